@@ -1,0 +1,52 @@
+"""What the benchmarks share: the public data, scores and timing."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from muxcam.instrument import patterns
+from muxcam.instrument.arrays import FloatArray
+from muxcam.instrument.files.matrices import read_matrix
+from muxcam.simulator.pictures import read_picture
+from muxcam.simulator.scenes import picture_files
+
+DATA = Path(os.environ.get("MUXCAM_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+COUNTS = (10, 43, 109, 272)
+
+
+def set11() -> dict[str, FloatArray]:
+    return {path.stem: read_picture(path) for path in picture_files(DATA / "set11")}
+
+
+def reconnet_matrix(count: int) -> patterns.PatternSet:
+    """The Gaussian matrices published with ReconNet."""
+    rate = {10: "01", 43: "04", 109: "10", 272: "25"}[count]
+    return read_matrix(DATA / "phi" / f"phi_0_{rate}_1089.mat", order="F")
+
+
+def psnr(estimate: FloatArray, truth: FloatArray) -> float:
+    return float(-10 * np.log10(np.mean((estimate.clip(0, 1) - truth) ** 2)))
+
+
+def best_times(*jobs: Callable[[], object], repeats: int = 20) -> list[float]:
+    """Each job's shortest time in seconds. They take turns, so that other load falls on all alike."""
+    best = [np.inf] * len(jobs)
+    for _ in range(repeats + 1):
+        for place, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            best[place] = min(best[place], time.perf_counter() - start)
+    return best
+
+
+def report(name: str, value: float, unit: str, at_least: float | None = None, at_most: float | None = None) -> None:
+    """One line with the figure, and its target if it has one."""
+    verdict = ""
+    if at_least is not None:
+        verdict = f"target at least {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
+    if at_most is not None:
+        verdict = f"target at most {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
+    print(f"{name:<64} {value:>9.4g} {unit:<8} {verdict}", flush=True)

@@ -1,0 +1,140 @@
+"""What every modulator and detector offers. The modulator is the master: it sends one trigger for each pattern."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from .arrays import BoolArray, ByteArray, FloatArray, Pixels, Shape
+from .errors import SettingsError
+from .playlist import Playlist
+
+Progress = Callable[[int, int], None]
+"""Called with (done, total). It may raise, to abandon the work."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A pattern appears at its trigger. The detector waits `delay_s` and then takes light for `exposure_s`."""
+
+    exposure_s: float
+    period_s: float
+    delay_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (self.exposure_s > 0 and self.delay_s >= 0 and self.show_s <= self.period_s * (1 + 1e-9)):
+            raise SettingsError(f"The exposure must be positive and fit in the period with its delay, unlike {self}.")
+
+    @property
+    def show_s(self) -> float:
+        """How long the pattern stays. The mirrors are off for the rest of the period."""
+        return self.delay_s + self.exposure_s
+
+
+@dataclass(frozen=True)
+class Depth:
+    """A modulator's limits at one bit depth."""
+
+    capacity: int
+    """Patterns in one upload."""
+    shortest_s: float
+
+
+@dataclass(frozen=True)
+class ModulatorLimits:
+    shape: Shape
+    depths: Mapping[int, Depth]
+    """By bit depth, 1 and 8."""
+    gap_s: float = 0.0
+    """The shortest dark time between two patterns."""
+    longest_s: float = 10.0
+    triggered: bool = True
+    """False for a device that can only `show`."""
+
+
+@dataclass(frozen=True)
+class DetectorLimits:
+    shape: Shape
+    """(1, 1) for a photodiode."""
+    full_scale: float
+    """Readings at or above this are saturated."""
+    response: Literal["integrates", "averages", "samples"] = "integrates"
+    """A camera's reading grows with the exposure, a meter's is the mean over it, and a bare ADC's is one instant."""
+    shortest_s: float = 1e-6
+    longest_s: float = 10.0
+    shortest_period_s: float = 0.0
+    gap_s: float = 0.0
+    """From the end of one exposure until the next trigger can be taken."""
+    triggered: bool = True
+    """False for a device that can only `snap`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Consecutive readings, one for each trigger that the detector knows of."""
+
+    values: Pixels
+    """(k, height, width); k may be 0."""
+    times_s: FloatArray | None = None
+    """(k,) trigger times by the detector's own clock, if it has one. They reveal triggers lost or added."""
+    failed: BoolArray | None = None
+    """(k,) marks stand-ins for readings that were lost or corrupted, which keep the later ones in their places."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+class Modulator(ABC):
+    """The constructor opens the device. One with no trigger sets `limits.triggered` false and overrides only `show`."""
+
+    limits: ModulatorLimits
+    identity: str = ""
+    """Model, serial number and any setting that moves the picture. A calibration is refused when it changes."""
+
+    def load(self, playlist: Playlist, timing: Timing, progress: Progress | None = None) -> None:
+        """Replace the stored patterns. Raises `SettingsError` for a list or timing beyond `limits`."""
+        raise SettingsError(f"{type(self).__name__} has no trigger, so it can only show one pattern at a time.")
+
+    def start(self, loop: bool = False) -> None:
+        """Play the loaded list from its first pattern, once or endlessly, and return at once."""
+        raise SettingsError(f"{type(self).__name__} has no trigger, so it can only show one pattern at a time.")
+
+    @abstractmethod
+    def show(self, mirrors: ByteArray) -> None:
+        """Hold one whole image until further notice, returning once it is on the mirrors. This may unload the list."""
+
+    def upload_s(self, playlist: Playlist) -> float:
+        """An estimate of the time that `load` takes for these patterns, however many uploads they need."""
+        return 0.0
+
+    def stop(self) -> None:  # noqa: B027
+        """Stop playing and keep the list loaded. Safe to call at any time."""
+
+    def close(self) -> None:  # noqa: B027
+        """Leave the device safe and release it. Safe to call twice."""
+
+
+class Detector(ABC):
+    """The constructor opens the device. One with no trigger sets `limits.triggered` false and overrides only `snap`."""
+
+    limits: DetectorLimits
+    identity: str = ""
+    """Model, serial number and any setting that moves or scales the picture, such as region, binning or range."""
+
+    def arm(self, timing: Timing, count: int | None) -> None:
+        """Discard old readings, and return once `count` triggers can be taken; None means no end."""
+        raise SettingsError(f"{type(self).__name__} has no trigger, so it can only take one reading at a time.")
+
+    def read(self, timeout_s: float) -> Readings:
+        """The readings that have arrived, waiting up to `timeout_s` for the first. None by then is an empty batch."""
+        raise SettingsError(f"{type(self).__name__} has no trigger, so it can only take one reading at a time.")
+
+    @abstractmethod
+    def snap(self, exposure_s: float) -> Pixels:
+        """One reading, (height, width), of light that arrives after this call. It needs no trigger."""
+
+    def stop(self) -> None:  # noqa: B027
+        """Disarm. Safe to call at any time."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release the device. Safe to call twice."""

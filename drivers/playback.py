@@ -1,0 +1,261 @@
+"""Gives exactly one reading for each pattern, or says that it could not."""
+
+import itertools
+import time
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .arrays import BoolArray, FloatArray, IntArray, Pixels
+from .errors import SettingsError, TriggerError
+from .interfaces import Detector, Modulator, Readings, Timing
+from .playlist import ALL_OFF, ALL_ON, Playlist
+from .sync import REFERENCES, Fault, check_references, check_times, with_references
+from .timing import is_triggered
+
+Reduce = Callable[[Pixels], tuple[FloatArray, BoolArray]]
+"""Turns detector frames (k, h, w) into channel values (k, channels), and says which of those are saturated."""
+
+_PATIENCE_S = 1.0
+_POLL_S = 0.1
+_MOST_BAD_PASSES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """Every exposure of one pass in the order shown, references included."""
+
+    shown: IntArray
+    """(k,) the pattern's index, or `ALL_ON` or `ALL_OFF`."""
+    values: FloatArray
+    """(k, channels)"""
+    saturated: BoolArray
+    """(k, channels)"""
+    times_s: FloatArray
+    """(k,) when each exposure began, from the start of playback."""
+    fault: Fault
+    all_on_frame: Pixels
+    """The detector's own view of the first exposure, for display."""
+    raw: Pixels | None = None
+
+    @property
+    def patterns(self) -> FloatArray:
+        return self.values[self.shown >= 0]
+
+    @property
+    def all_on(self) -> FloatArray:
+        return self.values.compress(self.shown == ALL_ON, 0)
+
+    @property
+    def all_off(self) -> FloatArray:
+        return self.values.compress(self.shown == ALL_OFF, 0)
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """Any of these may raise, to abandon playback; the devices are stopped."""
+
+    progress: Callable[[str, int, int], None] = lambda stage, done, total: None
+    """The stage is "upload" or "expose". It is called at least every 0.1 s while readings are awaited."""
+    starting: Callable[[int], None] = lambda number: None
+    """Called with a pass's number when playback starts or restarts there."""
+
+
+@dataclass(eq=False)
+class Playback:
+    """Plays a list between reference exposures, splitting it across uploads or looping it as its length allows."""
+
+    modulator: Modulator
+    detector: Detector
+    playlist: Playlist
+    timing: Timing
+    reduce: Reduce | None = None
+    """Applied as frames arrive, since a pass of whole frames can take gigabytes. The default keeps every pixel."""
+    keep_raw: bool = False
+    verify: bool = True
+    """False leaves out the references, for work that expects darkness or saturation."""
+    hooks: Hooks = field(default_factory=Hooks)
+
+    def __post_init__(self) -> None:
+        self.playlist.placement.check_fits(self.modulator.limits.shape)
+        self._triggered = is_triggered(self.modulator.limits, self.detector.limits)
+        count = room = len(self.playlist)
+        if self._triggered:
+            room = self.modulator.limits.depths[self.playlist.bits].capacity - REFERENCES * self.verify
+        if room < 1:
+            raise SettingsError("The modulator has no room for a pattern beside the reference exposures.")
+        parts = (range(start, min(start + room, count)) for start in range(0, count, room))
+        self.uploads = [with_references(part) if self.verify else list(part) for part in parts]
+        self.shown = np.concatenate(self.uploads)
+
+    def upload_s(self) -> float:
+        """Spent once if there is one upload, and otherwise in every pass."""
+        return self.modulator.upload_s(self.playlist.select(self.shown.tolist())) if self._triggered else 0.0
+
+    def exposing_s(self) -> float:
+        return len(self.shown) * self.timing.period_s
+
+    def once(self) -> Pass:
+        """One pass that is in step, trying up to three times. It may be dark."""
+        passes = self.passes(3, loop=False)
+        with ExitStack() as stack:
+            stack.callback(passes.close)
+            for result in passes:
+                if result.fault in (Fault.NONE, Fault.DARK):
+                    return result
+        raise self._out_of_step()
+
+    def passes(self, count: int | None = None, loop: bool = True) -> Generator[Pass, None, None]:
+        """`count` passes, or no end of them. After a faulty pass the devices restart, so that the next is right.
+
+        Close the generator to stop early. The devices are stopped however it ends.
+        """
+        self._started = time.perf_counter()
+        self._clock_s = 0.0
+        self._loaded: int | None = None
+        self._waiting: Readings | None = None
+        self._running = False
+        looped = loop and self._triggered and len(self.uploads) == 1 and count != 1
+        bad = 0
+        try:
+            for number in itertools.count() if count is None else range(count):
+                if not self._running:
+                    self.hooks.starting(number)
+                result = self._one_pass(looped)
+                if result.fault or number + 1 == count:
+                    self._stop()
+                yield result
+                bad = bad + 1 if result.fault & ~Fault.DARK else 0
+                if bad == _MOST_BAD_PASSES:
+                    raise self._out_of_step()
+        finally:
+            self._stop()
+
+    def _one_pass(self, looped: bool) -> Pass:
+        collected = _Collector(self)
+        for number, indices in enumerate(self.uploads):
+            if self._triggered:
+                self._begin(number, looped)
+                self._receive(collected, len(indices))
+                if not looped:
+                    self._stop()
+            else:
+                self._step(collected, indices)
+        return collected.result()
+
+    def _begin(self, upload: int, looped: bool) -> None:
+        if self._running:
+            return
+        indices = self.uploads[upload]
+        if self._loaded != upload:
+            self._loaded = None
+            self.modulator.load(
+                self.playlist.select(indices),
+                self.timing,
+                lambda done, total: self.hooks.progress("upload", done, total),
+            )
+            self._loaded = upload
+        self.detector.arm(self.timing, None if looped else len(indices))
+        self.modulator.start(loop=looped)
+        self._running = True
+        self._clock_s = max(self._clock_s, time.perf_counter() - self._started)
+
+    def _receive(self, collected: "_Collector", count: int) -> None:
+        start = collected.count
+        stamps = np.full(count, np.nan)
+        silent_s = 0.0
+        while (got := collected.count - start) < count and silent_s < _PATIENCE_S + 3 * self.timing.period_s:
+            batch = self._waiting or self.detector.read(_POLL_S)
+            batch, self._waiting = _slice(batch, slice(count - got)), _slice(batch, slice(count - got, None))
+            silent_s = 0.0 if batch else silent_s + _POLL_S
+            if batch:
+                collected.add(batch.values, self._clock_s + np.arange(got, got + len(batch)) * self.timing.period_s)
+                if batch.times_s is not None:
+                    stamps[got : got + len(batch)] = batch.times_s
+                if batch.failed is not None and batch.failed.any():
+                    collected.fault |= Fault.MISSING_READINGS
+            self.hooks.progress("expose", collected.count, len(self.shown))
+        if not got:
+            raise TriggerError(
+                "No reading arrived while the patterns played. Check the cable from the modulator's trigger output "
+                "to the detector's trigger input."
+            )
+        self._clock_s += count * self.timing.period_s
+        if got < count:
+            collected.fault |= Fault.OUT_OF_STEP
+            blank = np.zeros((1, *self.detector.limits.shape), np.uint16)
+            for _ in range(count - got):
+                collected.add(blank, np.array([self._clock_s]))
+        collected.fault |= check_times(stamps)
+        collected.check(start)
+
+    def _step(self, collected: "_Collector", indices: list[int]) -> None:
+        for index in indices:
+            self.modulator.show(self.playlist.select([index]).render(0, self.modulator.limits.shape))
+            time.sleep(self.timing.delay_s)
+            now_s = time.perf_counter() - self._started
+            collected.add(self.detector.snap(self.timing.exposure_s)[None], np.array([now_s]))
+            self.hooks.progress("expose", collected.count, len(self.shown))
+        collected.check(0)
+
+    def _stop(self) -> None:
+        self._running, self._waiting = False, None
+        try:
+            self.modulator.stop()
+        finally:
+            self.detector.stop()
+
+    def _out_of_step(self) -> TriggerError:
+        if not self._triggered:
+            return TriggerError(
+                "The readings do not follow the patterns. The camera may be returning stale frames, or the display "
+                "may lag: make show() and snap() wait until they are done."
+            )
+        return TriggerError(
+            f"Readings keep falling out of step with the patterns at {1 / self.timing.period_s:.0f} per second. The "
+            "triggers may be too fast for the detector, or the trigger cable loose or noisy."
+        )
+
+
+class _Collector:
+    """The readings of one pass, reduced as they arrive."""
+
+    def __init__(self, playback: Playback) -> None:
+        self._playback = playback
+        self._full_scale = playback.detector.limits.full_scale
+        self._parts: list[tuple[FloatArray, BoolArray, FloatArray]] = []
+        self._raw: list[Pixels] = []
+        self._brightness = np.zeros(len(playback.shown))
+        self.count = 0
+        self.fault = Fault.NONE
+
+    def add(self, frames: Pixels, times_s: FloatArray) -> None:
+        if frames.dtype.kind == "f" and not np.isfinite(frames).all():
+            self.fault |= Fault.MISSING_READINGS
+            frames = np.nan_to_num(frames, posinf=0, neginf=0)
+        values, saturated = (self._playback.reduce or self._every_pixel)(frames)
+        self._parts.append((values, saturated, times_s))
+        if self._playback.keep_raw or not self._raw:
+            self._raw.append(frames)
+        self._brightness[self.count : self.count + len(frames)] = frames.mean((1, 2), dtype=np.float32)
+        self.count += len(frames)
+
+    def check(self, start: int) -> None:
+        if self._playback.verify and not self.fault:
+            self.fault |= check_references(self._brightness[start : self.count], self._full_scale)
+
+    def result(self) -> Pass:
+        values, saturated, times_s = (np.concatenate(arrays) for arrays in zip(*self._parts, strict=True))
+        raw = np.concatenate(self._raw) if self._playback.keep_raw else None
+        return Pass(self._playback.shown, values, saturated, times_s, self.fault, self._raw[0][0], raw)
+
+    def _every_pixel(self, frames: Pixels) -> tuple[FloatArray, BoolArray]:
+        values = frames.reshape(len(frames), -1).astype(np.float32)
+        return values, values >= self._full_scale
+
+
+def _slice(batch: Readings, part: slice) -> Readings:
+    times_s, failed = (None if array is None else array[part] for array in (batch.times_s, batch.failed))
+    return Readings(batch.values[part], times_s, failed)  # type: ignore[arg-type]

@@ -1,0 +1,84 @@
+"""A lab's own two-method classes, behind the full interfaces."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .arrays import ByteArray, Pixels, Shape
+from .errors import BenchError, DeviceError, SettingsError
+from .interfaces import Depth, Detector, DetectorLimits, Modulator, ModulatorLimits
+
+_UNLIMITED = Depth(capacity=2**31, shortest_s=0.0)
+
+
+class SteppedModulator(Modulator):
+    """Wraps an object with `.shape` and `.show(mirrors)`."""
+
+    def __init__(self, device: Any) -> None:
+        _require(device, "shape", "show")
+        self.device = device
+        self.limits = ModulatorLimits(_shape(device), {1: _UNLIMITED, 8: _UNLIMITED}, triggered=False)
+
+    def show(self, mirrors: ByteArray) -> None:
+        with lab_code(f"{type(self.device).__name__}.show"):
+            self.device.show(mirrors)
+
+    def close(self) -> None:
+        _close(self.device)
+
+
+class SteppedDetector(Detector):
+    """Wraps an object with `.shape`, `.full_scale` and `.snap(exposure_s)`."""
+
+    def __init__(self, device: Any) -> None:
+        _require(device, "shape", "full_scale", "snap")
+        self.device = device
+        self.limits = DetectorLimits(_shape(device), float(device.full_scale), triggered=False)
+
+    def snap(self, exposure_s: float) -> Pixels:
+        name = f"{type(self.device).__name__}.snap"
+        with lab_code(name):
+            # A copy, because camera libraries reuse their buffers.
+            frame = np.array(self.device.snap(exposure_s))
+        expected = tuple(side for side in self.limits.shape if side > 1)
+        if frame.dtype.kind not in "uif" or frame.squeeze().shape != expected:
+            raise DeviceError(
+                f"{name} returned {frame.dtype} of shape {frame.shape}, but must return numbers of shape "
+                f"{self.limits.shape}, in rows and columns."
+            )
+        return frame.reshape(self.limits.shape)
+
+    def close(self) -> None:
+        _close(self.device)
+
+
+@contextmanager
+def lab_code(name: str) -> Iterator[None]:
+    """Reports whatever a lab's own code raises as a device error."""
+    try:
+        yield
+    except BenchError:
+        raise
+    except Exception as error:
+        raise DeviceError(f"{name} failed with {type(error).__name__}: {error}") from error
+
+
+def _require(device: Any, *names: str) -> None:
+    if missing := [name for name in names if not hasattr(device, name)]:
+        raise SettingsError(f"{type(device).__name__} has no '{missing[0]}'. It needs {', '.join(names)}.")
+
+
+def _shape(device: Any) -> Shape:
+    sides = [int(side) for side in np.atleast_1d(device.shape)]
+    if len(sides) > 2 or min(sides, default=1) < 1:
+        raise SettingsError(f"{type(device).__name__}.shape must be (rows, columns), not {device.shape}.")
+    height, width = [1, 1, *sides][-2:]
+    return height, width
+
+
+def _close(device: Any) -> None:
+    if hasattr(device, "close"):
+        with lab_code(f"{type(device).__name__}.close"):
+            device.close()

@@ -1,0 +1,59 @@
+"""The timing that a pair of devices can do, and the checks that each makes of it."""
+
+from .errors import SettingsError
+from .interfaces import DetectorLimits, ModulatorLimits, Timing
+from .playlist import Playlist
+
+_ROUNDING = 1e-9
+
+
+def is_triggered(modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
+    return modulator.triggered and detector.triggered
+
+
+def exposure_range_s(
+    modulator: ModulatorLimits, detector: DetectorLimits, bits: int, delay_s: float = 0.0
+) -> tuple[float, float]:
+    if bits not in modulator.depths:
+        raise SettingsError(f"This modulator cannot show {bits}-bit patterns.")
+    shortest = max(modulator.depths[bits].shortest_s - delay_s, detector.shortest_s)
+    return shortest, min(modulator.longest_s - delay_s, detector.longest_s)
+
+
+def fastest_timing(
+    modulator: ModulatorLimits, detector: DetectorLimits, bits: int, exposure_s: float, delay_s: float = 0.0
+) -> Timing:
+    """The shortest period that both devices allow for this exposure."""
+    shortest, longest = exposure_range_s(modulator, detector, bits, delay_s)
+    if not shortest - _ROUNDING <= exposure_s <= longest:
+        raise SettingsError(
+            f"With {bits}-bit patterns these devices take exposures from {shortest * 1e3:g} to {longest * 1e3:g} ms, "
+            f"not {exposure_s * 1e3:g} ms."
+        )
+    period_s = delay_s + exposure_s + max(modulator.gap_s, detector.gap_s)
+    return Timing(exposure_s, max(period_s, detector.shortest_period_s), delay_s)
+
+
+def check_load(limits: ModulatorLimits, playlist: Playlist, timing: Timing) -> None:
+    """For `Modulator.load`."""
+    playlist.placement.check_fits(limits.shape)
+    depth = limits.depths.get(playlist.bits)
+    if depth is None or not 0 < len(playlist) <= depth.capacity:
+        most = depth.capacity if depth else 0
+        raise SettingsError(f"One upload holds {most} {playlist.bits}-bit patterns, and this has {len(playlist)}.")
+    if not depth.shortest_s - _ROUNDING <= timing.show_s <= limits.longest_s + _ROUNDING:
+        raise SettingsError(
+            f"This modulator shows {playlist.bits}-bit patterns for {depth.shortest_s * 1e3:g} to "
+            f"{limits.longest_s * 1e3:g} ms, not {timing.show_s * 1e3:g} ms."
+        )
+    if timing.period_s - timing.show_s < limits.gap_s - _ROUNDING:
+        raise SettingsError(f"This modulator needs {limits.gap_s * 1e3:g} ms of darkness between patterns.")
+
+
+def check_exposure(limits: DetectorLimits, exposure_s: float) -> None:
+    """For `Detector.arm` and `Detector.snap`."""
+    if not limits.shortest_s - _ROUNDING <= exposure_s <= limits.longest_s + _ROUNDING:
+        raise SettingsError(
+            f"This detector takes exposures from {limits.shortest_s * 1e3:g} to {limits.longest_s * 1e3:g} ms, "
+            f"not {exposure_s * 1e3:g} ms."
+        )

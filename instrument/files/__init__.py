@@ -1,0 +1,1 @@
+"""Users' files: arrays and tables in, pictures and arrays out."""

@@ -1,0 +1,143 @@
+"""Arrays as labs save them: .npy, .npz, .mat of any version, HDF5 and text."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from scipy import io, sparse
+
+from ..errors import InputError
+from ..limits import MAX_ARRAY_BYTES, check_limit
+from .tables import Decimal, Table, read_tables
+
+_COUNTER = re.compile(r"\b(time|t|index|idx|frame|sample|pattern|block|no|nr|n|id)\b|#|time")
+_MATLAB_NUMBERS = re.compile(r"double|single|logical|sparse|u?int\d+")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    shape: tuple[int, ...]
+    load: Callable[[], Any]
+
+
+def read_arrays(path: Path | str, variable: str | None = None, decimal: Decimal | None = None) -> list[Table]:
+    """Every array that the file might mean: its variables, or the ways to read its text. The caller knows what fits."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no file at {path}.")
+    suffix = path.suffix.lower()
+    try:
+        if suffix == ".npy":
+            return [Table(_real(np.load(path, mmap_mode="r"), path))]
+        if h5py.is_hdf5(path):
+            with h5py.File(path, "r", locking=False) as file:
+                return _chosen(_hdf5_entries(file), variable, path)
+        if suffix == ".npz":
+            with zipfile.ZipFile(path) as archive:
+                return _chosen(_npz_entries(archive), variable, path)
+        if suffix == ".mat":
+            return _chosen(_mat_entries(path), variable, path)
+        if suffix in (".h5", ".hdf5"):
+            raise ValueError("it does not start as HDF5 does")
+    except InputError:
+        raise
+    except (
+        OSError,
+        ValueError,
+        EOFError,
+        IndexError,
+        TypeError,
+        zipfile.BadZipFile,
+        zlib.error,
+        io.matlab.MatReadError,
+    ) as error:
+        raise InputError(f"{path} is damaged, cut short, or not a {suffix} file of numbers: {error}") from error
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} is a workbook. Save the sheet as CSV.")
+    return read_tables(path, decimal)
+
+
+def without_counters(table: Table) -> Table | None:
+    """A text table less its numbered heading and its columns of indices or times, or None if it has neither."""
+    values, names = table.values, table.names
+    if not table.text:
+        return None
+    heading = values[0][np.isfinite(values[0])]
+    if len(values) > 1 and not names and _counts(heading) and len(heading) >= values.shape[1] - 1:
+        values = values[1:]
+    while values.shape[1] > 1:
+        steps = np.diff(values[:, 0])
+        named = bool(names and _COUNTER.search(names[0])) or (bool(names) and not names[0].strip())
+        even = len(steps) > 2 and np.ptp(steps) <= 1e-6 * steps[0]
+        if not (np.all(steps > 0) and (named or even)):
+            break
+        values, names = values[:, 1:], names[1:]
+    return None if values.shape == table.values.shape else replace(table, values=values, names=names)
+
+
+def _counts(values: Any) -> bool:
+    return len(values) > 2 and values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
+
+
+def _chosen(entries: dict[str, _Entry], variable: str | None, path: Path) -> list[Table]:
+    if variable is not None:
+        found = [name for name in entries if variable.strip("/") in (name, name.rpartition("/")[2])]
+        if not found:
+            raise InputError(f"{path} has no array '{variable}'. It holds {', '.join(entries) or 'none'}.")
+        entries = {name: entries[name] for name in found}
+    if not entries:
+        raise InputError(f"{path} holds no array of numbers. In MATLAB, save the array itself, not a struct or cell.")
+    size = 8 * sum(int(np.prod(entry.shape, dtype=float)) for entry in entries.values())
+    check_limit(f"The size of the arrays in {path}, in bytes,", size, MAX_ARRAY_BYTES, "Name one, or save it as .npy.")
+    arrays = {name: entry.load() for name, entry in entries.items()}
+    usable = {name: array for name, array in arrays.items() if array.dtype.kind != "c"} or arrays
+    return [Table(_real(array, path), reading=f"'{name}'") for name, array in usable.items()]
+
+
+def _real(array: Any, path: Path) -> Any:
+    if array.dtype.kind not in "buif":
+        raise InputError(f"{path} holds {array.dtype} values, but real numbers are needed.")
+    return array.toarray() if sparse.issparse(array) else array
+
+
+def _hdf5_entries(file: h5py.File) -> dict[str, _Entry]:
+    entries = {}
+
+    def visit(name: str, item: Any) -> None:
+        if not isinstance(item, h5py.Dataset) or item.dtype.kind not in "buifc" or name.startswith("#"):
+            return
+        kind = item.attrs.get("MATLAB_class")
+        if kind is None:
+            entries[name] = _Entry(item.shape, lambda: np.asarray(item))
+        elif _MATLAB_NUMBERS.fullmatch(np.asarray(kind, "S").item().decode()):
+            # MATLAB writes its axes in reverse.
+            entries[name] = _Entry(item.shape, lambda: np.asarray(item).T)
+
+    file.visititems(visit)
+    return entries
+
+
+def _npz_entries(archive: zipfile.ZipFile) -> dict[str, _Entry]:
+    def entry(member: str) -> tuple[Any, _Entry]:
+        with archive.open(member) as file:
+            old = np.lib.format.read_magic(file) == (1, 0)
+            shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
+                file
+            )
+        return dtype, _Entry(shape, lambda: np.lib.format.read_array(archive.open(member)))
+
+    found = {name.removesuffix(".npy"): entry(name) for name in archive.namelist() if name.endswith(".npy")}
+    return {name: item for name, (dtype, item) in found.items() if dtype.kind in "buifc"}
+
+
+def _mat_entries(path: Path) -> dict[str, _Entry]:
+    def entry(name: str, shape: tuple[int, ...]) -> _Entry:
+        return _Entry(shape, lambda: io.loadmat(path, variable_names=[name])[name])
+
+    return {name: entry(name, shape) for name, shape, kind in io.whosmat(path) if _MATLAB_NUMBERS.fullmatch(kind)}

@@ -1,0 +1,137 @@
+"""Finds the numbers in a text table, under any title and however its cells and decimals are marked."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import charset_normalizer
+import numpy as np
+
+from ..arrays import FloatArray
+from ..errors import InputError
+from ..limits import MAX_TEXT_BYTES, check_limit
+
+Decimal = Literal["point", "comma"]
+
+_GROUPED = {
+    "point": re.compile(r"[+-]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
+    "comma": re.compile(r"[+-]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
+}
+_PLAIN = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'", "[": " ", "]": " ", "\x1a": " "})
+_MISSING = {"", "na", "n/a", "#n/a", "null"}
+_SAMPLE_ROWS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One way to read a file."""
+
+    values: FloatArray
+    names: tuple[str, ...] = ()
+    """Each column's heading, in lower case, where there are any."""
+    reading: str = ""
+    """How the file was read, for a message about an ambiguity."""
+    text: bool = False
+
+
+def read_tables(path: Path, decimal: Decimal | None = None) -> list[Table]:
+    """Every distinct way to read the file: "1,5" is one number or two, and only the caller knows which fits."""
+    check_limit(f"The size of {path} in bytes", path.stat().st_size, MAX_TEXT_BYTES, "Save it as .npy or .mat.")
+    text = str(charset_normalizer.from_path(path).best() or "")
+    lines = [(n, line.strip(" ")) for n, line in enumerate(text.translate(_PLAIN).splitlines(), 1)]
+    lines = [(n, line) for n, line in lines if line.strip(' \t,;|"')]
+    marks: tuple[Decimal, ...] = (decimal,) if decimal else ("point", "comma")
+    styles = [(delimiter, mark) for mark in marks for delimiter in ",;\t| "]
+    scores = {style: _score(lines[-_SAMPLE_ROWS:], *style) for style in styles}
+    if not any(scores.values()):
+        raise InputError(f"{path} holds no table of numbers. Readings can be .npy, .npz, .mat, HDF5 or text.")
+    tables: list[Table] = []
+    failures: list[InputError] = []
+    best = [style for style in styles if scores[style] == max(scores.values())]
+    # Delimiters that the file does not use all give the same single column.
+    for style in {(d if d in text else "", mark): (d, mark) for d, mark in best}.values():
+        if style[1] == "comma" and tables and "," not in text:
+            continue
+        try:
+            table = _parse(lines, *style, path)
+        except InputError as failure:
+            failures.append(failure)
+            continue
+        if not any(np.array_equal(table.values, other.values, equal_nan=True) for other in tables):
+            tables.append(table)
+    if not tables:
+        raise failures[0]
+    return tables
+
+
+def _number(cell: str, decimal: Decimal) -> float | None:
+    if decimal == "comma" or not cell.replace(".", "", 1).isdigit():
+        if _GROUPED[decimal].fullmatch(cell):
+            cell = re.sub("[,' ]" if decimal == "point" else "[.' ]", "", cell)
+        if "_" in cell or (decimal == "comma" and "." in cell):
+            return None
+    try:
+        return float(cell.replace(",", ".") if decimal == "comma" else cell)
+    except ValueError:
+        return None
+
+
+def _rows(lines: list[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    for number, line in lines:
+        try:
+            cells = next(
+                csv.reader(
+                    [line.expandtabs(1) if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True
+                )
+            )
+        except csv.Error:
+            cells = [line]
+        yield number, [cell.strip() for cell in cells]
+
+
+def _score(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal) -> int:
+    """How many of the lines' digits end up in numbers."""
+    cells = (cell for _, row in _rows(lines, delimiter) for cell in row)
+    return sum(sum(map(str.isdigit, cell)) for cell in cells if _number(cell, decimal) is not None)
+
+
+def _parse(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal, path: Path) -> Table:
+    rows = list(_rows(lines, delimiter))
+    numbers = [[_number(cell, decimal) for cell in cells] for _, cells in rows]
+    layouts = [tuple(i for i, value in enumerate(row) if value is not None) for row in numbers]
+    remarks = [cells[0].startswith(("#", "%", "//")) and cells[0].lower() not in _MISSING for _, cells in rows]
+    # The table's columns are those of the layout that holds the most numbers; a title may hold a few too.
+    weights: dict[tuple[int, ...], int] = {}
+    for layout, remark in zip(layouts, remarks, strict=True):
+        weights[layout] = weights.get(layout, 0) + len(layout) * (not remark)
+    columns = max(reversed(weights), key=weights.__getitem__)
+    model = rows[len(layouts) - 1 - layouts[::-1].index(columns)][1]
+
+    def fault(place: int) -> str | None:
+        cells, layout = rows[place][1], layouts[place]
+        if not layout and any(cell.lower() not in _MISSING for cell in cells):
+            return f"'{cells[0][:40]}' is not a number"
+        if len(cells) <= columns[-1] or not set(layout) <= set(columns):
+            return f"it has {len(layout)} numbers where the other lines have {len(columns)}"
+        for i, cell in enumerate(cells):
+            unexpected = i not in layout if i in columns else i >= len(model) or not model[i]
+            if unexpected and cell.lower() not in _MISSING:
+                return f"'{cell[:40]}' is not a number"
+        return None
+
+    faults = {place: fault(place) for place in range(len(rows)) if not remarks[place]}
+    good = [place for place, found in faults.items() if found is None]
+    if not good or not columns:
+        raise InputError(f"{path} holds no table of numbers.")
+    for place, found in faults.items():
+        # Words above or below the table are a title or a note, but a line of mostly numbers is damaged data.
+        filled = sum(map(bool, rows[place][1]))
+        if found and (good[0] < place < good[-1] or (2 * len(layouts[place]) > filled and place > 0)):
+            raise InputError(f"{path}, line {rows[place][0]}: {found}.")
+    values = np.array([[np.nan if (v := numbers[place][i]) is None else v for i in columns] for place in good])
+    headings = [cells for _, cells in rows[: good[0]] if len(cells) == len(model)]
+    names = tuple(" ".join(cells[i] for cells in headings[-2:]).lower() for i in columns) if headings else ()
+    return Table(values, names, f"{values.shape[0]}x{values.shape[1]} numbers with a decimal {decimal}", text=True)

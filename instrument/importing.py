@@ -1,0 +1,194 @@
+"""Readings from another camera, as frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .arrays import FloatArray, IntArray
+from .errors import InputError
+from .files.arrays import read_arrays, without_counters
+from .files.tables import Table
+from .frame import Frame
+from .limits import MAX_FRAME_READINGS, MAX_PICTURE_PIXELS, check_limit
+from .patterns import PatternSet
+from .patterns.encoding import half_on
+from .processors.reconstruction.linear import estimate_noise
+from .sensing import DenseMatrix, Matrix, Sensing
+from .sensing.matrices import stored_if_small
+
+Kind = Literal["signed", "pairs", "masks"]
+"""A reading is phi x; or one of two, for a pattern's positive and negative part; or is for the 0..1 mask (1 + phi) / 2."""
+
+_NOISE_SAMPLE_BLOCKS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    """A sequence of frames, each made when it is asked for."""
+
+    sensing: Sensing
+    values: FloatArray
+    """(frames, ..., readings), as given."""
+    pairs: bool
+    noise: float
+    """Of each of the sensing's readings: as given, or else estimated."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self[number] for number in range(len(self)))
+
+    def __getitem__(self, number: int) -> Frame:
+        with np.errstate(invalid="ignore", over="ignore"):
+            values = np.asarray(self.values[number], np.float64).reshape(self.sensing.channels, -1)
+            # Meters report an overload as 9.9e37.
+            values = np.where(np.abs(values) < 9e37, values, np.nan)
+            readings = (_differences(values, self.sensing.exposures) if self.pairs else values).astype(np.float32)
+        variance, times_s = np.full_like(readings, self.noise**2), np.array([number, number + 1]) / 25
+        return Frame(self.sensing, readings, variance, times_s, index=number).with_gaps_flagged()
+
+
+def import_readings(
+    readings: ArrayLike,
+    patterns: PatternSet,
+    positions: ArrayLike | None = None,
+    noise: float | None = None,
+    kind: Kind = "signed",
+) -> Imported:
+    """Frames from (m,), (frames, m), (rows, cols, m) or (frames, rows, cols, m) readings.
+
+    With `positions`, each block's row and column, they are (blocks, m) or (frames, blocks, m). The m axis may also
+    come first. `noise` is each reading's standard deviation, estimated if not given.
+    """
+    if noise is not None and not 0 <= noise < np.inf:
+        raise InputError(f"Noise is a standard deviation, so it cannot be {noise:g}.")
+    places = None if positions is None else _checked_positions(np.asarray(positions))
+    given = np.asarray(readings)
+    values = arrange(given, readings_per_block(patterns.count, kind), places)
+    if values is None:
+        raise _mismatch([given], patterns.count, kind, places)
+    places = np.argwhere(np.ones(values.shape[1:3], bool)) if places is None else places
+    height, width = (int(last + 1) * side for last, side in zip(places.max(0), patterns.block, strict=True))
+    check_limit("The number of pixels", height * width, MAX_PICTURE_PIXELS, "Check the positions and the block size.")
+    check_limit("The number of readings in a frame", values[0].size, MAX_FRAME_READINGS, "Import a part of it.")
+    sensing = Sensing(_measured_matrix(patterns, kind), (height, width), places)
+    imported = Imported(sensing, values, kind == "pairs", 0.0)
+    if noise is not None:
+        return replace(imported, noise=noise * 2**0.5 if imported.pairs else noise)
+    numbers = np.unique(np.linspace(0, len(values) - 1, 1 + _NOISE_SAMPLE_BLOCKS // len(places)).astype(int))
+    sample = np.concatenate([frame.readings[frame.trusted] for frame in map(imported.__getitem__, numbers.tolist())])
+    if not len(sample):
+        raise InputError("Every block has NaN, infinite or missing readings, so there is nothing to import.")
+    return replace(imported, noise=estimate_noise(sensing.matrix, sample))
+
+
+def readings_per_block(count: int, kind: Kind) -> set[int]:
+    """The last pair may lack its second reading."""
+    return {2 * count, 2 * count - 1} if kind == "pairs" else {count}
+
+
+def arrange(values: FloatArray, lengths: set[int], positions: IntArray | None) -> FloatArray | None:
+    """As (frames, rows, cols, m), or (frames, blocks, m) with positions; None if they do not fit."""
+    if not values.size or not values.ndim:
+        return None
+    for option in (values, np.moveaxis(values, 0, -1)):
+        if option.shape[-1] not in lengths:
+            continue
+        if positions is None and option.ndim <= 4:
+            return (
+                option.reshape(-1, 1, 1, option.shape[-1])
+                if option.ndim < 3
+                else option.reshape(-1, *option.shape[-3:])
+            )
+        if positions is not None and option.ndim <= 3 and np.atleast_2d(option).shape[-2] == len(positions):
+            return option.reshape(-1, len(positions), option.shape[-1])
+    return None
+
+
+def choose_readings(tables: list[Table], count: int, kind: Kind, positions: IntArray | None, path: Path) -> FloatArray:
+    """The one way to read a file that fits `count` patterns."""
+    fitting = []
+    for table in tables:
+        versions = filter(None, (without_counters(table), table))
+        fits = [v for v in versions if arrange(v.values, readings_per_block(count, kind), positions) is not None]
+        fitting += fits[:1]
+    if not fitting:
+        raise _mismatch([table.values for table in tables], count, kind, positions)
+    if len(fitting) > 1:
+        ways = " or as ".join(table.reading for table in fitting)
+        option = "--decimal point or --decimal comma" if fitting[0].text else "--variable"
+        raise InputError(f"{path} is ambiguous: the readings can be read as {ways}. Say which with {option}.")
+    return fitting[0].values
+
+
+def read_positions(path: Path) -> IntArray:
+    """A table of each block's row and column, counted from 0. Headings may name the columns in either order."""
+    for table in read_arrays(path):
+        table = (table.values.ndim == 2 and table.values.shape[1] == 3 and without_counters(table)) or table
+        values = table.values.T if table.values.ndim == 2 and table.values.shape[1] != 2 else table.values
+        if values.ndim == 2 and values.shape[1] == 2:
+            first = table.names[0].split() if table.names else []
+            column_first = any(word.startswith(("col", "x")) for word in first) and not any("row" in w for w in first)
+            return _checked_positions(values[:, ::-1] if column_first else values)
+    raise InputError(f"{path} must have two columns: the row and the column of each block, counted from 0.")
+
+
+def _checked_positions(positions: FloatArray) -> IntArray:
+    if positions.ndim != 2 or positions.shape[1] != 2 or not positions.size:
+        raise InputError(f"Positions are a row and a column for each block, not an array of shape {positions.shape}.")
+    if not np.all((positions >= 0) & (positions < 2**31) & (positions == np.rint(positions))):
+        raise InputError("Positions must be whole numbers, counted from 0.")
+    places, counts = np.unique(positions.astype(int), axis=0, return_counts=True)
+    if counts.max() > 1:
+        row, column = places[counts.argmax()]
+        raise InputError(f"The positions put more than one block at row {row}, column {column}.")
+    return positions.astype(int)
+
+
+def _mismatch(arrays: list[FloatArray], count: int, kind: Kind, positions: IntArray | None) -> InputError:
+    shapes = " or ".join(str(array.shape) for array in arrays)
+    each = f"{2 * count} readings, in pairs," if kind == "pairs" else f"{count} readings"
+    blocks = "each block" if positions is None else f"each of the {len(positions)} blocks in the positions"
+    paired = kind != "pairs" and any(2 * count in array.shape for array in arrays)
+    remedy = (
+        "If they are positive and negative pairs, give --readings pairs."
+        if paired
+        else "Check that they belong together."
+    )
+    return InputError(
+        f"The matrix has {count} patterns, which needs {each} for {blocks}, but the readings are shaped {shapes}. {remedy}"
+    )
+
+
+def _measured_matrix(patterns: PatternSet, kind: Kind) -> Matrix:
+    matrix = patterns.matrix
+    if isinstance(matrix, DenseMatrix):
+        if kind == "masks" and matrix.values.min() < 0:
+            return DenseMatrix((1 + matrix.values / np.abs(matrix.values).max()) / 2, matrix.block)
+        if kind == "pairs" and np.all(np.abs(matrix.values) == 1):
+            return DenseMatrix(np.concatenate([matrix.values, np.ones_like(matrix.values[:1])]), matrix.block)
+        return matrix
+    if kind == "masks":
+        masks = half_on(matrix, "offset")
+        matrix = replace(masks, mix=masks.mix[1:])
+    elif kind == "pairs" and 0 not in matrix.functions:
+        matrix = replace(
+            matrix,
+            functions=np.append(matrix.functions, 0),
+            mix=sparse.csr_array(sparse.block_diag([matrix.mix, sparse.eye_array(1)])),
+        )
+    return stored_if_small(matrix)
+
+
+def _differences(values: FloatArray, exposures: int) -> FloatArray:
+    """Pairs of complementary masks add up to the all-on reading, which is appended if the matrix has a row for it."""
+    whole = values.shape[1] // 2 * 2
+    positive, negative = values[:, 0:whole:2], values[:, 1:whole:2]
+    total = (positive + negative).mean(1, keepdims=True)
+    return np.concatenate([positive - negative, 2 * values[:, whole:] - total, total], 1)[:, :exposures]

@@ -1,0 +1,21 @@
+"""Pattern families, and how a signed matrix becomes exposures that mirrors can show."""
+
+from .encoding import Exposures, encode
+from .families import FAMILIES, bernoulli, designed, fourier, from_matrix, gaussian, hadamard, named
+from .pattern_set import Encoding, PatternSet, count_for
+
+__all__ = [
+    "FAMILIES",
+    "Encoding",
+    "Exposures",
+    "PatternSet",
+    "bernoulli",
+    "count_for",
+    "designed",
+    "encode",
+    "fourier",
+    "from_matrix",
+    "gaussian",
+    "hadamard",
+    "named",
+]

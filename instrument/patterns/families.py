@@ -1,0 +1,126 @@
+"""The built-in pattern families, and a user's own matrix. Each takes a count or a rate."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.linalg import cholesky, solve_triangular
+
+from ..arrays import FloatArray, IntArray, Shape
+from ..errors import InputError
+from ..limits import MAX_DENSE_EXPOSURES, MAX_MATRIX_VALUES, check_limit
+from ..sensing import DenseMatrix, TransformMatrix
+from ..sensing.bases import BasisName, basis
+from .eigenvectors import leading_eigenvectors
+from .orders import HadamardOrder, by_frequency, hadamard_order
+from .pattern_set import Block, PatternSet, block_shape, count_for
+
+_LARGEST_EIGENPROBLEM = 64 * 64
+
+
+def designed(block: Block = 33, count: int | None = None, *, rate: float | None = None) -> PatternSet:
+    """Orthonormal eigenvectors of the natural-picture prior; above 64x64, the cosines that they tend to."""
+    shape, count = block_shape(block), count_for(block, count, rate)
+    if shape[0] * shape[1] <= _LARGEST_EIGENPROBLEM:
+        return PatternSet("designed", DenseMatrix(leading_eigenvectors(shape, count), shape))
+    functions = by_frequency(shape)[:count]
+    scales = basis("cosine", shape).energies().ravel()[functions] ** -0.5
+    return PatternSet("designed", _transform("cosine", shape, functions, scales))
+
+
+def gaussian(block: Block = 33, count: int | None = None, *, rate: float | None = None, seed: int = 0) -> PatternSet:
+    """Random orthonormal rows. A smaller count gives the first rows of a larger one."""
+    shape, count = _dense_size(block, count, rate)
+    # NumPy keeps this generator's stream fixed for ever, and trained weights depend on it.
+    generator = np.random.RandomState(seed)
+    values = np.empty((count, shape[0] * shape[1]), np.float32)
+    for row in values:
+        row[:] = generator.standard_normal(row.size)
+    if 4 * count > values.shape[1]:
+        columns, triangle = np.linalg.qr(values.T.astype(np.float64))
+        values = np.ascontiguousarray((columns * np.sign(np.diag(triangle))).T, np.float32)
+    else:
+        # The same rows without QR's copies, which a whole-frame matrix has no room for.
+        triangle = cholesky(values @ values.T, lower=True)
+        for part in np.array_split(values, 16, axis=1):
+            part[:] = solve_triangular(triangle, part, lower=True)
+    return PatternSet("gaussian", DenseMatrix(values, shape))
+
+
+def bernoulli(block: Block = 33, count: int | None = None, *, rate: float | None = None, seed: int = 0) -> PatternSet:
+    """Random ±1."""
+    shape, count = _dense_size(block, count, rate)
+    on = np.random.RandomState(seed).randint(0, 2, (count, shape[0] * shape[1]), bool)
+    return PatternSet("bernoulli", DenseMatrix(np.where(on, np.float32(1), np.float32(-1)), shape))
+
+
+def hadamard(
+    block: Block = 33, count: int | None = None, *, rate: float | None = None, order: HadamardOrder = "frequency"
+) -> PatternSet:
+    """Square waves of ±1, orthogonal when the sides are powers of two and independent otherwise."""
+    shape, count = block_shape(block), count_for(block, count, rate)
+    return PatternSet("hadamard", _transform("walsh", shape, hadamard_order(shape, order)[:count], np.ones(count)))
+
+
+def fourier(block: Block = 33, count: int | None = None, *, rate: float | None = None) -> PatternSet:
+    """Cosines and sines of amplitude 1, from low spatial frequency to high."""
+    shape, count = block_shape(block), count_for(block, count, rate)
+    functions = by_frequency(shape, periodic=True)[:count]
+    return PatternSet("fourier", _transform("fourier", shape, functions, np.ones(count)))
+
+
+def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C", "F"] = "C") -> PatternSet:
+    """A user's (m, h * w) matrix, or (m, h, w) stack. `order="F"` says that blocks were flattened by column."""
+    matrix: FloatArray = np.atleast_2d(np.asarray(values, np.float32))
+    if matrix.ndim == 3:
+        block, order = (matrix.shape[1], matrix.shape[2]), "C"
+        matrix = matrix.reshape(len(matrix), -1)
+    if matrix.ndim != 2 or not matrix.size:
+        raise InputError(f"A matrix has one row for each pattern, but this one is shaped {matrix.shape}.")
+    shape = block_shape(math.isqrt(matrix.shape[1]) if block is None else block)
+    if matrix.shape[1] != shape[0] * shape[1]:
+        wanted = "a square block" if block is None else f"a {shape[0]}x{shape[1]} block"
+        raise InputError(
+            f"The matrix has rows of {matrix.shape[1]} values, which is not {wanted}. Give --block HEIGHTxWIDTH."
+        )
+    _check_dense(len(matrix), shape)
+    if not np.isfinite(matrix).all():
+        raise InputError("The matrix holds NaN or infinite values.")
+    if not matrix.any():
+        raise InputError("The matrix is all zeros.")
+    if order == "F":
+        matrix = matrix.reshape(-1, shape[1], shape[0]).swapaxes(1, 2).reshape(len(matrix), -1)
+    return PatternSet("matrix", DenseMatrix(np.ascontiguousarray(matrix), shape))
+
+
+FAMILIES: dict[str, Callable[..., PatternSet]] = {
+    family.__name__: family for family in (designed, gaussian, bernoulli, hadamard, fourier)
+}
+
+
+def named(
+    family: str, block: Block | None = None, count: int | None = None, rate: float | None = None, **options: object
+) -> PatternSet:
+    """A family by its name. The block is 33 unless given."""
+    if family not in FAMILIES:
+        raise InputError(f"There is no pattern family '{family}'. Choose from {', '.join(FAMILIES)}.")
+    return FAMILIES[family](33 if block is None else block, count, rate=rate, **options)
+
+
+def _transform(name: BasisName, block: Shape, functions: IntArray, scales: FloatArray) -> TransformMatrix:
+    return TransformMatrix(name, block, functions, sparse.diags_array(scales, format="csr"))
+
+
+def _dense_size(block: Block, count: int | None, rate: float | None) -> tuple[Shape, int]:
+    shape, count = block_shape(block), count_for(block, count, rate)
+    _check_dense(count, shape)
+    return shape, count
+
+
+def _check_dense(count: int, block: Shape) -> None:
+    remedy = "Use fewer patterns, a smaller block, or hadamard, fourier or designed patterns, which need no matrix."
+    check_limit("The number of matrix values", count * block[0] * block[1], MAX_MATRIX_VALUES, remedy)
+    check_limit("The number of matrix rows", count, MAX_DENSE_EXPOSURES, remedy)

@@ -1,0 +1,107 @@
+"""A block's readings as uncorrelated features, and the scene's level, contrast and noise as they show there."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from .... import prior
+from ....arrays import FloatArray
+from ....errors import InputError
+from ....sensing import DenseMatrix, Matrix, TransformMatrix
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Over natural pictures each feature has variance 1, and reading noise of variance 1 adds `noise` to it."""
+
+    to_features: FloatArray
+    """(exposures, features), with the strongest feature first."""
+    patterns: FloatArray
+    """(features, h * w): what each feature measures."""
+    noise: FloatArray
+    flat: FloatArray
+    """The features of a block of ones."""
+
+
+@lru_cache(maxsize=4)
+def spectrum(matrix: DenseMatrix, profile: bytes) -> Spectrum:
+    """`profile` is the float64 noise of each exposure, relative to the others."""
+    scale = np.frombuffer(profile)[:, None] ** -0.5
+    whitened = matrix.values * scale
+    correlated = prior.apply(whitened.reshape(-1, *matrix.block)).reshape(whitened.shape)
+    powers, vectors = np.linalg.eigh(whitened @ correlated.T)
+    if powers[-1] <= 0:
+        raise InputError("The matrix is all zeros, so its readings say nothing about the scene.")
+    keep = np.flatnonzero(powers > 1e-12 * powers[-1])[::-1]
+    rotation = vectors[:, keep] / np.sqrt(powers[keep])
+    patterns = rotation.T @ whitened
+    return Spectrum(rotation * scale, patterns, 1 / powers[keep], patterns.sum(1))
+
+
+def level_and_contrast(features: FloatArray, noise: FloatArray, flat: FloatArray) -> tuple[float, FloatArray]:
+    """The scene's mean level, and each block's variance as a multiple of the prior's.
+
+    `features` and their `noise` are (blocks, k). Taking both from the data makes the result independent of its units.
+    """
+    typical = noise.mean(0, dtype=np.float64)
+    average = features.mean(0, dtype=np.float64)
+    scatter = np.mean((features - average.astype(features.dtype)) ** 2, 0, dtype=np.float64)
+    contrast = float((scatter + average**2).max())
+    level, trust = 0.0, np.ones_like(typical)
+    if not contrast:
+        return level, np.ones(len(features))
+    for _ in range(8):
+        trust = contrast / (contrast + typical)
+        # The small constant keeps the level at zero for patterns that cannot see it.
+        level = float((trust * flat) @ average / ((trust * flat) @ flat + 1e-2))
+        floor = 1e-4 * level**2 + 1e-2 * float(typical.min())
+        excess = scatter + (average - level * flat) ** 2 - typical
+        contrast = max(float(trust**2 @ excess / (trust @ trust)), floor, 1e-3 * contrast)
+    weights = (trust**2 / (trust @ trust)).astype(features.dtype)
+    by_block = ((features - (level * flat).astype(features.dtype)) ** 2 - noise) @ weights
+    return level, np.maximum(by_block.astype(np.float64), contrast / 8)
+
+
+def transform_features(matrix: TransformMatrix, readings: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Rough features for matrix-free patterns, their noise for readings of variance 1, and those of a flat block."""
+    mix = matrix.mix
+    pedestal = np.flatnonzero(matrix.functions == 0)
+    readings = readings.astype(np.float64)
+    level = np.zeros((len(readings), 1))
+    if pedestal.size:
+        column = mix[:, pedestal].toarray()[:, 0]
+        level = readings @ column[:, None] / (column @ column)
+        readings = readings - level * column
+    gain = np.asarray(mix.power(2).sum(0))
+    coefficients = (mix.T @ readings.T).T / gain
+    coefficients[:, pedestal] = level
+    variances = matrix.basis.prior_variances().ravel()[matrix.functions]
+    flat = np.where(matrix.functions == 0, matrix.block[0] * matrix.block[1], 0)
+    return coefficients / np.sqrt(variances), 1 / (gain * variances), flat / np.sqrt(variances)
+
+
+def estimate_noise(matrix: Matrix, readings: FloatArray) -> float:
+    """The likeliest standard deviation of white noise in `readings` (blocks, exposures), in their own units.
+
+    A scene fades from the strong features to the weak ones and noise does not, which tells them apart.
+    """
+    features: FloatArray
+    if isinstance(matrix, DenseMatrix):
+        found = spectrum(matrix, np.ones(len(matrix)).tobytes())
+        features, noise, flat = readings @ found.to_features, found.noise, found.flat
+    else:
+        features, noise, flat = transform_features(matrix, readings)
+    level, _ = level_and_contrast(features, np.zeros_like(features), flat)
+    power = np.mean((features - level * flat) ** 2, 0)
+    if len(noise) < 3 or not power.any():
+        return 0.0
+
+    def misfit(log_ratio: float) -> float:
+        shape = 1 + np.exp(log_ratio) * noise
+        return float(np.log(np.mean(power / shape)) + np.mean(np.log(shape)))
+
+    bounds = (-np.log(noise.max()) - 8, -np.log(noise.min()) + 4)
+    ratio = np.exp(minimize_scalar(misfit, bounds=bounds, method="bounded").x)
+    return float(np.sqrt(ratio * np.mean(power / (1 + ratio * noise))))

@@ -1,0 +1,108 @@
+"""How a recording's parts are stored. docs/formats.md describes this, and released versions must stay readable."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import h5py
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Shape
+from ..limits import MAX_ARRAY_BYTES, MAX_BLOCK_SIDE, MAX_PICTURE_PIXELS, check_limit
+from ..patterns import PatternSet
+from ..sensing import DenseMatrix, Footprints, Matrix, Sensing, TransformMatrix
+
+if TYPE_CHECKING:
+    from ...calibration import Calibration
+
+FORMAT = "muxcam recording"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """How a run of frames came about. Processors do not need it, but a recording keeps it."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Anything that JSON can hold."""
+    patterns: PatternSet | None = None
+    calibration: "Calibration | None" = None
+
+
+def write_setup(group: h5py.Group, setup: Setup) -> None:
+    group["settings"] = json.dumps(setup.settings)
+    if setup.patterns is not None:
+        patterns = group.create_group("patterns")
+        write_matrix(patterns, setup.patterns.matrix)
+        choices = {name: getattr(setup.patterns, name) for name in ("family", "encoding", "bits", "mirrors_per_pixel")}
+        patterns.attrs.update({name: value for name, value in choices.items() if value is not None})
+    if setup.calibration is not None:
+        setup.calibration.write(group.create_group("calibration"))
+
+
+def read_patterns(group: h5py.Group) -> PatternSet:
+    bits, scale = (int(group.attrs[name]) if name in group.attrs else None for name in ("bits", "mirrors_per_pixel"))
+    return PatternSet(group.attrs["family"], read_matrix(group), group.attrs.get("encoding"), bits, scale)
+
+
+def write_sensing(group: h5py.Group, sensing: Sensing) -> None:
+    write_matrix(group, sensing.matrix)
+    group["positions"] = sensing.positions
+    group.attrs.update(
+        {name: getattr(sensing, name) for name in ("shape", "model_error", "origin", "mirrors_per_pixel")}
+    )
+    if sensing.footprints is not None:
+        group.create_dataset("footprints", data=sensing.footprints.weights, compression="gzip", compression_opts=1)
+        group["corners"] = sensing.footprints.corners
+        group.attrs["per_pixel"] = int(sensing.footprints.per_pixel)
+
+
+def read_sensing(group: h5py.Group) -> Sensing:
+    shape = _pair(group, "shape")
+    check_limit("The number of pixels", shape[0] * shape[1], MAX_PICTURE_PIXELS, "The recording may be damaged.")
+    footprints = None
+    if "footprints" in group:
+        footprints = Footprints(_whole(group["footprints"]), _whole(group["corners"]), bool(group.attrs["per_pixel"]))
+    return Sensing(
+        read_matrix(group),
+        shape,
+        _whole(group["positions"]),
+        footprints,
+        float(group.attrs["model_error"]),
+        _pair(group, "origin"),
+        int(group.attrs["mirrors_per_pixel"]),
+    )
+
+
+def write_matrix(group: h5py.Group, matrix: Matrix) -> None:
+    group.attrs["block"] = matrix.block
+    if isinstance(matrix, DenseMatrix):
+        group["matrix"] = matrix.values
+    else:
+        mix = matrix.mix.tocoo()
+        group.attrs.update(basis=matrix.basis_name, rows=len(matrix))
+        group.update(functions=matrix.functions, mix_row=mix.row, mix_column=mix.col, mix_weight=mix.data)
+
+
+def read_matrix(group: h5py.Group) -> Matrix:
+    block = _pair(group, "block")
+    check_limit("The side of a block", max(block), MAX_BLOCK_SIDE, "The file may be damaged.")
+    if "matrix" in group:
+        return DenseMatrix(_whole(group["matrix"]), block)
+    functions, row, column, weight = (
+        _whole(group[name]) for name in ("functions", "mix_row", "mix_column", "mix_weight")
+    )
+    mix = sparse.csr_array((weight, (row, column)), (int(group.attrs["rows"]), len(functions)))
+    return TransformMatrix(group.attrs["basis"], block, functions, mix)
+
+
+def _pair(group: h5py.Group, name: str) -> Shape:
+    first, second = group.attrs[name]
+    return int(first), int(second)
+
+
+def _whole(dataset: h5py.Dataset) -> Any:
+    check_limit(f"The size of {dataset.name} in bytes", dataset.nbytes, MAX_ARRAY_BYTES, "The file may be damaged.")
+    return np.asarray(dataset)

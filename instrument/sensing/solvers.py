@@ -1,0 +1,52 @@
+"""Conjugate gradients, and the preconditioner for matrix-free patterns."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, splu
+
+from ..arrays import FloatArray
+from .matrices import TransformMatrix
+
+Operator = Callable[[FloatArray], FloatArray]
+
+
+def as_linear_operator(function: Operator, like: FloatArray) -> LinearOperator:
+    return LinearOperator((like.size,) * 2, lambda flat: function(flat.reshape(like.shape)).ravel(), dtype=like.dtype)
+
+
+def conjugate_gradients(operator: Operator, target: FloatArray, preconditioner: Operator, rtol: float) -> FloatArray:
+    """Solve operator(x) = target, for arrays of any shape, until the preconditioned residual has fallen by `rtol`.
+
+    SciPy's stops on the plain residual, which the patterns' pedestal dominates long before the detail is right.
+    """
+    solution = np.zeros_like(target)
+    residual = target.copy()
+    direction = preconditioner(residual)
+    error = first_error = float(np.vdot(residual, direction))
+    for _ in range(1000):
+        if error <= rtol**2 * first_error:
+            break
+        image = operator(direction)
+        step = error / float(np.vdot(direction, image))
+        solution += step * direction
+        residual -= step * image
+        smoothed = preconditioner(residual)
+        error, previous = float(np.vdot(residual, smoothed)), error
+        direction = smoothed + (error / previous) * direction
+    return solution
+
+
+def transform_inverse(matrix: TransformMatrix, signal: FloatArray, noise: FloatArray) -> Operator:
+    """Applies the inverse of mix diag(signal) mixᵀ + diag(noise) to each row of its argument.
+
+    `signal` (h, w) is the variance of each basis coefficient, and `noise` (exposures,) that of each reading.
+    """
+    scaled = sparse.diags_array(1 / noise) @ matrix.mix
+    inner = sparse.diags_array(1 / signal.ravel()[matrix.functions]) + matrix.mix.T @ scaled
+    # The all-ones function couples with every other, so it goes last or the factors fill in.
+    order = np.argsort(matrix.functions == 0, kind="stable")
+    factor = splu(sparse.csc_array(inner[order][:, order]), permc_spec="NATURAL", diag_pivot_thresh=0)
+    scaled = scaled[:, order]
+    return lambda rows: rows / noise - (scaled @ factor.solve(scaled.T @ rows.T)).T

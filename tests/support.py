@@ -1,0 +1,54 @@
+"""Helpers for tests in every folder."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import pywt.data
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("MUXCAM_DATA", ROOT.parent / "shared" / "data"))
+
+
+def require(condition, reason):
+    """Skip with the reason, except in CI, where nothing may be skipped."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def public_data(name):
+    require((DATA / name).exists(), f"needs the public data set {name}; set MUXCAM_DATA to the folder that holds it")
+    return DATA / name
+
+
+def photo(height=99, width=None, name="camera"):
+    """A natural picture in 0..1."""
+    picture = getattr(pywt.data, name)().astype(np.float32) / 255
+    return cv2.resize(picture, (width or height, height), interpolation=cv2.INTER_AREA)
+
+
+def psnr(estimate, truth):
+    return float(-10 * np.log10(np.mean((np.clip(estimate, 0, 1) - truth) ** 2) + 1e-20))
+
+
+@dataclass
+class Outcome:
+    """What the `cli` fixture returns."""
+
+    status: int
+    out: str
+    err: str
+
+    def succeeded(self):
+        assert self.status == 0, self.err
+        return self.out
+
+    def refused(self, *words):
+        """One message, with all of `words` in it."""
+        assert self.status == 1, self.out + self.err
+        assert self.err.count("Error:") == 1, self.err
+        for word in words:
+            assert word in self.err
