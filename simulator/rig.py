@@ -1,0 +1,55 @@
+"""A whole simulated bench: a stage, a DMD and a detector, joined by a trigger line."""
+
+import numpy as np
+
+from ..drivers import SettingsError
+from ..drivers.arrays import FloatArray
+from .camera import Sensor, SimulatedCamera
+from .clock import Clock
+from .detector import FaultKind, SimulatedDetector
+from .dmd import SimulatedDmd
+from .optics import Relay, build_relay
+from .photodiode import SimulatedPhotodiode
+from .settings import SimulatorSettings
+from .stage import Stage
+
+
+class Rig:
+    def __init__(
+        self,
+        settings: SimulatorSettings,
+        relay: Relay | None = None,
+        sensor: Sensor | None = None,
+        grey_response: FloatArray | None = None,
+    ) -> None:
+        """The last three replace what the settings would give, for the twin of a real rig."""
+        self.settings = settings
+        self.clock = Clock(settings.realtime)
+        self.stage = Stage(settings.dmd.shape, settings.light, settings.scene_fps)
+        self.modulator = SimulatedDmd(settings.dmd, self.clock, grey_response)
+        fixed, noise = np.random.default_rng(settings.seed).spawn(2)
+        self.detector: SimulatedDetector
+        if settings.photodiode and not (settings.camera or settings.optics):
+            self.detector = SimulatedPhotodiode(settings.photodiode, self.modulator, self.stage, self.clock, noise)
+        elif settings.camera and settings.optics and not settings.photodiode:
+            sensor = sensor or Sensor.drawn(settings.camera, fixed)
+            relay = relay or build_relay(settings.optics, settings.dmd.shape, settings.camera.shape, fixed)
+            self.detector = SimulatedCamera(sensor, relay, self.modulator, self.stage, self.clock, noise)
+        else:
+            raise SettingsError("A simulated bench has either a camera with optics, or a photodiode. Check its preset.")
+        self.detector.cable_connected = settings.faults.trigger_cable
+        self._faults_due = True
+
+    def begin_acquisition(self) -> None:
+        """The faults in the settings count their triggers from the first call of this."""
+        faults = self.settings.faults
+        planned: dict[FaultKind, tuple[int, ...]] = {
+            "lost": faults.lost_triggers,
+            "extra": faults.extra_triggers,
+            "failed": faults.failed_readings,
+            "disconnect": faults.disconnections,
+        }
+        for kind, numbers in planned.items():
+            for number in numbers if self._faults_due else ():
+                self.detector.inject(kind, number)
+        self._faults_due = False

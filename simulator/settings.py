@@ -1,0 +1,159 @@
+"""Every parameter of the simulated bench. The defaults are the testbed's; descriptions say which are assumed."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+Size = tuple[PositiveInt, PositiveInt]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DmdSettings(Section):
+    shape: Size = Field((1080, 1920), description="Mirrors: rows, columns.")
+    binary_capacity: int = Field(170_000, ge=1, description="1-bit patterns in one upload.")
+    grey_capacity: int = Field(21_000, ge=1, description="8-bit patterns in one upload.")
+    binary_shortest_s: float = Field(105e-6, gt=0, description="Shortest 1-bit pattern.")
+    grey_shortest_s: float = Field(4046e-6, gt=0, description="Shortest 8-bit pattern.")
+    gap_s: float = Field(0.0, ge=0, description="Shortest dark time between patterns.")
+    latency_s: float = Field(0.0, ge=0, description="From the trigger until the mirrors move.")
+    settling_s: float = Field(5e-6, ge=0, description="Light lost while the mirrors swing (assumed).")
+    leakage: float = Field(0.003, ge=0, lt=1, description="Share of its light that an off mirror passes (assumed).")
+    grey_bend: float = Field(0.017, gt=-0.25, lt=0.25, description="Shortfall of mid-grey, as a share of on (assumed).")
+    upload_s_per_pattern: float = Field(0.0, ge=0, description="Time to load one pattern.")
+
+
+class OpticsSettings(Section):
+    mirrors_per_pixel: float = Field(1.75, gt=0, description="Mirrors across one sensor pixel.")
+    circle_mirrors: float = Field(700.0, gt=0, description="Diameter of the image circle on the DMD.")
+    rotation_deg: float = Field(1.7, description="Turn of the sensor (assumed).")
+    flip: bool = Field(True, description="Whether the relay makes a mirror image.")
+    shift_px: tuple[float, float] = Field((6.3, -9.6), description="The circle's centre from the sensor's (assumed).")
+    keystone: tuple[float, float] = Field((0.004, -0.003), description="Change of scale at the rim (assumed).")
+    distortion: float = Field(0.008, description="Radial distortion at the rim (assumed).")
+    blur_mirrors: float = Field(0.9, ge=0, description="Standard deviation of the relay's blur (assumed).")
+    halo: float = Field(0.015, ge=0, lt=1, description="Share of the light scattered into a halo (assumed).")
+    halo_mirrors: float = Field(40.0, gt=0, description="Standard deviation of the halo (assumed).")
+    vignetting: float = Field(0.12, ge=0, lt=1, description="Loss of light at the rim (assumed).")
+    dust: int = Field(0, ge=0, description="Specks of dust on the sensor.")
+
+
+class CameraSettings(Section):
+    """Defaults are those of a 12-bit CCD in the EMVA 1288 reference data."""
+
+    shape: Size = Field((480, 640), description="Pixels: rows, columns.")
+    bits: int = Field(12, ge=1, le=16, description="Depth of the converter.")
+    quantum_efficiency: float = Field(0.452, gt=0, le=1, description="Electrons per photon.")
+    gain_dn_per_electron: float = Field(0.28, gt=0, description="System gain, K.")
+    read_noise_electrons: float = Field(10.9, ge=0, description="Temporal dark noise.")
+    dark_dn: float = Field(14.7, ge=0, description="Black level.")
+    dark_current_electrons_per_s: float = Field(28.0, ge=0, description="Dark current.")
+    dsnu_electrons: float = Field(0.55, ge=0, description="Scatter of the pixels' offsets.")
+    prnu: float = Field(0.0043, ge=0, description="Scatter of the pixels' gains.")
+    hot_pixels: int = Field(12, ge=0, description="Pixels with a large dark current (assumed).")
+    dead_pixels: int = Field(6, ge=0, description="Pixels that see no light (assumed).")
+    fastest_hz: float = Field(120.0, gt=0, description="Highest frame rate.")
+    gap_s: float = Field(100e-6, ge=0, description="Dead time after an exposure (assumed).")
+    timestamps: bool = Field(True, description="Whether frames carry the time of their trigger.")
+
+
+class PhotodiodeSettings(Section):
+    """Defaults are those of a TI OPT101, read by a 16-bit converter."""
+
+    responsivity_a_per_w: float = Field(0.45, gt=0, description="At 650 nm.")
+    gain_v_per_a: float = Field(1e6, gt=0, description="Of the transimpedance amplifier.")
+    bandwidth_hz: float = Field(14e3, gt=0, description="Of the amplifier, a single pole.")
+    noise_v: float = Field(300e-6, ge=0, description="RMS of the amplifier's output over its whole bandwidth.")
+    offset_v: float = Field(7.5e-3, description="Output in the dark.")
+    compression: float = Field(1e-4, ge=0, lt=0.5, description="Non-linearity: the shortfall at full scale.")
+    full_scale_v: float = Field(5.0, gt=0, description="Top of the converter's range (assumed).")
+    bits: int = Field(16, ge=1, le=32, description="Depth of the converter (assumed).")
+    response: Literal["averages", "samples"] = Field("averages", description="Over the exposure, or at its start.")
+    fastest_hz: float = Field(100e3, gt=0, description="Highest reading rate (assumed).")
+    timestamps: bool = Field(False, description="Whether readings carry the time of their trigger.")
+
+
+class LightSettings(Section):
+    photons_per_mirror_s: float = Field(1.25e6, ge=0, description="From white, at 650 nm (assumed).")
+    room: float = Field(0.0, ge=0, description="Steady stray light, as a share of white with all mirrors on.")
+    drift: float = Field(0.0, ge=0, lt=0.5, description="Amplitude of the lamp's slow wander.")
+    drift_period_s: float = Field(10.0, gt=0, description="Of that wander.")
+    flicker: float = Field(0.0, ge=0, le=0.5, description="Depth of mains flicker: (max - min) / (max + min).")
+    flicker_hz: float = Field(100.0, gt=0, description="Twice the mains frequency.")
+
+
+class FaultSettings(Section):
+    """Each number counts triggers from the start of the first acquisition."""
+
+    lost_triggers: tuple[int, ...] = Field((), description="Triggers that never reach the detector.")
+    extra_triggers: tuple[int, ...] = Field((), description="Triggers that are followed by a false one.")
+    failed_readings: tuple[int, ...] = Field((), description="Readings that are corrupted in transfer.")
+    disconnections: tuple[int, ...] = Field((), description="Triggers at which the detector is unplugged.")
+    trigger_cable: bool = Field(True, description="False leaves the trigger cable unplugged.")
+
+
+class SimulatorSettings(Section):
+    seed: int = Field(0, ge=0, description="For noise and for the sensor's fixed patterns.")
+    realtime: bool = Field(False, description="Pace the devices by the wall clock, not a virtual one.")
+    scene_fps: float = Field(0.0, ge=0, description="Above 0, a video runs on during a pass; at 0, one frame per pass.")
+    dmd: DmdSettings = DmdSettings()
+    optics: OpticsSettings | None = None
+    camera: CameraSettings | None = None
+    photodiode: PhotodiodeSettings | None = None
+    light: LightSettings = LightSettings()
+    faults: FaultSettings = FaultSettings()
+
+    def changed(self, **changes: Any) -> Self:
+        """A validated copy. A dictionary changes just the named keys of its section."""
+        values = self.model_dump()
+        for key, change in changes.items():
+            merge = isinstance(change, dict) and isinstance(values.get(key), dict)
+            values[key] = values[key] | change if merge else change
+        return self.model_validate(values)
+
+    def misaligned(self, seed: int) -> Self:
+        """Another rig of the same kind: turned any way, and with its own scale, shift, distortion and focus."""
+        assert self.optics is not None, "a photodiode has no alignment"
+        random = np.random.default_rng(seed)
+        optics = {
+            "mirrors_per_pixel": self.optics.mirrors_per_pixel * random.uniform(0.95, 1.05),
+            "rotation_deg": random.uniform(-180, 180),
+            "flip": bool(random.integers(2)),
+            "shift_px": tuple(random.uniform(-80, 80, 2) / self.optics.mirrors_per_pixel),
+            "keystone": tuple(random.uniform(-0.01, 0.01, 2)),
+            "distortion": random.uniform(-0.015, 0.015),
+            "blur_mirrors": self.optics.blur_mirrors * random.uniform(0.7, 1.4),
+        }
+        return self.changed(seed=seed, optics=optics)
+
+
+PRESETS = {
+    "testbed": SimulatorSettings(optics=OpticsSettings(), camera=CameraSettings()),
+    # No small infrared sensor's figures were at hand, so all of these are assumed.
+    "swir": SimulatorSettings(
+        optics=OpticsSettings(mirrors_per_pixel=12.4, rotation_deg=-3.1, shift_px=(0.7, -1.2), blur_mirrors=3.5),
+        camera=CameraSettings(
+            shape=(64, 64),
+            bits=14,
+            quantum_efficiency=0.7,
+            gain_dn_per_electron=0.12,
+            read_noise_electrons=60,
+            dark_dn=300,
+            dark_current_electrons_per_s=2e5,
+            dsnu_electrons=200,
+            prnu=0.02,
+            hot_pixels=3,
+            dead_pixels=3,
+            fastest_hz=200,
+        ),
+        light=LightSettings(photons_per_mirror_s=1.8e5),
+    ),
+    "photodiode": SimulatorSettings(
+        dmd=DmdSettings(shape=(768, 1024), binary_shortest_s=44e-6, grey_shortest_s=3450e-6, latency_s=10e-6),
+        photodiode=PhotodiodeSettings(),
+        light=LightSettings(photons_per_mirror_s=3.5e7),
+    ),
+}

@@ -1,0 +1,91 @@
+"""What lies in front of the camera: a scene, a white card or a lens cap, under a lamp."""
+
+import numpy as np
+
+from ..drivers import Placement
+from ..drivers.arrays import FloatArray, Shape
+from .scenes import Scene, SceneSource, open_scene
+from .settings import LightSettings
+
+
+class Stage:
+    """`picture` is the truth, for tests and scores. Calibration and processors never see it."""
+
+    def __init__(self, shape: Shape, light: LightSettings, scene_fps: float) -> None:
+        self.light = light
+        self.step = "scene"
+        self.card: FloatArray = np.ones(shape, np.float32)
+        """The white card, as it falls on the mirrors."""
+        self._shape = shape
+        self._scene_fps = scene_fps
+        self._placement = Placement(shape)
+        self._first, self._repeats = 0, 1
+        self.set_scene("builtin:camera", fit=True)
+
+    def prepare(self, step: str) -> None:
+        """ "dark", "white" or "scene"."""
+        self.step = step
+
+    def set_scene(self, source: SceneSource, fit: bool = False) -> None:
+        """The scene is centred, one pixel to a pattern pixel; with `fit` it is resized to fill the patterns."""
+        self.scene: Scene = open_scene(source)
+        self._fit = fit
+        self._latest: tuple[int, FloatArray] | None = None
+
+    def aim(self, placement: Placement) -> None:
+        """Say where the patterns lie, and how large their pixels are."""
+        self._placement, self._latest = placement, None
+
+    def cue(self, passes_done: int, repeats: int = 1) -> None:
+        """A video moves on by one frame for every `repeats` passes, of which `passes_done` precede the next start."""
+        self._first, self._repeats = passes_done, repeats
+
+    def frame_numbers(self, loops: FloatArray, times_s: FloatArray) -> FloatArray:
+        """Which frame of the scene each exposure sees, given how often its list has looped."""
+        numbers = times_s * self._scene_fps if self._scene_fps else (self._first + loops) // self._repeats
+        return np.asarray(numbers).astype(int) % (len(self.scene) if self.step == "scene" else 1)
+
+    def on_mirrors(self, number: int) -> FloatArray:
+        """The light on every mirror, where white is 1. The same array comes back while nothing changes."""
+        if self.step != "scene":
+            return self.card
+        if self._latest is None or self._latest[0] != number:
+            picture, (top, left) = self.picture(number)
+            scale = self._placement.scale
+            picture = picture[max(0, -top) // scale :, max(0, -left) // scale :]
+            top, left = (start if start >= 0 else -(-start % scale) for start in (top, left))
+            picture = picture[: self._shape[0] // scale + 2, : self._shape[1] // scale + 2]
+            large = picture.clip(0).repeat(scale, 0).repeat(scale, 1)[max(0, -top) :, max(0, -left) :]
+            mirrors = np.zeros(self._shape, np.float32)
+            target = mirrors[max(0, top) :, max(0, left) :][: large.shape[0], : large.shape[1]]
+            target[:] = large[: target.shape[0], : target.shape[1]]
+            self._latest = number, mirrors
+        return self._latest[1]
+
+    def picture(self, number: int = 0) -> tuple[FloatArray, Shape]:
+        """A frame of the scene in pattern pixels, and the mirror at its first corner."""
+        placement, picture = self._placement, self.scene.read(number)
+        sizes = [side * count for side, count in zip(placement.tile_shape, placement.repeats, strict=True)]
+        if self._fit:
+            zoom = max(size / side for size, side in zip(sizes, picture.shape, strict=True))
+            picture = self.scene.resized((round(zoom * picture.shape[0]), round(zoom * picture.shape[1]))).read(number)
+        # One block is centred wherever the bench's field is; many blocks look at the middle of the DMD.
+        single = placement.repeats == (1, 1)
+        top, left = (
+            start + ((size if single else (full - 2 * start) // placement.scale) - side) // 2 * placement.scale
+            for start, size, full, side in zip(placement.origin, sizes, self._shape, picture.shape, strict=True)
+        )
+        return picture, (top, left)
+
+    def lamp(self, starts_s: FloatArray, exposure_s: float) -> FloatArray:
+        """The lamp's mean brightness over each exposure, where steady is 1."""
+        if self.step == "dark":
+            return np.zeros(len(starts_s))
+        light, middle = self.light, starts_s + exposure_s / 2
+        drift = light.drift * np.sin(2 * np.pi * middle / light.drift_period_s)
+        flicker = light.flicker * np.sinc(light.flicker_hz * exposure_s) * np.sin(2 * np.pi * light.flicker_hz * middle)
+        return np.asarray((1 + drift) * (1 + flicker))
+
+    @property
+    def room_light(self) -> float:
+        return 0.0 if self.step == "dark" else self.light.room
