@@ -1,0 +1,70 @@
+"""A box on a picture, and the interface of a tracker that moves one."""
+
+import math
+from typing import NamedTuple, Protocol
+
+from ...arrays import Shape
+from ...errors import InputError
+from ..integral import IntegralImage
+
+SMALLEST_SIDE = 4
+
+
+class Box(NamedTuple):
+    """In pixels: the column and row of its first pixel, counted from 0, then its width and height."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+    @classmethod
+    def around(cls, centre: tuple[float, float], size: tuple[float, float]) -> "Box":
+        """Both are (down, across)."""
+        return cls(float(centre[1] - size[1] / 2), float(centre[0] - size[0] / 2), float(size[1]), float(size[0]))
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        """(down, across)"""
+        return self.y + self.h / 2, self.x + self.w / 2
+
+    def __str__(self) -> str:
+        return ",".join(f"{round(value, 2):g}" for value in self)
+
+    def cut_to(self, shape: Shape) -> "Box":
+        """The part inside a picture, which may have no size."""
+        x, y = max(self.x, 0), max(self.y, 0)
+        return Box(x, y, max(min(self.x + self.w, shape[1]) - x, 0), max(min(self.y + self.h, shape[0]) - y, 0))
+
+    def share_inside(self, shape: Shape) -> float:
+        inside = self.cut_to(shape)
+        return inside.w * inside.h / (self.w * self.h)
+
+    def whole_pixels(self, shape: Shape) -> tuple[int, int, int, int]:
+        """(x, y, w, h), rounded and pushed inside a picture."""
+        w, h = (min(max(round(side), SMALLEST_SIDE), most) for side, most in ((self.w, shape[1]), (self.h, shape[0])))
+        return min(max(round(self.x), 0), shape[1] - w), min(max(round(self.y), 0), shape[0] - h), w, h
+
+    def check_size(self) -> None:
+        if not all(map(math.isfinite, self)):
+            raise InputError(f"The box {self} must be four finite numbers: X,Y,W,H.")
+        if min(self.w, self.h) < SMALLEST_SIDE:
+            raise InputError(
+                f"The box {self} is too small to track: its width and height must be at least {SMALLEST_SIDE} pixels. "
+                "A box is X,Y,W,H: its left, top, width and height."
+            )
+
+    def check_inside(self, shape: Shape) -> None:
+        inside = self.cut_to(shape)
+        if self.share_inside(shape) < 0.5 or min(inside.w, inside.h) < SMALLEST_SIDE:
+            raise InputError(
+                f"The box {self} lies {'mostly ' * bool(inside.w * inside.h)}outside the frame, which is {shape[1]} "
+                f"pixels wide and {shape[0]} high. A box is X,Y,W,H: its left, top, width and height, counted from 0."
+            )
+
+
+class Tracker(Protocol):
+    """Made from the first integral image, the box there, and the picture's white level."""
+
+    def find(self, integral: IntegralImage, near: Box) -> Box | None:
+        """Where the target is now, or None if the tracker cannot tell. It may learn from what it finds."""
