@@ -1,7 +1,18 @@
 """Pattern families, and how a signed matrix becomes exposures that mirrors can show."""
 
 from .encoding import Exposures, encode
-from .families import FAMILIES, bernoulli, designed, fourier, from_matrix, gaussian, hadamard, named
+from .families import (
+    FAMILIES,
+    bernoulli,
+    designed,
+    fourier,
+    from_matrix,
+    gaussian,
+    hadamard,
+    named,
+    refine,
+    refine_published,
+)
 from .pattern_set import Encoding, PatternSet, count_for
 
 __all__ = [
@@ -18,4 +29,6 @@ __all__ = [
     "gaussian",
     "hadamard",
     "named",
+    "refine",
+    "refine_published",
 ]

@@ -17,6 +17,7 @@ from ..sensing.bases import BasisName, basis
 from .eigenvectors import leading_eigenvectors
 from .orders import HadamardOrder, by_frequency, hadamard_order
 from .pattern_set import Block, PatternSet, block_shape, count_for
+from .refine_design import READY_BLOCK, at_rank, ready_published, whole_frame_design
 
 _LARGEST_EIGENPROBLEM = 64 * 64
 
@@ -72,6 +73,24 @@ def fourier(block: Block = 33, count: int | None = None, *, rate: float | None =
     return PatternSet("fourier", _transform("fourier", shape, functions, np.ones(count)))
 
 
+def refine(block: Block = 32, count: int | None = None, *, rate: float | None = None) -> PatternSet:
+    """The mean, then the orthonormal rows that give the least error over a whole frame's integral image."""
+    shape, count = block_shape(block), count_for(block, count, rate)
+    return PatternSet("refine", DenseMatrix(whole_frame_design(shape, count).patterns.astype(np.float32), shape))
+
+
+def refine_published(block: Block = 32, count: int | None = None, *, rate: float | None = None) -> PatternSet:
+    """ReFInE as published, which limits the error of each block's own integral image."""
+    shape, count = block_shape(block), count_for(block, count, rate)
+    if shape != READY_BLOCK:
+        raise InputError(
+            f"refine-published patterns are ready for 32x32 blocks only. For {shape[0]}x{shape[1]}, use refine, "
+            "or make them from your own pictures with muxcam design --method published."
+        )
+    values = at_rank(ready_published(), count).patterns.astype(np.float32)
+    return PatternSet("refine-published", DenseMatrix(values, shape))
+
+
 def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C", "F"] = "C") -> PatternSet:
     """A user's (m, h * w) matrix, or (m, h, w) stack. `order="F"` says that blocks were flattened by column."""
     matrix: FloatArray = np.atleast_2d(np.asarray(values, np.float32))
@@ -97,17 +116,19 @@ def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C
 
 
 FAMILIES: dict[str, Callable[..., PatternSet]] = {
-    family.__name__: family for family in (designed, gaussian, bernoulli, hadamard, fourier)
+    family.__name__.replace("_", "-"): family
+    for family in (designed, gaussian, bernoulli, hadamard, fourier, refine, refine_published)
 }
 
 
 def named(
     family: str, block: Block | None = None, count: int | None = None, rate: float | None = None, **options: object
 ) -> PatternSet:
-    """A family by its name. The block is 33 unless given."""
+    """A family by its name. The block is 33 unless given, or 32 for the refine families."""
     if family not in FAMILIES:
         raise InputError(f"There is no pattern family '{family}'. Choose from {', '.join(FAMILIES)}.")
-    return FAMILIES[family](33 if block is None else block, count, rate=rate, **options)
+    given = {} if block is None else {"block": block}
+    return FAMILIES[family](count=count, rate=rate, **given, **options)
 
 
 def _transform(name: BasisName, block: Shape, functions: IntArray, scales: FloatArray) -> TransformMatrix:

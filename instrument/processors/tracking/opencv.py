@@ -16,8 +16,8 @@ class _Stock:
     def __init__(self, integral: IntegralImage, box: Box, white: float) -> None:
         if not hasattr(cv2, f"Tracker{self.name}"):
             raise InputError(
-                f"This build of OpenCV has no {self.name} tracker: another opencv package has replaced muxcam's. Choose "
-                "another tracker, or uninstall every opencv package and install opencv-contrib-python-headless."
+                f"This build of OpenCV has no {self.name} tracker: another opencv package has replaced muxcam's. "
+                "Choose another tracker, or uninstall them all and install opencv-contrib-python-headless."
             )
         self._white = white
         self._start(integral, box)

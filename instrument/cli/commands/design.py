@@ -1,0 +1,78 @@
+"""muxcam design"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import typer
+
+from ....simulator.scenes import open_scene
+from ...errors import InputError
+from ...files.output import check_destination, replacing
+from ...patterns import count_for
+from ...patterns.pattern_set import block_shape
+from ...patterns.refine_design import Design, at_rank, sample_patches, solve_published, whole_frame_design
+from ...patterns.refine_design.published import check_published_block
+from ...patterns.refine_design.whole_frame import DEFAULT_FRAME, check_whole_frame_block
+from .. import options
+from ..console import note, plural, say, track
+from . import PROCESS
+
+
+def design(
+    pictures: Annotated[list[str], typer.Argument(help="Typical scenes: folders of pictures, pictures or videos.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The matrix to write, .npy, for --patterns.")],
+    method: Annotated[
+        Literal["whole-frame", "published"], typer.Option(help="Least error over a whole frame, or the dissertation's.")
+    ] = "whole-frame",
+    block: Annotated[str, typer.Option(help="Pixels along a block's side, or HEIGHTxWIDTH.")] = "32",
+    rate: options.Rate = None,
+    count: options.Count = None,
+    frame: Annotated[str | None, typer.Option(help="HEIGHTxWIDTH of the frames to come. Usually 240x320.")] = None,
+    dual: Annotated[Path | None, typer.Option(help="Also write the patterns' dual, .npy.")] = None,
+    force: options.Force = False,
+) -> None:
+    """Design patterns for integral images and tracking from your own pictures."""
+    shape = block_shape(options.parse_block(block) or 0)
+    wanted = count_for(shape, count, rate)
+    (check_published_block if method == "published" else check_whole_frame_block)(shape)
+    if frame is not None and method == "published":
+        raise InputError("--frame is only for the whole-frame design. The published one looks at a block alone.")
+    frame_shape = _frame_shape(frame)
+    if dual is not None and dual.resolve() == output.resolve():
+        raise InputError("The patterns and their dual need two different file names.")
+    for path in filter(None, (output, dual)):
+        check_destination(path, (".npy",), protect=not force)
+    scenes = [open_scene(source) for source in pictures]
+    total = sum(map(len, scenes))
+    patches = sample_patches(track((picture for scene in scenes for picture in scene), total, "Reading"), total, shape)
+    made: Design
+    if method == "published":
+        note(f"Fitting the prior to {plural(len(patches), 'block')}.")
+        solution = solve_published(
+            shape, patches, lambda step, missed: note(f"Step {step}: the constraints are met within {missed:.1%}.")
+        )
+        say(
+            f"The prior's shape is beta = {solution.beta:g}, and the solution has rank {len(solution.design.patterns)}."
+        )
+        made = at_rank(solution.design, wanted)
+    else:
+        made = whole_frame_design(shape, wanted, patches, frame_shape)
+    for destination, rows in ((output, made.patterns), (dual, made.dual)):
+        if destination is not None:
+            with replacing(destination) as partial, partial.open("wb") as file:
+                np.save(file, rows.astype(np.float32))
+    give = "" if shape[0] == shape[1] else f" Use them with --block {shape[0]}x{shape[1]}."
+    say(f"Saved {plural(wanted, 'pattern')} for {shape[0]}x{shape[1]} blocks to {output}.{give}")
+
+
+def _frame_shape(text: str | None) -> tuple[int, int]:
+    try:
+        size = options.parse_block(text) or DEFAULT_FRAME
+    except InputError:
+        raise InputError(f"--frame takes HEIGHTxWIDTH, such as 480x640, not '{text}'.") from None
+    return size if isinstance(size, tuple) else (size, size)
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=PROCESS)(design)
