@@ -1,0 +1,119 @@
+"""muxcam pose"""
+
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import typer
+
+from ...errors import InputError
+from ...files.output import check_destination
+from ...patterns.sources import load_patterns
+from .. import options
+from ..console import note, plural, progress_bar, say, track
+from . import PROCESS
+
+Frames = Annotated[int | None, typer.Option("--frames", min=1, help="Only the first frames.")]
+Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
+Rate = Annotated[float | None, typer.Option("--rate", help="Patterns per pixel of a block. Usually 0.01.")]
+
+
+def simulate(
+    clip: Annotated[Path, typer.Argument(metavar="CLIP.bvh", help="Motion capture with the CMU joint names.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    frames: Frames = None,
+    start: Annotated[int, typer.Option(min=0, help="The first frame, counted from 0 at 60 Hz.")] = 0,
+    patterns: options.Patterns = "designed",
+    block: options.BlockSize = None,
+    rate: Rate = None,
+    count: options.Count = None,
+    grey: Annotated[bool, typer.Option("--grey", "--gray", help="Make the recordings grey.")] = False,
+    noise: Annotated[float, typer.Option(help="Each pixel's standard deviation, where white is 1.")] = 0.02,
+    seed: Seed = 0,
+    force: options.Force = False,
+) -> None:
+    """Film a motion-capture clip with four cameras, and save the true joints as truth.csv."""
+    from ... import pose
+
+    rate = 0.01 if rate is None and count is None and not Path(patterns).is_file() else rate
+    chosen = load_patterns(patterns, options.parse_block(block), count, rate)
+    with progress_bar() as bar:
+        task = bar.add_task("Filming", total=None)
+        saved = pose.simulate(
+            clip,
+            output,
+            frames,
+            start=start,
+            patterns=chosen,
+            colour=not grey,
+            noise=noise,
+            seed=seed,
+            force=force,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    if frames is not None and saved < frames:
+        note(f"The clip has only {plural(saved, 'frame')} at 60 Hz.")
+    say(f"Saved {plural(saved, 'frame')} from four cameras to {output}, with the true joints in truth.csv.")
+
+
+def track_pose(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Videos or recordings, calibration and first pose.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The joints, as .csv or .trc.")],
+    likelihood: Annotated[
+        Literal["full", "compressive", "multilevel", "block"] | None,
+        typer.Option(help="Usually full for videos, and block for recordings."),
+    ] = None,
+    trc: Annotated[Path | None, typer.Option(help="Also save the joints as this .trc file.")] = None,
+    overlay: Annotated[Path | None, typer.Option(help="Save an .mp4 with the skeleton drawn in.")] = None,
+    calibration: Annotated[Path | None, typer.Option(help="The cameras' .toml file, if it is not in DIR.")] = None,
+    first_pose: Annotated[Path | None, typer.Option(help="A .csv or .trc file with the first frame's joints.")] = None,
+    same_axes: Annotated[
+        bool, typer.Option("--same-axes", help="TRC files have the calibration's axes, not Y up for its Z up.")
+    ] = False,
+    frames: Frames = None,
+    fps: Annotated[float | None, typer.Option(help="The frame rate, if the files do not give it.")] = None,
+    particles: int = 200,
+    layers: int = 10,
+    measurements: Annotated[int | None, typer.Option(help="M of compressive. Usually from the paper's lemma.")] = None,
+    rate: Annotated[float | None, typer.Option(help="For block: sense the videos at this rate.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Follow a person's joints in 3-D through synchronised videos or recordings."""
+    from ... import pose
+    from ...processors.pose import Settings
+
+    settings = Settings(particles, layers)
+    patterns = None if rate is None else load_patterns("designed", rate=rate)
+    found = {"calibration": calibration, "first_pose": first_pose}
+    with pose.open_sequence(folder, likelihood, **found, same_axes=same_axes, patterns=patterns, fps=fps) as sequence:
+        kept = {path.resolve() for path in (*sequence.inputs, folder / "truth.csv")}
+        for path, suffixes in ((output, (".csv", ".trc")), (trc, (".trc",)), (overlay, (".mp4",))):
+            if path is not None and check_destination(path, suffixes).resolve() in kept:
+                raise InputError(f"{path} is part of the sequence. Choose another name.")
+        for remark in sequence.notes:
+            note(remark)
+        tracker = sequence.tracker(settings, measurements, seed)
+        total = min(len(sequence), frames or len(sequence))
+        results = list(track(sequence.track(tracker, total), total, "Tracking"))
+        for path in filter(None, (output, trc)):
+            pose.write_joints(np.array([result.joints_mm for result in results]), path, sequence.fps, same_axes)
+        if lost := [number for number, result in enumerate(results) if result.lost]:
+            note(f"Warning: the tracker lost the subject in {_spans(lost)}. Do not trust the joints there.")
+        if overlay is not None:
+            pose.save_overlay(sequence, track(results, total, "Drawing"), overlay)
+    used = f", M = {tracker.measurements}" if sequence.likelihood == "compressive" else ""
+    say(f"Saved the joints of {plural(total, 'frame')} to {output} ({sequence.likelihood} likelihood{used}).")
+
+
+def _spans(numbers: list[int]) -> str:
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    spans = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return f"{plural(len(numbers), 'frame')} ({', '.join(spans[:8])}{', ...' if len(spans) > 8 else ''})"
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, help="3-D human pose from several cameras.")
+    group.command("simulate")(simulate)
+    group.command("track")(track_pose)
+    app.add_typer(group, name="pose", rich_help_panel=PROCESS)

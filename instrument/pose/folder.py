@@ -1,0 +1,190 @@
+"""A folder of synchronised videos or recordings, with all that the tracker needs to start."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ...simulator.scenes import open_scene
+from ..arrays import FloatArray
+from ..errors import InputError
+from ..frame import Frame
+from ..patterns import PatternSet
+from ..processors.pose import Camera, Likelihood, PoseResult, PoseTracker, Settings
+from ..processors.pose.background import estimate_backgrounds
+from ..processors.pose.tracker import Observations, check_in_view
+from .joints import read_first_pose
+from .layout import RECORDINGS, VIDEOS, find_calibration, find_files, find_first_pose
+from .rig import read_cameras
+from .simulation import default_patterns
+from .sources import RecordedSource, SensedSource, Source, VideoSource
+
+_CODEC_PADDING_PX = 16
+_BACKGROUND_SAMPLES = 25
+
+
+@dataclass(eq=False)
+class PoseSequence:
+    """`sequence[n]` is what the tracker takes for frame n: a picture or a `Frame` from each camera."""
+
+    cameras: tuple[Camera, ...]
+    first_joints_mm: FloatArray
+    likelihood: Likelihood
+    fps: float
+    sources: Sequence[Source]
+    empty_scenes: Sequence[Source]
+    inputs: Sequence[Path]
+    """Every file that it reads."""
+    notes: list[str]
+    """Choices that were made for the user."""
+    _stack: ExitStack = field(repr=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return self.sources[0].count
+
+    def __getitem__(self, number: int) -> Observations:
+        return tuple(source.observation(range(len(self))[number]) for source in self.sources)
+
+    def __iter__(self) -> Iterator[Observations]:
+        return (self[number] for number in range(len(self)))
+
+    @cached_property
+    def backgrounds(self) -> list[FloatArray]:
+        """Each camera's picture of the empty scene: given, or else estimated from the whole sequence."""
+        if not self.empty_scenes:
+            samples = [source.pictures(_BACKGROUND_SAMPLES) for source in self.sources]
+            return estimate_backgrounds(self.cameras, samples, self.first_joints_mm)
+        pictures = [empty.mean_picture(_BACKGROUND_SAMPLES) for empty in self.empty_scenes]
+        if all(source.colour for source in self.sources):
+            return pictures
+        return [open_scene(picture).read(0) if picture.ndim == 3 else picture for picture in pictures]
+
+    def tracker(self, settings: Settings | None = None, measurements: int | None = None, seed: int = 0) -> PoseTracker:
+        """A new tracker, which must be given frame 0 first."""
+        start = (self.cameras, self.backgrounds, self.first_joints_mm, self.likelihood)
+        return PoseTracker(
+            *start, fps=self.fps, settings=settings, measurements=measurements, frames=len(self), seed=seed
+        )
+
+    def track(self, tracker: PoseTracker | None = None, frames: int | None = None) -> Iterator[PoseResult]:
+        """A result for every frame, or for the first `frames`."""
+        tracker, previous = tracker or self.tracker(), None
+        for number in range(min(len(self), frames or len(self))):
+            observations = self[number]
+            index = observations[0].index if isinstance(observations[0], Frame) else number
+            if previous is not None and index > previous + 1:
+                tracker.gap(index - previous - 1)
+            previous = index
+            yield tracker.process(observations)
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def open_sequence(
+    folder: Path | str,
+    likelihood: Likelihood | None = None,
+    *,
+    calibration: Path | str | None = None,
+    first_pose: Path | str | None = None,
+    same_axes: bool = False,
+    patterns: PatternSet | None = None,
+    fps: float | None = None,
+) -> PoseSequence:
+    """The likelihood is by default `full` where there are videos, and else `block`.
+
+    `block` reads the recordings. Where there are none, or `patterns` are given, it senses the videos instead.
+    `same_axes` says that a TRC file has the calibration's axes, and not Y up for Z up.
+    """
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"There is no folder at {folder}. Give one that holds the videos and their calibration.")
+    calibration = Path(calibration or find_calibration(folder))
+    cameras = read_cameras(calibration)
+    recordings = find_files(folder, cameras, RECORDINGS) if likelihood == "block" and patterns is None else []
+    videos = [] if recordings else find_files(folder, cameras, VIDEOS)
+    if not videos and not recordings:
+        recordings = find_files(folder, cameras, RECORDINGS)
+        if not recordings or likelihood is not None or patterns is not None:
+            remedy = "Use --likelihood block, with no --rate." if recordings else "Name each file after its camera."
+            raise InputError(f"{folder} has no videos for {', '.join(camera.name for camera in cameras)}. {remedy}")
+    likelihood = likelihood or ("full" if videos else "block")
+    if patterns is not None and likelihood != "block":
+        raise InputError("Patterns and their rate are for the block likelihood only.")
+    first_pose = Path(first_pose or find_first_pose(folder, same_axes))
+    joints, notes = read_first_pose(first_pose, same_axes), []
+    if first_pose.stem != "first_pose":
+        notes.append(f"The first pose is from {first_pose.name}.")
+    if videos and likelihood == "block":
+        patterns = patterns or default_patterns()
+        notes.append(f"The videos are sensed with {patterns.count} patterns for each block ({patterns.rate:.1%}).")
+    kinds = (RECORDINGS, VIDEOS) if recordings else (VIDEOS,)
+    empties = next(filter(None, (find_files(folder / "background", cameras, kind) for kind in kinds)), [])
+    if not empties:
+        notes.append(f"{folder / 'background'} shows no empty scenes, so they are estimated, which is less accurate.")
+    with ExitStack() as stack:
+
+        def opened(path: Path, sensed: PatternSet | None = None) -> Source:
+            if path.suffix.lower() in RECORDINGS:
+                return RecordedSource(path, stack)
+            return SensedSource(path, sensed) if sensed else VideoSource(path)
+
+        sources = [opened(path, patterns) for path in videos or recordings]
+        empty_scenes = [opened(path) for path in empties]
+        _check_in_step(sources)
+        cameras = tuple(_fitted(*pair, notes) for pair in zip(cameras, sources, strict=True))
+        for source, empty in zip(sources, empty_scenes, strict=False):
+            if empty.shape != source.shape:
+                raise InputError(
+                    f"{empty.path} is {_size(empty.shape)}, but {source.path.name} is {_size(source.shape)}."
+                )
+        turned = first_pose.suffix.lower() == ".trc" and not same_axes
+        check_in_view(cameras, joints, " If the TRC file is not turned to Y up, give --same-axes." * turned)
+        if fps is None and not sources[0].timed:
+            notes.append("The frames carry no times, so they are taken as 25 a second. Give --fps if they are not.")
+        inputs = [calibration, first_pose, *videos, *recordings, *empties]
+        rate = sources[0].fps if fps is None else fps
+        return PoseSequence(cameras, joints, likelihood, rate, sources, empty_scenes, inputs, notes, stack.pop_all())
+
+
+def _check_in_step(sources: Sequence[Source]) -> None:
+    first = sources[0]
+    if any(source.count != first.count for source in sources):
+        counts = ", ".join(f"{source.path.name} has {source.count}" for source in sources)
+        raise InputError(f"The cameras have different numbers of frames: {counts}. Trim them to the same instants.")
+    # Slightly different rates matter only once the cameras have drifted a frame apart.
+    if any(abs(source.fps / first.fps - 1) > max(1 / first.count, 0.01) for source in sources):
+        rates = ", ".join(f"{source.path.name} has {source.fps:.4g}" for source in sources)
+        raise InputError(f"The cameras have different frame rates: {rates}. They must be synchronised.")
+    for source in sources:
+        if (apart := np.flatnonzero(source.indices - source.indices[0] != first.indices - first.indices[0])).size:
+            raise InputError(
+                f"{first.path.name} and {source.path.name} dropped different frames, so from frame {apart[0]} they are "
+                "not synchronised. Record them again."
+            )
+
+
+def _fitted(camera: Camera, source: Source, notes: list[str]) -> Camera:
+    """The camera at the size of its pictures, if a codec's padding explains the difference."""
+    if source.shape == camera.shape:
+        return camera
+    sizes = f"{source.path.name} is {_size(source.shape)}, but {camera.name} is calibrated for {_size(camera.shape)}"
+    for pair in zip(source.shape, camera.shape, strict=True):
+        if pair[0] != pair[1] and max(pair) != min(pair) + -min(pair) % _CODEC_PADDING_PX:
+            raise InputError(f"The calibration does not fit: {sizes}. Calibrate at the size that the camera records.")
+    notes.append(f"{sizes}. The difference is taken as padding at the right or the bottom.")
+    return replace(camera, shape=source.shape)
+
+
+def _size(shape: tuple[int, int]) -> str:
+    return f"{shape[1]}x{shape[0]}"

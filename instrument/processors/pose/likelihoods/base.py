@@ -1,0 +1,73 @@
+"""What the likelihoods share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ....arrays import FloatArray, IntArray
+from ..body import BAND_COUNT, BANDS, outlines
+from ..cameras import Camera
+from ..compiled import compiled
+from ..raster import Rasteriser
+
+Scorer = Callable[[IntArray, IntArray], FloatArray]
+"""From a batch of runs and their limits to each body's squared distance."""
+
+
+class View(ABC):
+    """One camera's likelihood. It compares differences from the background (equations 3 and 4)."""
+
+    def __init__(self, camera: Camera, background: FloatArray) -> None:
+        """`background` is float32 (height, width, 1 or 3)."""
+        self.camera, self.background = camera, background
+        self.colours: FloatArray = np.zeros((BAND_COUNT, background.shape[2]), np.float32)
+        """Of each band of the body, as this camera sees it."""
+        self._rasteriser = Rasteriser(camera.shape, BANDS)
+
+    @abstractmethod
+    def observe(self, observation: Any) -> None:
+        """Take the next picture or frame."""
+
+    def distances(self, capsules: FloatArray, progress: float = 1.0, empty: bool = False) -> FloatArray:
+        """(n,): each body's squared distance from the observation, or with `empty` from the background.
+
+        `progress` is the share of the annealing that is over.
+        """
+        score = self._scorer(progress, empty)
+        return np.concatenate([score(*batch) for batch in self._rasteriser.batches(outlines(capsules, self.camera))])
+
+    def labels(self, capsules: FloatArray) -> IntArray:
+        """The band that each pixel shows of one body, or -1."""
+        return self._rasteriser.labels(outlines(capsules, self.camera))
+
+    @abstractmethod
+    def colour_equations(self, labels: IntArray) -> tuple[FloatArray, FloatArray]:
+        """A (bands, bands) and b (bands, colours), such that the colours x with A x = b fit the observation best."""
+
+    @abstractmethod
+    def _scorer(self, progress: float, empty: bool) -> Scorer: ...
+
+
+class PictureView(View):
+    """A likelihood that is given whole pictures, shaped like the background."""
+
+    def observe(self, observation: FloatArray) -> None:
+        self._picture = observation
+
+    def colour_equations(self, labels: IntArray) -> tuple[FloatArray, FloatArray]:
+        sums = np.zeros(self.colours.shape)
+        np.add.at(sums, labels[labels >= 0], self._picture[labels >= 0])
+        return np.diag(np.bincount(labels[labels >= 0], minlength=BAND_COUNT).astype(float)), sums
+
+
+@compiled
+def settle(sums: FloatArray, target: FloatArray) -> float:
+    """The squared distance of `sums` from `target`. It leaves `sums` at zero, for the next body."""
+    total = np.float32(0)
+    for index in range(len(target)):
+        miss = sums[index] - target[index]
+        total += miss * miss
+        sums[index] = 0
+    return float(total)

@@ -1,0 +1,159 @@
+"""The distance between a block camera's readings and those that a drawn body would give. No picture is made."""
+
+import numpy as np
+
+from ....arrays import FloatArray, IntArray
+from ....frame import Frame
+from ....sensing import DenseMatrix, Sensing
+from ...reconstruction import as_block_frame
+from ...reconstruction.linear.spectrum import spectrum
+from ..body import BAND_COUNT
+from ..cameras import Camera
+from ..compiled import compiled
+from ..lanes import WIDTH, add_to, load, padded
+from .base import Scorer, View
+
+_TABLE_VALUES = 2**24
+"""The size of one camera's table of sums. It bounds the features of a block, of which the strongest are kept."""
+_MODEL_ERROR = 0.5
+"""How far a feature of the template is from the subject's, as a share of the background's mean level."""
+
+
+class BlockView(View):
+    """Takes `Frame`s. Readings become orthonormal features, weighted by their noise; untrusted blocks count nothing."""
+
+    def __init__(self, camera: Camera, background: FloatArray) -> None:
+        super().__init__(camera, background)
+        self._sensing: Sensing | None = None
+        self._tolerance = (_MODEL_ERROR * float(np.abs(background).mean())) ** 2 or 1.0
+
+    def observe(self, observation: Frame) -> None:
+        planes = (observation if self.background.shape[2] == 3 else observation.grey()).planes()
+        if observation.sensing is not self._sensing:
+            self._prepare(observation.sensing)
+        features, weights = np.zeros((2, *self._empty.shape), np.float32)
+        for channel, plane in enumerate(planes):
+            if (usable := _as_blocks(plane)) is not None:
+                frame, trusted = usable
+                blocks, rows = self._blocks[trusted], len(self._to_features)
+                features[blocks, channel] = frame.readings[trusted, :rows] @ self._to_features
+                noise = frame.uncertainty()[trusted, :rows] @ self._to_features**2
+                weights[blocks, channel] = self._tolerance / (self._tolerance + noise)
+        self._difference, self._weights = features - self._empty, weights
+        self._target, self._flat_weights = self._in_lanes(self._difference).ravel(), self._in_lanes(weights).ravel()
+
+    def colour_equations(self, labels: IntArray) -> tuple[FloatArray, FloatArray]:
+        assert self._sensing is not None
+        (height, width), (rows, columns) = self._sensing.block, np.nonzero(labels >= 0)
+        touched, blocks = np.unique(rows // height * self._sensing.grid[1] + columns // width, return_inverse=True)
+        patterns = self._patterns[rows % height, columns % width]
+        design = np.zeros((BAND_COUNT, len(touched), patterns.shape[1]))
+        np.add.at(design, (labels[rows, columns], blocks), patterns)
+        # The body's own light is the difference, plus the background that it hides.
+        light = self._difference[touched].astype(float)
+        np.add.at(light, blocks, self.background[rows, columns, :, None] * patterns[:, None])
+        weighted = design * self._weights[touched].min(1)
+        return np.tensordot(weighted, design, ((1, 2), (1, 2))), np.tensordot(weighted, light, ((1, 2), (0, 2)))
+
+    def _prepare(self, sensing: Sensing) -> None:
+        colours, (height, width), (down, across) = self.background.shape[2], sensing.block, sensing.grid
+        lanes = max(WIDTH, _TABLE_VALUES // (down * height * across * width) // WIDTH * WIDTH)
+        self._to_features, patterns = _features(sensing, lanes // colours)
+        self._patterns = patterns.T.reshape(height, width, -1)
+        self._blocks = sensing.positions @ (across, 1)
+        self._lanes = -(-colours * len(patterns) // WIDTH) * WIDTH
+        canvas = np.stack([sensing.pad(plane) for plane in np.moveaxis(self.background, 2, 0)], -1)
+        canvas = canvas.reshape(down, height, across, width, colours, 1)
+        shape = (down, height, across, width + 1, self._lanes)
+        self._hidden = padded(np.broadcast_to(np.float32(0), shape))
+        hidden = self._hidden[:-WIDTH].reshape(shape)
+        self._empty = np.empty((down * across, colours, len(patterns)), np.float32)
+        for row, strip in enumerate(canvas):
+            sums = np.cumsum(strip * self._patterns[:, None, :, None], 2)
+            hidden[row, :, :, 1:] = self._in_lanes(sums)
+            self._empty[row * across : (row + 1) * across] = sums[:, :, -1].sum(0)
+        shown = np.pad(np.cumsum(self._patterns, 1), ((0, 0), (1, 0), (0, 0)))
+        self._shown = padded(self._in_lanes(np.repeat(shown[:, :, None], colours, 2)))
+        self._sums = padded(np.zeros((down * across, self._lanes)))
+        self._rows = np.stack(np.divmod(np.arange(down * height), height), 1)
+        self._columns = np.arange(across * width) // width
+        self._sensing = sensing
+
+    def _in_lanes(self, values: FloatArray) -> FloatArray:
+        """(..., colours, features) to (..., lanes)."""
+        lanes = np.zeros((*values.shape[:-2], self._lanes), np.float32)
+        lanes[..., : values.shape[-2] * values.shape[-1]] = values.reshape(*values.shape[:-2], -1)
+        return lanes
+
+    def _scorer(self, progress: float, empty: bool) -> Scorer:
+        assert self._sensing is not None
+        paint = padded(self._in_lanes(np.repeat(self.colours[..., None], self._patterns.shape[2], 2)))
+        tables = (paint, self._shown, self._hidden, self._rows, self._columns, self._sensing.block[1], self._lanes)
+        target = np.zeros_like(self._target) if empty else self._target
+        return lambda runs, limits: _distances(runs, limits, *tables, self._sums, target, self._flat_weights)
+
+
+def _features(sensing: Sensing, most: int) -> tuple[FloatArray, FloatArray]:
+    """The map (exposures, k) from readings to features with independent noise, and their orthonormal patterns."""
+    matrix = sensing.matrix
+    if not isinstance(matrix, DenseMatrix):
+        first = np.stack([matrix.row(index).ravel() for index in range(min(len(matrix), 2 * most))])
+        matrix = DenseMatrix(first, matrix.block)
+    found = spectrum(matrix, np.ones(len(matrix)).tobytes())
+    scale = found.noise[:most] ** -0.5
+    patterns = found.patterns[:most] * scale[:, None]
+    powers, vectors = np.linalg.eigh(patterns @ patterns.T)
+    kept = powers > 1e-9 * powers[-1]
+    mix = vectors[:, kept] / np.sqrt(powers[kept])
+    return (found.to_features[:, :most] * scale @ mix).astype(np.float32), (mix.T @ patterns).astype(np.float32)
+
+
+def _as_blocks(plane: Frame) -> tuple[Frame, IntArray] | None:
+    """A grey frame as ideal block sums, and which blocks to trust."""
+    trusted, footprints = plane.trusted, plane.sensing.footprints
+    if trusted.all():
+        return as_block_frame(plane), np.arange(len(plane.sensing.positions))
+    if not trusted.any() or (footprints is not None and footprints.per_pixel):
+        return None
+    # Undoing the overlap needs every channel. The little light that crosses between blocks is left in.
+    return plane, np.flatnonzero(trusted)
+
+
+@compiled
+def _distances(
+    runs: IntArray, limits: IntArray, paint: FloatArray, shown: FloatArray, hidden: FloatArray,
+    rows: IntArray, columns: IntArray, width: int, lanes: int, sums: FloatArray, target: FloatArray, weights: FloatArray,
+) -> FloatArray:  # fmt: skip
+    """`shown` holds sums along a block's rows of the patterns, and `hidden` of the patterns times the background."""
+    distances = np.empty(len(limits) - 1)
+    across = len(columns) // width
+    for body in range(len(distances)):
+        for run in range(np.uint64(limits[body]), np.uint64(limits[body + 1])):
+            row, start, stop, band = (
+                runs[run, 0],
+                np.int64(runs[run, 1]),
+                np.int64(runs[run, 2]),
+                np.int64(runs[run, 3]),
+            )
+            block = columns[runs[run, 1]]
+            while start < stop:
+                left, right = start - block * width, min(stop - block * width, width)
+                span = (right - left) * lanes
+                pattern = (rows[row, 1] * (width + 1) + left) * lanes
+                behind = ((np.int64(row) * across + block) * (width + 1) + left) * lanes
+                into = (rows[row, 0] * across + block) * lanes
+                for lane in range(0, lanes, WIDTH):
+                    light = (load(shown, pattern + span + lane) - load(shown, pattern + lane)) * load(
+                        paint, band * lanes + lane
+                    )
+                    add_to(
+                        sums, into + lane, light - (load(hidden, behind + span + lane) - load(hidden, behind + lane))
+                    )
+                block += 1
+                start = block * width
+        total = np.float32(0)
+        for index in range(len(target)):
+            total += weights[index] * (sums[index] - target[index]) ** 2
+            sums[index] = 0
+        distances[body] = total
+    return distances

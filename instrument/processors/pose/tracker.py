@@ -1,0 +1,224 @@
+"""The pose processor."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal, TypeVar, get_args
+
+import cv2
+import numba
+import numpy as np
+
+from ...arrays import FloatArray
+from ...errors import InputError
+from ...frame import Frame
+from ...limits import check_limit
+from ..base import Processor
+from .annealing import AnnealedFilter, Settings, Space
+from .appearance import learn_body
+from .body import LIMB_OF_CAPSULE
+from .cameras import Camera
+from .likelihoods import MULTILEVEL, BlockView, CompressiveView, FullView, View, measurements_needed
+from .skeleton import BONES, GROUPS, HIGHEST, JOINTS, LIMBS, LOWEST, STEP, fit_skeleton
+
+Likelihood = Literal["full", "compressive", "multilevel", "block"]
+Observations = tuple[Frame | FloatArray, ...]
+T = TypeVar("T")
+
+_WORKING_SIDE_PX = 800
+_LEAST_MATCH = 0.25
+_PAPER_FRAMES = 1260
+
+
+@dataclass(frozen=True, eq=False)
+class PoseResult:
+    joints_mm: FloatArray
+    """(15, 3) in the calibration's axes, in the order of `JOINTS`."""
+    pose: FloatArray
+    """(25,): the waist's place in millimetres, then angles in radians."""
+    segments_px: tuple[FloatArray, ...]
+    """For each camera, (14 bones, 2 ends, 2) as x, y. Ends behind the camera are NaN."""
+    match: float
+    """About 1 where the body covers the subject, and -1 where it stands before bare background. NaN if nothing saw it."""
+    limb_matches: FloatArray
+    """The same for each of `LIMBS`."""
+
+    @property
+    def lost(self) -> bool:
+        return not self.match >= _LEAST_MATCH
+
+
+class PoseTracker(Processor[Observations, PoseResult]):
+    """Takes one picture from each camera, or for the `block` likelihood one `Frame`.
+
+    The first call must show the subject at `first_joints_mm` (15, 3): it learns the body there. `backgrounds` are
+    pictures of the empty scene, in the same units; if any is grey, all tracking is. `measurements` is the M of
+    `compressive`, by default from Lemma 1 for a run of `frames`.
+    """
+
+    needs_continuity = True
+
+    def __init__(
+        self,
+        cameras: Sequence[Camera],
+        backgrounds: Sequence[FloatArray],
+        first_joints_mm: FloatArray,
+        likelihood: Likelihood = "full",
+        *,
+        fps: float = 60.0,
+        settings: Settings | None = None,
+        measurements: int | None = None,
+        frames: int = _PAPER_FRAMES,
+        seed: int = 0,
+    ) -> None:
+        settings = settings or Settings()
+        _check_choices(likelihood, measurements, fps)
+        if not cameras or len(backgrounds) != len(cameras):
+            raise InputError(f"There are {len(cameras)} cameras and {len(backgrounds)} backgrounds. Give one of each.")
+        self.cameras, self.likelihood = tuple(cameras), likelihood
+        self.measurements = measurements or measurements_needed((settings.particles * settings.layers + 1) * frames)
+        self._skeleton, pose = fit_skeleton(np.asarray(first_joints_mm, float))
+        check_in_view(self.cameras, first_joints_mm)
+        self._colour = all(background.ndim == 3 for background in backgrounds)
+        motion, projections = np.random.default_rng(seed).spawn(2)
+        self._views = [self._view(*pair, projections) for pair in zip(cameras, backgrounds, strict=True)]
+        step = STEP * np.clip(60 / fps, 0.5, 4)
+        step[:3] *= self._skeleton.size_mm / 1350
+        self._filter = AnnealedFilter(pose, Space(LOWEST, HIGHEST, step, GROUPS), settings, motion)
+        workers = min(len(cameras), numba.config.NUMBA_NUM_THREADS)
+        self._map = ThreadPoolExecutor(workers).map if workers > 1 else map
+        self._started, self._elapsed = False, 1
+
+    def process(self, frame: Observations) -> PoseResult:
+        if len(frame) != len(self.cameras):
+            raise InputError(f"The tracker has {len(self.cameras)} cameras, but was given {len(frame)} frames.")
+        observations = [self._checked(*pair) for pair in zip(self.cameras, frame, strict=True)]
+        list(self._map(lambda view, observation: view.observe(observation), self._views, observations))
+        if not self._started:
+            self._start(observations)
+        elif all(isinstance(seen, Frame) and not seen.trusted.any() for seen in observations):
+            self._elapsed += 1
+        else:
+            self._filter.update(self._energies, self._elapsed)
+            self._elapsed = 1
+        pose = self._filter.estimate
+        joints = self._skeleton.joints(pose[None])[0]
+        matches = _ratio(*np.sum(self._each(self._evidence), 0))
+        segments = tuple(camera.project(joints)[BONES] for camera in self.cameras)
+        return PoseResult(joints, pose, segments, float(matches[0]), matches[1:])
+
+    def gap(self, missed: int) -> None:
+        if missed and not self._started:
+            raise InputError("Pose tracking must start at the frame of the first pose, but that frame was skipped.")
+        self._elapsed += missed
+
+    def _view(self, camera: Camera, background: FloatArray, generator: np.random.Generator) -> View:
+        if self.likelihood == "block":
+            return BlockView(camera, self._working(camera, background, 1))
+        factor = working_factor(camera)
+        camera, background = camera.binned(factor), self._working(camera, background, factor)
+        if self.likelihood == "full":
+            return FullView(camera, background)
+        schedule = MULTILEVEL if self.likelihood == "multilevel" else [(0, self.measurements)]
+        return CompressiveView(camera, background, schedule, generator)
+
+    def _checked(self, camera: Camera, observation: Frame | FloatArray) -> Frame | FloatArray:
+        if isinstance(observation, Frame) != (self.likelihood == "block"):
+            raise InputError("The block likelihood takes frames of readings, and the others take pictures.")
+        if not isinstance(observation, Frame):
+            return self._working(camera, observation, working_factor(camera))
+        _check_fit(camera, observation.sensing.shape, self._colour and not observation.colour)
+        return observation.with_gaps_flagged()
+
+    def _working(self, camera: Camera, picture: FloatArray, factor: int) -> FloatArray:
+        """As float32 (height, width, colours), at the working size."""
+        _check_fit(camera, picture.shape[:2], self._colour and picture.ndim == 2)
+        if picture.dtype.kind != "f" or picture.shape[2:] not in ((), (3,)) or not np.isfinite(picture.sum()):
+            raise InputError(f"A picture from {camera.name} must be finite floats, grey or RGB, such as 0 to 1.")
+        picture = binned(picture.astype(np.float32, copy=False), factor)
+        if picture.ndim == 3 and not self._colour:
+            picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+        return np.ascontiguousarray(np.atleast_3d(picture))
+
+    def _start(self, observations: Sequence[Frame | FloatArray]) -> None:
+        teachers = self._views
+        if self.likelihood in ("compressive", "multilevel"):
+            teachers = [FullView(view.camera, view.background) for view in self._views]
+            for teacher, observation in zip(teachers, observations, strict=True):
+                teacher.observe(observation)
+        self.body = learn_body(self._skeleton, self._filter.estimate, teachers)
+        for view, teacher in zip(self._views, teachers, strict=True):
+            view.colours = teacher.colours
+        matches = np.array([_ratio(*evidence)[0] for evidence in self._each(self._evidence)])
+        if np.isnan(matches).all():
+            raise InputError("The first frame is flagged in every camera, so the subject cannot be learned from it.")
+        if wrong := [camera.name for camera, match in zip(self.cameras, matches, strict=True) if match < _LEAST_MATCH]:
+            raise InputError(
+                f"The first pose does not land on the subject in {', '.join(wrong)}. Check that the calibration and "
+                "the backgrounds belong to these cameras, in this order, and that the pose is that of the first frame."
+            )
+        self._started = True
+
+    def _each(self, job: Callable[[View], T]) -> list[T]:
+        return list(self._map(job, self._views))
+
+    def _energies(self, poses: FloatArray, progress: float) -> FloatArray:
+        capsules = self.body.capsules(poses)
+        return np.asarray(np.sqrt(np.sum(self._each(lambda view: view.distances(capsules, progress)), 0).clip(0)))
+
+    def _evidence(self, view: View) -> FloatArray:
+        """For the body and then each limb: how much drawing it shortens the distance, and how much it should."""
+        capsules = np.repeat(self.body.capsules(self._filter.estimate[None]), 2 + len(LIMBS), 0)
+        capsules[1, ..., 3] = 0
+        for limb in range(len(LIMBS)):
+            capsules[2 + limb, limb == LIMB_OF_CAPSULE, :, 3] = 0
+        seen, expected = view.distances(capsules), view.distances(capsules, empty=True)
+        return np.array([seen[1:] - seen[0], expected[0] - expected[1:]])
+
+
+def working_factor(camera: Camera) -> int:
+    """Large pictures are binned, since the template has no detail that would repay their cost."""
+    return -(-max(camera.shape) // _WORKING_SIDE_PX)
+
+
+def binned(picture: FloatArray, factor: int) -> FloatArray:
+    if factor == 1:
+        return picture
+    height, width = (size // factor for size in picture.shape[:2])
+    whole = picture[: height * factor, : width * factor]
+    return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
+
+
+def check_in_view(cameras: Sequence[Camera], joints_mm: FloatArray, advice: str = "") -> None:
+    seeing = [camera.sees(joints_mm).sum() > len(JOINTS) / 2 for camera in cameras]
+    if sum(seeing) < max(min(2, len(cameras)), len(cameras) / 2):
+        blind = ", ".join(camera.name for camera, sees in zip(cameras, seeing, strict=True) if not sees)
+        raise InputError(
+            f"The first pose lies outside the pictures of {blind}. Check that it has the calibration's origin and axes, "
+            f"and that the calibration's translations are in metres.{advice}"
+        )
+
+
+def _ratio(gained: FloatArray, expected: FloatArray) -> FloatArray:
+    return np.asarray(gained / np.where(expected > 0, expected, np.nan))
+
+
+def _check_choices(likelihood: str, measurements: int | None, fps: float) -> None:
+    if likelihood not in get_args(Likelihood):
+        raise InputError(f"There is no likelihood '{likelihood}'. Choose from {', '.join(get_args(Likelihood))}.")
+    if measurements is not None:
+        if likelihood != "compressive" or measurements < 1:
+            raise InputError("The number of measurements is for the compressive likelihood only, and is at least 1.")
+        check_limit("The number of measurements", measurements, 2**21, "Use the full likelihood instead.")
+    if not 0 < fps < np.inf:
+        raise InputError(f"The frame rate must be above 0, not {fps:g}.")
+
+
+def _check_fit(camera: Camera, shape: tuple[int, ...], lacks_colour: bool) -> None:
+    if tuple(shape) != camera.shape:
+        raise InputError(
+            f"{camera.name} is calibrated for {camera.shape[1]}x{camera.shape[0]} pixels, but was given "
+            f"{'x'.join(map(str, shape[::-1]))}. Calibrate it at the size that it records."
+        )
+    if lacks_colour:
+        raise InputError(f"{camera.name} gave a grey frame, but the backgrounds are in colour. Give grey backgrounds.")
