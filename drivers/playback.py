@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from .arrays import BoolArray, FloatArray, IntArray, Pixels
 from .errors import SettingsError, TriggerError
 from .interfaces import Detector, Modulator, Readings, Timing
 from .playlist import ALL_OFF, ALL_ON, Playlist
-from .sync import REFERENCES, Fault, check_references, check_times, with_references
+from .sync import REFERENCES, Fault, check_references, check_times, into_uploads
 from .timing import is_triggered
 
 Reduce = Callable[[Pixels], tuple[FloatArray, BoolArray]]
@@ -53,13 +53,17 @@ class Pass:
         return self.values.compress(self.shown == ALL_OFF, 0)
 
 
+def ignore(*_: object) -> None:
+    """The hook that does nothing."""
+
+
 @dataclass(frozen=True)
 class Hooks:
     """Any of these may raise, to abandon playback; the devices are stopped."""
 
-    progress: Callable[[str, int, int], None] = lambda stage, done, total: None
+    progress: Callable[[str, int, int], None] = ignore
     """The stage is "upload" or "expose". It is called at least every 0.1 s while readings are awaited."""
-    starting: Callable[[int], None] = lambda number: None
+    starting: Callable[[int], None] = ignore
     """Called with a pass's number when playback starts or restarts there."""
 
 
@@ -81,13 +85,14 @@ class Playback:
     def __post_init__(self) -> None:
         self.playlist.placement.check_fits(self.modulator.limits.shape)
         self._triggered = is_triggered(self.modulator.limits, self.detector.limits)
-        count = room = len(self.playlist)
-        if self._triggered:
-            room = self.modulator.limits.depths[self.playlist.bits].capacity - REFERENCES * self.verify
-        if room < 1:
+        count, capacity = len(self.playlist), self.modulator.limits.depths[self.playlist.bits].capacity
+        capacity = capacity if self._triggered else 2**31
+        if not self.verify:
+            self.uploads = [list(range(start, min(start + capacity, count))) for start in range(0, count, capacity)]
+        elif capacity > REFERENCES:
+            self.uploads = into_uploads(count, capacity)
+        else:
             raise SettingsError("The modulator has no room for a pattern beside the reference exposures.")
-        parts = (range(start, min(start + room, count)) for start in range(0, count, room))
-        self.uploads = [with_references(part) if self.verify else list(part) for part in parts]
         self.shown = np.concatenate(self.uploads)
 
     def upload_s(self) -> float:
@@ -99,9 +104,7 @@ class Playback:
 
     def once(self) -> Pass:
         """One pass that is in step, trying up to three times. It may be dark."""
-        passes = self.passes(3, loop=False)
-        with ExitStack() as stack:
-            stack.callback(passes.close)
+        with closing(self.passes(3, loop=False)) as passes:
             for result in passes:
                 if result.fault in (Fault.NONE, Fault.DARK):
                     return result
@@ -143,6 +146,7 @@ class Playback:
                     self._stop()
             else:
                 self._step(collected, indices)
+            collected.check(indices)
         return collected.result()
 
     def _begin(self, upload: int, looped: bool) -> None:
@@ -189,7 +193,6 @@ class Playback:
             for _ in range(count - got):
                 collected.add(blank, np.array([self._clock_s]))
         collected.fault |= check_times(stamps)
-        collected.check(start)
 
     def _step(self, collected: "_Collector", indices: list[int]) -> None:
         for index in indices:
@@ -198,7 +201,6 @@ class Playback:
             now_s = time.perf_counter() - self._started
             collected.add(self.detector.snap(self.timing.exposure_s)[None], np.array([now_s]))
             self.hooks.progress("expose", collected.count, len(self.shown))
-        collected.check(0)
 
     def _stop(self) -> None:
         self._running, self._waiting = False, None
@@ -242,9 +244,11 @@ class _Collector:
         self._brightness[self.count : self.count + len(frames)] = frames.mean((1, 2), dtype=np.float32)
         self.count += len(frames)
 
-    def check(self, start: int) -> None:
+    def check(self, shown: list[int]) -> None:
         if self._playback.verify and not self.fault:
-            self.fault |= check_references(self._brightness[start : self.count], self._full_scale)
+            self.fault |= check_references(
+                self._brightness[self.count - len(shown) : self.count], shown, self._full_scale
+            )
 
     def result(self) -> Pass:
         values, saturated, times_s = (np.concatenate(arrays) for arrays in zip(*self._parts, strict=True))

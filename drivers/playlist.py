@@ -20,13 +20,17 @@ class Placement:
     origin: Shape = (0, 0)
     repeats: Shape = (1, 1)
     scale: int = 1
+    clip: Shape | None = None
+    """The modulator's shape, if the last tiles hang over its edge."""
 
     @property
     def area(self) -> tuple[slice, slice]:
         """The mirrors that the tiles cover."""
         rows, cols = (
-            slice(start, start + side * count * self.scale)
-            for start, side, count in zip(self.origin, self.tile_shape, self.repeats, strict=True)
+            slice(start, min(start + side * count * self.scale, edge))
+            for start, side, count, edge in zip(
+                self.origin, self.tile_shape, self.repeats, self.clip or (2**31, 2**31), strict=True
+            )
         )
         return rows, cols
 
@@ -42,7 +46,8 @@ class Placement:
         """The mirrors of `area`."""
         if self.scale > 1:
             tile = tile.repeat(self.scale, 0).repeat(self.scale, 1)
-        return np.tile(tile, self.repeats)
+        rows, cols = self.area
+        return np.tile(tile, self.repeats)[: rows.stop - rows.start, : cols.stop - cols.start]
 
 
 @dataclass(frozen=True, eq=False)

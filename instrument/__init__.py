@@ -1,6 +1,7 @@
 """The instrument: benches, patterns, acquisition, recordings and processors."""
 
 from . import patterns
+from .bench import Bench
 from .errors import InputError
 from .frame import Flag, Frame
 from .ideal import sense, sense_video
@@ -11,6 +12,7 @@ from .recording import Recorder, Recording, record
 from .sensing import Sensing
 
 __all__ = [
+    "Bench",
     "Flag",
     "Frame",
     "InputError",

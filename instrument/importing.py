@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,8 +10,6 @@ from scipy import sparse
 
 from .arrays import FloatArray, IntArray
 from .errors import InputError
-from .files.arrays import read_arrays, without_counters
-from .files.tables import Table
 from .frame import Frame
 from .limits import MAX_FRAME_READINGS, MAX_PICTURE_PIXELS, check_limit
 from .patterns import PatternSet
@@ -22,7 +19,7 @@ from .sensing import DenseMatrix, Matrix, Sensing
 from .sensing.matrices import stored_if_small
 
 Kind = Literal["signed", "pairs", "masks"]
-"""A reading is phi x; or one of two, for a pattern's positive and negative part; or is for the 0..1 mask (1 + phi) / 2."""
+"""A reading is phi x; or one of a positive and negative pair; or is taken through the mask (1 + phi) / 2."""
 
 _NOISE_SAMPLE_BLOCKS = 2000
 
@@ -68,11 +65,11 @@ def import_readings(
     """
     if noise is not None and not 0 <= noise < np.inf:
         raise InputError(f"Noise is a standard deviation, so it cannot be {noise:g}.")
-    places = None if positions is None else _checked_positions(np.asarray(positions))
+    places = None if positions is None else checked_positions(np.asarray(positions))
     given = np.asarray(readings)
     values = arrange(given, readings_per_block(patterns.count, kind), places)
     if values is None:
-        raise _mismatch([given], patterns.count, kind, places)
+        raise mismatch([given], patterns.count, kind, places)
     places = np.argwhere(np.ones(values.shape[1:3], bool)) if places is None else places
     height, width = (int(last + 1) * side for last, side in zip(places.max(0), patterns.block, strict=True))
     check_limit("The number of pixels", height * width, MAX_PICTURE_PIXELS, "Check the positions and the block size.")
@@ -111,35 +108,7 @@ def arrange(values: FloatArray, lengths: set[int], positions: IntArray | None) -
     return None
 
 
-def choose_readings(tables: list[Table], count: int, kind: Kind, positions: IntArray | None, path: Path) -> FloatArray:
-    """The one way to read a file that fits `count` patterns."""
-    fitting = []
-    for table in tables:
-        versions = filter(None, (without_counters(table), table))
-        fits = [v for v in versions if arrange(v.values, readings_per_block(count, kind), positions) is not None]
-        fitting += fits[:1]
-    if not fitting:
-        raise _mismatch([table.values for table in tables], count, kind, positions)
-    if len(fitting) > 1:
-        ways = " or as ".join(table.reading for table in fitting)
-        option = "--decimal point or --decimal comma" if fitting[0].text else "--variable"
-        raise InputError(f"{path} is ambiguous: the readings can be read as {ways}. Say which with {option}.")
-    return fitting[0].values
-
-
-def read_positions(path: Path) -> IntArray:
-    """A table of each block's row and column, counted from 0. Headings may name the columns in either order."""
-    for table in read_arrays(path):
-        table = (table.values.ndim == 2 and table.values.shape[1] == 3 and without_counters(table)) or table
-        values = table.values.T if table.values.ndim == 2 and table.values.shape[1] != 2 else table.values
-        if values.ndim == 2 and values.shape[1] == 2:
-            first = table.names[0].split() if table.names else []
-            column_first = any(word.startswith(("col", "x")) for word in first) and not any("row" in w for w in first)
-            return _checked_positions(values[:, ::-1] if column_first else values)
-    raise InputError(f"{path} must have two columns: the row and the column of each block, counted from 0.")
-
-
-def _checked_positions(positions: FloatArray) -> IntArray:
+def checked_positions(positions: FloatArray) -> IntArray:
     if positions.ndim != 2 or positions.shape[1] != 2 or not positions.size:
         raise InputError(f"Positions are a row and a column for each block, not an array of shape {positions.shape}.")
     if not np.all((positions >= 0) & (positions < 2**31) & (positions == np.rint(positions))):
@@ -151,7 +120,7 @@ def _checked_positions(positions: FloatArray) -> IntArray:
     return positions.astype(int)
 
 
-def _mismatch(arrays: list[FloatArray], count: int, kind: Kind, positions: IntArray | None) -> InputError:
+def mismatch(arrays: list[FloatArray], count: int, kind: Kind, positions: IntArray | None) -> InputError:
     shapes = " or ".join(str(array.shape) for array in arrays)
     each = f"{2 * count} readings, in pairs," if kind == "pairs" else f"{count} readings"
     blocks = "each block" if positions is None else f"each of the {len(positions)} blocks in the positions"
@@ -162,7 +131,8 @@ def _mismatch(arrays: list[FloatArray], count: int, kind: Kind, positions: IntAr
         else "Check that they belong together."
     )
     return InputError(
-        f"The matrix has {count} patterns, which needs {each} for {blocks}, but the readings are shaped {shapes}. {remedy}"
+        f"The matrix has {count} patterns, which needs {each} for {blocks}, "
+        f"but the readings are shaped {shapes}. {remedy}"
     )
 
 

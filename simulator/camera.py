@@ -38,7 +38,7 @@ class Sensor:
         efficiency.flat[random.integers(gains.size, size=settings.dead_pixels)] = 0
         # Hot pixels fill their well in 3 to 100 ms.
         fill_s = 10 ** random.uniform(-2.5, -1, settings.hot_pixels)
-        well = 2**settings.bits / settings.gain_dn_per_electron
+        well = settings.full_scale_dn / settings.gain_dn_per_electron
         dark_current.flat[random.integers(gains.size, size=settings.hot_pixels)] = well / fill_s
         offset_dn = settings.dark_dn + settings.gain_dn_per_electron * settings.dsnu_electrons * offsets
         return cls(settings, efficiency, dark_current, offset_dn)
@@ -59,7 +59,9 @@ class Sensor:
         noise += electrons
         noise *= settings.gain_dn_per_electron
         noise += self.offset_dn
-        return np.rint(noise, out=noise).clip(0, 2**settings.bits - 1, out=noise).astype(np.uint16)
+        noise.clip(0, settings.full_scale_dn, out=noise)
+        # The twin of a camera that gives floats has no whole numbers to round to.
+        return np.rint(noise, out=noise).astype(np.uint16) if 255 <= settings.full_scale_dn < 2**16 else noise
 
 
 class SimulatedCamera(SimulatedDetector):
@@ -73,7 +75,7 @@ class SimulatedCamera(SimulatedDetector):
         self.sensor, self.relay, self._random = sensor, relay, random
         self.identity = "simulated camera"
         self.limits = DetectorLimits(
-            settings.shape, 2**settings.bits - 1, "integrates", 20e-6, 10.0, 1 / settings.fastest_hz, settings.gap_s
+            settings.shape, settings.full_scale_dn, "integrates", 20e-6, 10.0, 1 / settings.fastest_hz, settings.gap_s
         )
         self._lit: tuple[FloatArray, FloatArray] | None = None
 
@@ -89,12 +91,12 @@ class SimulatedCamera(SimulatedDetector):
         passed = white * (dmd.settings.leakage + (1 - dmd.settings.leakage) * on_share)
         loops, indices = np.divmod(triggers, len(playlist))
         room = np.float32(stage.room_light * white * self._white_area)
-        frames = np.empty((len(triggers), *self.limits.shape), np.uint16)
+        frames = []
         lamps, numbers = stage.lamp(times_s, timing.exposure_s), stage.frame_numbers(loops, times_s)
-        for frame, index, lamp, number in zip(frames, indices, lamps, numbers, strict=True):
+        for index, lamp, number in zip(indices, lamps, numbers, strict=True):
             photons = self._photons(playlist, index, lamp * passed, number) + room
-            frame[:] = self.sensor.read_out(photons, timing.exposure_s, self._random)
-        return frames
+            frames.append(self.sensor.read_out(photons, timing.exposure_s, self._random))
+        return np.stack(frames)
 
     def _photons(self, playlist: Playlist, index: int, passed: FloatArray, number: int) -> FloatArray:
         scene, window = self._stage.on_mirrors(number), self.relay.window

@@ -45,7 +45,7 @@ class CameraSettings(Section):
     """Defaults are those of a 12-bit CCD in the EMVA 1288 reference data."""
 
     shape: Size = Field((480, 640), description="Pixels: rows, columns.")
-    bits: int = Field(12, ge=1, le=16, description="Depth of the converter.")
+    full_scale_dn: float = Field(4095, gt=0, description="The highest reading: 4095 for 12 bits.")
     quantum_efficiency: float = Field(0.452, gt=0, le=1, description="Electrons per photon.")
     gain_dn_per_electron: float = Field(0.28, gt=0, description="System gain, K.")
     read_noise_electrons: float = Field(10.9, ge=0, description="Temporal dark noise.")
@@ -137,7 +137,7 @@ PRESETS = {
         optics=OpticsSettings(mirrors_per_pixel=12.4, rotation_deg=-3.1, shift_px=(0.7, -1.2), blur_mirrors=3.5),
         camera=CameraSettings(
             shape=(64, 64),
-            bits=14,
+            full_scale_dn=16383,
             quantum_efficiency=0.7,
             gain_dn_per_electron=0.12,
             read_noise_electrons=60,

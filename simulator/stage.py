@@ -34,7 +34,8 @@ class Stage:
 
     def aim(self, placement: Placement) -> None:
         """Say where the patterns lie, and how large their pixels are."""
-        self._placement, self._latest = placement, None
+        if placement != self._placement:
+            self._placement, self._latest = placement, None
 
     def cue(self, passes_done: int, repeats: int = 1) -> None:
         """A video moves on by one frame for every `repeats` passes, of which `passes_done` precede the next start."""

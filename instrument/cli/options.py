@@ -9,7 +9,7 @@ import typer
 from ..errors import InputError
 from ..patterns.pattern_set import Block
 
-PATTERNS_HELP = "designed, gaussian, bernoulli, hadamard, fourier, refine, or a matrix file."
+PATTERNS_HELP = "designed, gaussian, bernoulli, hadamard, fourier, refine, refine-published, or a matrix file."
 
 RecordingPath = Annotated[Path, typer.Argument(metavar="RECORDING", help="A recording, such as run.h5.")]
 BenchName = Annotated[

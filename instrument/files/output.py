@@ -8,13 +8,17 @@ from pathlib import Path
 from ..errors import InputError
 
 
-def check_destination(path: Path | str, suffixes: Sequence[str] = (), protect: bool = False) -> Path:
-    """Makes the folder if need be. `protect` refuses a file that exists."""
+def check_destination(
+    path: Path | str, suffixes: Sequence[str] = (), protect: bool = False, sources: Sequence[Path | str | None] = ()
+) -> Path:
+    """Makes the folder if need be. `protect` refuses a file that exists, and one of the `sources` is always refused."""
     path = Path(path)
     if suffixes and path.suffix.lower() not in suffixes:
         raise InputError(f"Cannot write {path}: its name must end in {', '.join(suffixes)}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file name.")
+    if path.exists() and any(source and Path(source).exists() and path.samefile(source) for source in sources):
+        raise InputError(f"{path} is also an input. Choose another name for the output.")
     if protect and path.exists():
         raise InputError(f"{path} already exists. Choose another name, or give --force to replace it.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -53,6 +53,9 @@ class PatternSet:
         used = np.unique(matrix.mix[rows].indices)
         return replace(self, matrix=replace(matrix, functions=matrix.functions[used], mix=matrix.mix[rows][:, used]))
 
+    def first(self, count: int) -> "PatternSet":
+        return self.select(np.arange(count))
+
     def shown_as(
         self, encoding: Encoding | None = None, bits: int | None = None, mirrors_per_pixel: int | None = None
     ) -> "PatternSet":

@@ -59,7 +59,7 @@ def _first(patterns: PatternSet, count: int | None, rate: float | None, source: 
         raise InputError(
             f"{source} has {patterns.count} patterns, and this asks for {count}. Leave out --rate and --count."
         )
-    return patterns.select(np.arange(count))
+    return patterns.first(count)
 
 
 def _row_numbers(path: Path, total: int) -> IntArray:

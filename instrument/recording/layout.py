@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Shape
+from ..arrays import FloatArray, IntArray, Shape
 from ..limits import MAX_ARRAY_BYTES, MAX_BLOCK_SIDE, MAX_PICTURE_PIXELS, check_limit
 from ..patterns import PatternSet
 from ..sensing import DenseMatrix, Footprints, Matrix, Sensing, TransformMatrix
@@ -29,6 +29,18 @@ class Setup:
     """Anything that JSON can hold."""
     patterns: PatternSet | None = None
     calibration: "Calibration | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    """The detector's own frames behind one frame, so that a later calibration can be applied."""
+
+    frames: Any
+    """(passes, exposures shown, height, width)"""
+    times_s: FloatArray
+    """(passes, exposures shown)"""
+    faults: IntArray
+    """(passes,): 0 for a pass that was in step, or else the sum of 1 out of step, 2 missing readings and 4 dark."""
 
 
 def write_setup(group: h5py.Group, setup: Setup) -> None:

@@ -17,7 +17,7 @@ from ..frame import Flag, Frame
 from ..limits import MAX_FRAME_READINGS, check_limit
 from ..patterns import PatternSet
 from .journal import JournaledFile
-from .layout import FORMAT, FORMAT_VERSION, read_patterns, read_sensing
+from .layout import FORMAT, FORMAT_VERSION, Raw, read_patterns, read_sensing
 
 if TYPE_CHECKING:
     from ...calibration import Calibration
@@ -61,10 +61,10 @@ class Segment:
         flags, index = Flag(int(self.flags[number])), int(self._indices[number])
         return Frame(self.sensing, readings, variance, self.times_s[number], flags, index).with_gaps_flagged()
 
-    def raw(self, number: int) -> Any:
-        """Every detector frame of one pass, (shown, h, w), if `has_raw`."""
+    def raw(self, number: int) -> Raw:
+        """Only if `has_raw`."""
         with _reading(self._path):
-            return self._group["raw"][number]
+            return Raw(*(self._group[name][number] for name in ("raw", "raw_times_s", "raw_faults")))
 
 
 class Recording:

@@ -17,7 +17,7 @@ from ..files.output import check_destination
 from ..frame import Frame
 from ..sensing import Sensing
 from .journal import JournaledFile
-from .layout import FORMAT, FORMAT_VERSION, Setup, write_sensing, write_setup
+from .layout import FORMAT, FORMAT_VERSION, Raw, Setup, write_sensing, write_setup
 
 _BATCH_S = 0.25
 
@@ -42,8 +42,8 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def write(self, frame: Frame, setup: Setup | None = None, raw: Any = None, commit: bool = True) -> None:
-        """Add a frame. One with a new `sensing` starts a segment, which keeps `setup`. `raw` is (shown, h, w)."""
+    def write(self, frame: Frame, setup: Setup | None = None, raw: Raw | None = None, commit: bool = True) -> None:
+        """Add a frame. One with a new `sensing` starts a segment, which keeps `setup`."""
         if self._broken:
             raise InputError(f"{self.path} can take no more frames, because it is closed or a write failed.")
         self._broken = True
@@ -54,7 +54,7 @@ class Recorder:
             "times_s": np.asarray(frame.times_s, np.float64),
             "flags": np.uint8(frame.flags),
             "index": np.int64(frame.index),
-            **({} if raw is None else {"raw": raw}),
+            **({} if raw is None else {"raw": raw.frames, "raw_times_s": raw.times_s, "raw_faults": raw.faults}),
         }
         if frame.sensing is not self._sensing:
             segment = file["segments"].create_group(str(len(file["segments"])))
@@ -117,7 +117,9 @@ def record(frames: Iterable[Frame], path: Path | str, setup: Setup | None = None
 
 
 def _growing(group: h5py.Group, name: str, row: Any) -> h5py.Dataset:
-    chunks = (1, 1, *row.shape[1:]) if name == "raw" else (max(1, 2048 // row.nbytes), *row.shape)
+    chunks = (max(1, 2048 // row.nbytes), *row.shape)
+    if name == "raw":
+        chunks = (1, 1, int(np.clip(2**20 // row[0, 0].nbytes, 1, row.shape[1])), *row.shape[2:])
     # Variance is often one number repeated.
     packing = (
         {"compression": "gzip", "compression_opts": 1} if name == "variance" and np.all(row == row.flat[0]) else {}

@@ -1,0 +1,113 @@
+"""What a calibration knows. It is plain arrays and numbers, and holds no formula for any one kind of optics."""
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Self
+
+import h5py
+import numpy as np
+
+from ..drivers import Detector, Modulator
+from ..drivers.arrays import ByteArray, FloatArray, Shape
+from . import storage
+from .errors import CalibrationError
+from .optics import Optics
+
+
+@dataclass(frozen=True)
+class Devices:
+    """What was calibrated."""
+
+    modulator: str
+    modulator_shape: Shape
+    detector: str
+    detector_shape: Shape
+    full_scale: float
+
+    @classmethod
+    def of(cls, modulator: Modulator, detector: Detector) -> Self:
+        limits = detector.limits
+        return cls(
+            modulator.identity, modulator.limits.shape, detector.identity, limits.shape, float(limits.full_scale)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """How the detector turns light into readings, in its own units."""
+
+    exposure_s: float
+    """At which the figures here, and the calibration's `white`, hold."""
+    integrates: bool
+    """Whether a reading grows with the exposure."""
+    offset: FloatArray
+    """(height, width): the dark reading at no exposure."""
+    dark_rate: FloatArray
+    """(height, width): its growth per second."""
+    read_variance: float
+    shot_gain: float
+    """Variance per unit of reading above `offset`."""
+    noise_exponent: float = 0.0
+    """Both variances go as the exposure to this power: -1 for a meter that averages white noise."""
+    curvature: float = 0.0
+    """v + curvature * v² is linear in light, for v above `offset`. Only a photodiode's is corrected."""
+
+    def dark(self, exposure_s: float) -> FloatArray:
+        return np.asarray(self.offset + self.dark_rate * np.float32(exposure_s))
+
+    def scale(self, exposure_s: float) -> float:
+        """The reading at this exposure, for light that reads 1 at the calibrated one."""
+        return exposure_s / self.exposure_s if self.integrates else 1.0
+
+    def noise_scale(self, exposure_s: float) -> float:
+        return float((exposure_s / self.exposure_s) ** self.noise_exponent)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """One calibration serves every pattern set, block size and exposure."""
+
+    devices: Devices
+    response: Response
+    white: FloatArray
+    """(height, width): the white card with all mirrors on, less the same with all off."""
+    grey_response: FloatArray
+    """(256,): the light at each mirror value, from 0 for off to 1 for on."""
+    leakage: float
+    """The light with all mirrors off, stray light included, as a share of `white`."""
+    optics: Optics | None = None
+    """None for a photodiode."""
+    settling_s: float = 0.0
+    """From a trigger until a photodiode is within 0.1% of its final value."""
+    figures: dict[str, float] = field(default_factory=dict)
+    """How well it went; `assess` explains them."""
+
+    def check_devices(self, found: Devices) -> None:
+        for name in (item.name for item in fields(Devices)):
+            then, now = getattr(self.devices, name), getattr(found, name)
+            if then != now:
+                raise CalibrationError(
+                    f"This calibration is for another bench: its {name.replace('_', ' ')} is {then!r}, and this "
+                    f"bench's is {now!r}. Calibrate this bench with muxcam calibrate."
+                )
+
+    def predict(self, mirrors: ByteArray, exposure_s: float | None = None) -> FloatArray:
+        """The detector's frame of the white card through a whole mirror image, without noise."""
+        exposure_s = exposure_s or self.response.exposure_s
+        passed = self.grey_response.astype(np.float32)[mirrors]
+        light = self.white * passed.mean() if self.optics is None else self.optics.predict(passed)
+        return self.response.dark(exposure_s) + (light + self.leakage * self.white) * self.response.scale(exposure_s)
+
+    def save(self, path: Path | str, force: bool = False) -> None:
+        storage.save(self, Path(path), force)
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        return storage.load(cls, Path(path))
+
+    def write(self, group: h5py.Group) -> None:
+        storage.write(self, group)
+
+    @classmethod
+    def read(cls, group: h5py.Group) -> Self:
+        return storage.read(cls, group)

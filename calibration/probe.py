@@ -1,0 +1,91 @@
+"""Calibration's only way to the bench: show patterns, and get frames back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..drivers import (
+    Detector,
+    Fault,
+    Hooks,
+    LightError,
+    Modulator,
+    Pass,
+    Placement,
+    Playback,
+    Playlist,
+    Timing,
+    exposure_range_s,
+    fastest_timing,
+)
+from ..drivers.arrays import ByteArray, FloatArray, Shape
+from ..drivers.timing import is_triggered
+
+Ask = Callable[[str], object]
+"""Called with "dark" or "white", and returns once the light is blocked or the white card is in place."""
+
+NO_MODULATION = (
+    "The detector sees no difference between all mirrors on and all off. Check that the lamp is on, the lens cap off, "
+    "and the detector in the beam of the mirrors that are on."
+)
+
+
+@dataclass(eq=False)
+class Probe:
+    modulator: Modulator
+    detector: Detector
+    hooks: Hooks = field(default_factory=Hooks)
+    delay_s: float = 0.0
+    """From showing a pattern until the exposure starts."""
+    exposures: int = 0
+    """Taken so far."""
+
+    @property
+    def shape(self) -> Shape:
+        return self.modulator.limits.shape
+
+    @property
+    def full_scale(self) -> float:
+        return self.detector.limits.full_scale
+
+    @property
+    def triggered(self) -> bool:
+        return is_triggered(self.modulator.limits, self.detector.limits)
+
+    def range_s(self, bits: int) -> tuple[float, float]:
+        return exposure_range_s(self.modulator.limits, self.detector.limits, bits, self.delay_s)
+
+    def timing(self, bits: int, exposure_s: float, delay_s: float | None = None, period_s: float = 0.0) -> Timing:
+        """The nearest that the devices can do."""
+        delay_s = self.delay_s if delay_s is None else delay_s
+        limits = self.modulator.limits, self.detector.limits
+        exposure_s = float(np.clip(exposure_s, *exposure_range_s(*limits, bits, delay_s)))
+        fastest = fastest_timing(*limits, bits, exposure_s, delay_s)
+        return replace(fastest, period_s=max(period_s, fastest.period_s))
+
+    def uniform(self, on: bool, timing: Timing, count: int = 1) -> FloatArray:
+        """(count, height, width) with all mirrors on or off. It expects nothing of the light."""
+        playlist = self.playlist([np.full((1, 1), 255 * on, np.uint8)] * count, bits=1)
+        return self._play(playlist, timing, verify=False).values.reshape(count, *self.detector.limits.shape)
+
+    def measure(self, playlist: Playlist, timing: Timing) -> Pass:
+        """One pass that is lit and in step."""
+        result = self._play(playlist, timing, verify=True)
+        if result.fault is Fault.DARK:
+            raise LightError(NO_MODULATION)
+        return result
+
+    def frames(self, values: FloatArray) -> FloatArray:
+        return values.reshape(len(values), *self.detector.limits.shape)
+
+    def playlist(self, images: Sequence[ByteArray], bits: int = 8) -> Playlist:
+        """Of images that broadcast to the modulator's shape."""
+        return Playlist(
+            len(images), lambda index: np.broadcast_to(images[index], self.shape), Placement(self.shape), bits
+        )
+
+    def _play(self, playlist: Playlist, timing: Timing, verify: bool) -> Pass:
+        result = Playback(self.modulator, self.detector, playlist, timing, verify=verify, hooks=self.hooks).once()
+        self.exposures += len(result.shown)
+        return result

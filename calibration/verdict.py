@@ -1,0 +1,76 @@
+"""Whether a calibration can be trusted, in a lab user's words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .model import Calibration
+
+Grade = Literal["good", "fair", "poor"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    value: str
+    grade: Grade = "good"
+    advice: str = ""
+    """What to do about it, if it is not good."""
+
+
+def assess(calibration: Calibration) -> list[Finding]:
+    figures, response, optics = calibration.figures, calibration.response, calibration.optics
+    # A photodiode's curve is corrected, and a textured card makes the check err by itself.
+    linear = (0.01, 0.03) if optics else (0.03, 0.1)
+    accurate = (0.1, 0.2) if figures.get("textured") else (0.01, 0.04)
+    bend = np.abs(calibration.grey_response - np.linspace(0, 1, 256)).max()
+    findings = [
+        _graded(
+            "Non-linearity", abs(figures["nonlinearity"]), linear, "Turn off the detector's gamma and automatic gain."
+        ),
+        _graded(
+            "Error on unseen patterns",
+            figures["check_error"],
+            accurate,
+            "Keep the card and the rig still, and refocus.",
+        ),
+        _graded("Light with mirrors off", calibration.leakage, (0.05, np.inf), "Shield the detector from stray light."),
+        _graded("Lamp unsteadiness", figures["lamp_scatter"], (0.01, np.inf), "Let the lamp warm up, or run it on DC."),
+        Finding("Bend of the grey response", f"{bend:.2%}"),
+        Finding("Exposure", f"{response.exposure_s * 1e3:.3g} ms"),
+        Finding("Dark noise", f"{np.sqrt(response.read_variance):.3g}"),
+    ]
+    if optics is None:
+        return [
+            *findings,
+            Finding("Trigger delay", f"{figures['trigger_delay_s'] * 1e6:.0f} µs"),
+            Finding("Settled after", f"{calibration.settling_s * 1e6:.0f} µs"),
+        ]
+    geometry = optics.geometry
+    (down, _), (across, _) = geometry.jacobian
+    mirrored = ", mirrored" if np.linalg.det(geometry.jacobian) < 0 else ""
+    findings += [
+        _graded(
+            "Halo", float(optics.halos[:, 0].sum()), (0.1, 0.35), "Focus the camera on the DMD, and clean the lenses."
+        ),
+        Finding("Blur", f"{optics.blur_mirrors:.2f} mirrors"),
+        Finding("Scale", f"{geometry.mirrors_per_pixel:.3f} mirrors per pixel"),
+        Finding("Rotation", f"{np.degrees(np.arctan2(across, down)):.2f}°{mirrored}"),
+        Finding("Bad pixels in the field", f"{np.count_nonzero(geometry.field & (optics.gain == 0))}"),
+    ]
+    if figures["textured"]:
+        findings.append(
+            Finding("Card", "textured", "fair", "Shading stays in the pictures. A plain white card removes it.")
+        )
+    return findings
+
+
+def verdict(findings: list[Finding]) -> Grade:
+    grades: tuple[Grade, ...] = ("good", "fair", "poor")
+    return max((finding.grade for finding in findings), key=grades.index)
+
+
+def _graded(name: str, share: float, limits: tuple[float, float], advice: str) -> Finding:
+    grade: Grade = "good" if share <= limits[0] else "fair" if share <= limits[1] else "poor"
+    return Finding(name, f"{share:.2%}", grade, "" if grade == "good" else advice)

@@ -1,0 +1,71 @@
+"""The encoding, bit depth and placement that suit a bench, where the user left them open."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...calibration import Calibration
+from ...calibration.superpixels import place_blocks
+from ...drivers import DetectorLimits, ModulatorLimits, Placement, SettingsError
+from ...drivers.sync import REFERENCES
+from ...drivers.timing import is_triggered
+from ..patterns import Encoding, PatternSet
+from ..patterns.encoding import exposure_count
+from ..sensing import DenseMatrix
+
+Field = tuple[int, int, int, int]
+"""Top, left, height and width, in mirrors."""
+
+
+def needs_planes(bits: int, modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
+    """A detector that reads one instant cannot add up the bit planes of a grey pattern, so software must."""
+    return bits == 8 and (detector.response == "samples" or 8 not in modulator.depths)
+
+
+def choose_display(
+    patterns: PatternSet, modulator: ModulatorLimits, detector: DetectorLimits, planes: bool | None
+) -> PatternSet:
+    """The best choices that load once and loop; if none does, those with the fewest uploads."""
+    encodings: tuple[Encoding, ...] = ("differential", "offset") if _has_negatives(patterns) else ("offset",)
+    depths = (1,) if _is_two_level(patterns) and not planes else (8,) if planes else (8, 1)
+    options = [
+        replace(patterns, bits=bits, encoding=encoding)
+        for bits in ((patterns.bits,) if patterns.bits else depths)
+        for encoding in ((patterns.encoding,) if patterns.encoding else encodings)
+    ]
+
+    def uploads(option: PatternSet) -> int:
+        assert option.bits and option.encoding
+        split = option.bits == 8 and (planes or needs_planes(8, modulator, detector))
+        depth = modulator.depths.get(1 if split else option.bits)
+        if depth is None:
+            raise SettingsError(f"This modulator cannot show {option.bits}-bit patterns.")
+        room = max(1, depth.capacity - REFERENCES)
+        return -(-exposure_count(option, option.encoding) * (8 if split else 1) // room)
+
+    return min(options, key=uploads) if is_triggered(modulator, detector) else options[0]
+
+
+def choose_placement(patterns: PatternSet, calibration: Calibration, field: Field | None) -> Placement:
+    """A camera gets blocks all over its field. A photodiode gets one, as large as fits in `field` or on the DMD."""
+    if calibration.optics is not None:
+        return place_blocks(calibration, patterns.block, patterns.mirrors_per_pixel or 1)
+    top, left, height, width = field or (0, 0, *calibration.devices.modulator_shape)
+    rows, cols = patterns.block
+    scale = patterns.mirrors_per_pixel or max(1, min(height // rows, width // cols))
+    origin = (top + (height - rows * scale) // 2, left + (width - cols * scale) // 2)
+    placement = Placement(patterns.block, origin, (1, 1), scale)
+    placement.check_fits(calibration.devices.modulator_shape)
+    return placement
+
+
+def _has_negatives(patterns: PatternSet) -> bool:
+    return not isinstance(patterns.matrix, DenseMatrix) or bool(patterns.matrix.values.min() < 0)
+
+
+def _is_two_level(patterns: PatternSet) -> bool:
+    matrix = patterns.matrix
+    if not isinstance(matrix, DenseMatrix):
+        return matrix.basis_name == "walsh"
+    values = matrix.values
+    return bool(np.all((values == values.min(1, keepdims=True)) | (values == values.max(1, keepdims=True))))

@@ -1,0 +1,51 @@
+"""Turns the passes of a plan into a frame."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...drivers import ALL_OFF, Fault, Pass
+from ..arrays import FloatArray
+from ..frame import Flag, Frame
+from .lamp import lamp_brightness
+from .plan import Plan
+
+_PLANE_WEIGHTS = (2 ** np.arange(8) / 255).astype(np.float32)
+
+
+def decode(plan: Plan, passes: Iterable[Pass], index: int) -> Frame:
+    """The mean of the passes that are good. If none is, the last, flagged."""
+    total, total_variance, count, start_s = np.float32(0), np.float32(0), 0, np.inf
+    for one in passes:
+        readings, variance, flags = _decode_pass(plan, one)
+        start_s, end_s = min(start_s, one.times_s[0]), one.times_s[-1] + plan.timing.show_s
+        if not flags:
+            total, total_variance, count = total + readings, total_variance + variance, count + 1
+    if count:
+        readings, variance, flags = total / np.float32(count), total_variance / np.float32(count**2), Flag.NONE
+    return Frame(plan.sensing, readings, variance, np.array([start_s, end_s]), flags, index)
+
+
+def _decode_pass(plan: Plan, one: Pass) -> tuple[FloatArray, FloatArray, Flag]:
+    channels = plan.channels
+    flags = Flag(sum(Flag[str(fault.name)] for fault in one.fault))
+    lit = one.shown != ALL_OFF
+    shown, values = one.shown[lit], one.values[lit]
+    signal, variance = channels.signal(values, one.all_off), channels.variance(values)
+    clear = ~one.saturated.any(0)
+    if one.fault is Fault.NONE and clear.any():
+        matrix = None if plan.planes else plan.sensing.matrix
+        lamp = lamp_brightness(signal[:, clear], variance[:, clear], shown, one.times_s[lit], matrix)
+        signal /= lamp[:, None].astype(np.float32)
+    signal, variance = signal[shown >= 0], variance[shown >= 0]
+    if plan.planes:
+        signal = np.tensordot(_PLANE_WEIGHTS, signal.reshape(-1, 8, signal.shape[1]), (0, 1))
+        variance = np.tensordot(_PLANE_WEIGHTS**2, variance.reshape(-1, 8, variance.shape[1]), (0, 1))
+    variance += channels.variance(one.all_off).mean(0) / len(one.all_off)
+    if flags:
+        variance[:] = np.inf
+    if one.saturated.any():
+        # With every reading clipped the references look alike, which is no sign of darkness or of lost triggers.
+        flags = Flag.SATURATED if one.saturated[~lit].any() else flags | Flag.SATURATED
+        variance[:, ~clear] = np.inf
+    return np.ascontiguousarray(signal.T), np.ascontiguousarray(variance.T), flags

@@ -1,0 +1,53 @@
+"""Makes a recording's frames again from its raw detector frames, with another calibration."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...calibration import Calibration
+from ...drivers import Fault, Pass, Placement, Timing
+from ..errors import InputError
+from ..files.output import check_destination
+from ..patterns import encode
+from ..recording import Recorder, Recording, Segment, Setup
+from ..sensing import DenseMatrix
+from .decode import decode
+from .plan import Plan, make_plan
+
+
+def recalibrate(source: Path | str, calibration: Calibration, output: Path | str, force: bool = False) -> int:
+    """Write a new recording, which keeps the raw frames too, and return its number of frames."""
+    check_destination(output, sources=[source])
+    with Recording(source) as recording, Recorder(output, force) as recorder:
+        for segment, plan in [(segment, _plan(segment, calibration, source)) for segment in recording.segments]:
+            setup = Setup(segment.settings, plan.patterns, calibration)
+            shown = np.array(segment.settings["shown"])
+            for number in range(len(segment)):
+                old, raw = segment.frame(number), segment.raw(number)
+                passes = (
+                    Pass(shown, *plan.channels.bin(frames), times_s, Fault(int(fault)), frames[0])
+                    for frames, times_s, fault in zip(raw.frames, raw.times_s, raw.faults, strict=True)
+                )
+                recorder.write(replace(decode(plan, passes, old.index), times_s=old.times_s), setup, raw)
+    return recorder.saved
+
+
+def _plan(segment: Segment, calibration: Calibration, source: object) -> Plan:
+    old, patterns, settings = segment.calibration, segment.patterns, segment.settings
+    if not segment.has_raw or old is None or patterns is None:
+        raise InputError(f"{source} kept no raw frames, so it cannot be recalibrated. Acquire with --keep-raw.")
+    calibration.check_devices(old.devices)
+    exposures = encode(patterns)
+    displayed = segment.sensing.matrix
+    if isinstance(displayed, DenseMatrix) and not settings["planes"]:
+        # The mirrors showed the values that the old grey response chose, and the new one says what those passed.
+        order = np.argsort(old.grey_response)
+        levels = old.grey_response[order]
+        values = order[np.searchsorted((levels[1:] + levels[:-1]) / 2, displayed.values)]
+        displayed = DenseMatrix(calibration.grey_response.astype(np.float32)[values], displayed.block)
+    placement = Placement(**{k: tuple(v) if isinstance(v, list) else v for k, v in settings["placement"].items()})  # type: ignore[arg-type]
+    timing = Timing(**settings["timing"])
+    return make_plan(
+        patterns, calibration, placement, timing, settings["planes"], replace(exposures, displayed=displayed)
+    )

@@ -1,0 +1,5 @@
+"""A bench: its file, its devices, and what can be done on them."""
+
+from .bench import Bench
+
+__all__ = ["Bench"]

@@ -1,0 +1,203 @@
+"""A modulator and a detector, real or simulated."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from ...calibration import Ask, Calibration, CalibrationError, calibrate
+from ...calibration.model import Devices
+from ...calibration.probe import NO_MODULATION, Probe
+from ...drivers import Detector, Hooks, LightError, Modulator, SettingsError, Timing, TriggerError, fastest_timing
+from ...drivers.registry import open_detector, open_modulator
+from ...simulator import Rig
+from ...simulator.scenes import SceneSource
+from ..acquisition import Acquisition
+from ..acquisition.choices import choose_display, choose_placement, needs_planes
+from ..acquisition.plan import make_plan
+from ..acquisition.survey import check_alignment, fitting_timing
+from ..frame import Flag, Frame
+from ..patterns import PatternSet
+from .settings import AcquisitionSettings, BenchSettings, preset, read_bench, split_simulator, with_changes
+from .twin import build_twin
+
+Progress = Callable[[str, int, int], None]
+"""Called with ("upload" or "expose", done, total). It may raise, to stop the devices at once."""
+
+PROMPTS = {
+    "dark": "Block the light, or cap the lens.",
+    "white": "Uncover the lens, and put an evenly lit white card where the scene will be.",
+}
+
+
+class Bench:
+    def __init__(
+        self, modulator: Modulator, detector: Detector, settings: BenchSettings | None = None, rig: Rig | None = None
+    ) -> None:
+        """From open devices, which the bench then owns. `rig` is the simulator behind them, if there is one."""
+        self.modulator, self.detector, self.rig = modulator, detector, rig
+        self.settings = settings or BenchSettings()
+
+    @classmethod
+    def open(cls, source: str | Path, **simulator: Any) -> Self:
+        """From a bench file or a preset. Keywords are keys of [simulator], such as `seed=3` or `light={"flicker": 0.05}`."""
+        settings, folder = read_bench(source)
+        if settings.simulator is None:
+            if simulator:
+                raise SettingsError(f"{source} is a real bench, so it takes no '{next(iter(simulator))}'.")
+            with ExitStack() as stack, _importing_from(folder):
+                modulator = stack.enter_context(closing(open_modulator(settings.modulator or {})))
+                detector = open_detector(settings.detector or {})
+                stack.pop_all()
+            return cls(modulator, detector, settings)
+        scene = simulator.pop("scene", None)
+        what, changes = split_simulator(settings.simulator)
+
+        def adjust(physics: Any) -> Any:
+            return with_changes(with_changes(physics, changes), simulator)
+
+        rig = (
+            build_twin(Calibration.load(folder / what.twin_of), adjust)
+            if what.twin_of
+            else Rig(adjust(preset(what.preset)))
+        )
+        table = {"preset": what.preset, **rig.settings.model_dump(mode="json")}
+        bench = cls(rig.modulator, rig.detector, settings.model_copy(update={"simulator": table}), rig)
+        if scene is None and what.scene:
+            scene = what.scene if what.scene.startswith("builtin:") else folder / what.scene
+        if scene is not None:
+            bench.set_scene(scene)
+        return bench
+
+    @classmethod
+    def of(cls, rig: Rig) -> Self:
+        return cls(rig.modulator, rig.detector, BenchSettings(simulator=rig.settings.model_dump(mode="json")), rig)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with closing(self.detector):
+            self.modulator.close()
+
+    def set_scene(self, scene: SceneSource, fit: bool | None = None) -> None:
+        """Put a picture, video, folder or array in front of a simulated bench, centred, one pixel to a pattern pixel.
+
+        With `fit` it is resized to fill the patterns, as the built-in scenes are by default.
+        """
+        if self.rig is None:
+            raise SettingsError("A real bench looks at a real scene, so it takes no --scene.")
+        self.rig.stage.set_scene(scene, isinstance(scene, str) and scene.startswith("builtin:") if fit is None else fit)
+
+    def calibrate(self, ask: Ask | None = None, progress: Progress = Hooks.progress) -> Calibration:
+        """`ask` is called with "dark" and then "white". Without it, a real bench prompts at the terminal."""
+
+        def prepare(step: str) -> None:
+            if self.rig:
+                self.rig.stage.prepare(step)
+            if ask or not self.rig:
+                (ask or ask_at_terminal)(step)
+
+        try:
+            return calibrate(self.modulator, self.detector, prepare, Hooks(progress), self.settings.acquisition.delay_s)
+        finally:
+            if self.rig:
+                self.rig.stage.prepare("scene")
+
+    def prepare(
+        self,
+        patterns: PatternSet,
+        calibration: Calibration,
+        *,
+        exposure_s: float | None = None,
+        average: int = 1,
+        keep_raw: bool = False,
+        planes: bool | None = None,
+        survey: bool = True,
+        progress: Progress = Hooks.progress,
+    ) -> Acquisition:
+        """Settle every choice for a run.
+
+        The survey takes up to six exposures of the scene. It shortens an automatic exposure that would saturate, and
+        refuses the calibration if the camera has moved. Without it, the devices are not touched.
+        """
+        calibration.check_devices(Devices.of(self.modulator, self.detector))
+        defaults, limits = self.settings.acquisition, (self.modulator.limits, self.detector.limits)
+        planes = defaults.planes if planes is None else planes
+        patterns = choose_display(patterns, *limits, planes)
+        planes = patterns.bits == 8 and bool(planes or needs_planes(8, *limits))
+        bits = 8 if patterns.bits == 8 and not planes else 1
+        placement = choose_placement(patterns, calibration, defaults.field)
+        probe = Probe(self.modulator, self.detector, Hooks(progress), defaults.delay_s)
+        exposure_s = defaults.exposure_s if exposure_s is None else exposure_s
+        timing = _timing(probe, calibration, defaults, bits, exposure_s)
+        if self.rig:
+            self.rig.stage.aim(placement)
+            self.rig.stage.cue(0, 2**31)
+        if survey and exposure_s is None:
+            timing = fitting_timing(probe, calibration, placement, timing, bits)
+        if survey and calibration.optics is not None:
+            check_alignment(probe, calibration, timing.exposure_s)
+        plan = make_plan(patterns, calibration, placement, timing, planes)
+        notes = {"bench": self.settings.model_dump(mode="json", exclude_none=True)}
+        starting = partial(self._cue, placement, average)
+        return Acquisition(self.modulator, self.detector, plan, average, keep_raw, notes, starting)
+
+    def acquire(self, patterns: PatternSet, calibration: Calibration, **options: Any) -> Frame:
+        """One frame, with the options of `prepare`. A pass that fell out of step is taken again.
+
+        The frame is flagged if it is saturated.
+        """
+        with closing(self.prepare(patterns, calibration, **options).frames(3)) as frames:
+            for frame in frames:
+                if not frame.flags & ~Flag.SATURATED:
+                    return replace(frame, index=0)
+        if Flag.DARK in frame.flags:
+            raise LightError(NO_MODULATION)
+        raise TriggerError(f"Three passes in a row were spoilt ({frame.flags.describe()}). Run muxcam check.")
+
+    def _cue(self, placement: Any, average: int, passes_done: int) -> None:
+        if self.rig:
+            self.rig.begin_acquisition()
+            self.rig.stage.aim(placement)
+            self.rig.stage.cue(passes_done, average)
+
+
+def ask_at_terminal(step: str) -> None:
+    try:
+        input(f"{PROMPTS[step]} Then press Enter. ")
+    except (EOFError, OSError):
+        raise CalibrationError(
+            "Calibration needs someone to block the light and place the white card, and there is no terminal to ask "
+            "at. Run muxcam calibrate in a terminal, or pass `ask` in Python."
+        ) from None
+
+
+def _timing(
+    probe: Probe, calibration: Calibration, defaults: AcquisitionSettings, bits: int, exposure_s: float | None
+) -> Timing:
+    # A binary pattern is read once the detector has settled. A grey one must be read whole, and settles afterwards.
+    settling_s = max(calibration.settling_s, defaults.delay_s)
+    delay_s = defaults.delay_s if bits == 8 else settling_s
+    if exposure_s is None:
+        exposure_s = probe.timing(bits, calibration.response.exposure_s, delay_s).exposure_s
+    timing = fastest_timing(probe.modulator.limits, probe.detector.limits, bits, exposure_s, delay_s)
+    return replace(timing, period_s=max(timing.period_s, exposure_s + settling_s))
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """A lab's own classes may lie beside the bench file, or in the current folder."""
+    places = [str(folder), str(Path.cwd())]
+    sys.path.extend(places)
+    try:
+        yield
+    finally:
+        for place in places:
+            sys.path.remove(place)

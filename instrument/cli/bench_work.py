@@ -1,0 +1,39 @@
+"""What the commands that drive a bench share: progress, and calibrating at the terminal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...calibration import Calibration, assess
+from ..bench import Bench
+from ..bench.bench import Progress, ask_at_terminal
+from .console import note, progress_bar
+
+_STAGES = {"upload": "Uploading patterns", "expose": "Exposing"}
+
+
+@contextmanager
+def bench_progress() -> Iterator[Progress]:
+    with progress_bar() as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda stage, done, total: bar.update(task, description=_STAGES[stage], completed=done, total=total)
+
+
+def calibrate_at_terminal(bench: Bench) -> Calibration:
+    with progress_bar() as bar:
+        task = bar.add_task("Calibrating", total=None)
+
+        def ask(step: str) -> None:
+            bar.stop()
+            ask_at_terminal(step)
+            bar.start()
+
+        calibration = bench.calibrate(
+            None if bench.rig else ask,
+            lambda stage, done, total: bar.update(
+                task, description=f"Calibrating: {stage}", completed=done, total=total
+            ),
+        )
+    for finding in assess(calibration):
+        if finding.advice:
+            note(f"Warning: {finding.name}: {finding.value}. {finding.advice}")
+    return calibration
