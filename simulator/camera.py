@@ -6,9 +6,10 @@ from typing import Self
 
 import cv2
 import numpy as np
+from scipy.special import ndtri
 
 from ..drivers import DetectorLimits, Playlist, Timing
-from ..drivers.arrays import FloatArray, IntArray, Pixels
+from ..drivers.arrays import FloatArray, IntArray, Pixels, Shape
 from .clock import Clock
 from .detector import SimulatedDetector
 from .dmd import Run, SimulatedDmd
@@ -17,6 +18,8 @@ from .settings import CameraSettings
 from .stage import Stage
 
 _GAUSSIAN_FROM_ELECTRONS = 200
+_MOST_KEPT_BYTES = 2**28
+_NORMAL_QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,22 +49,27 @@ class Sensor:
     def read_out(self, photons: FloatArray, exposure_s: float, random: np.random.Generator) -> Pixels:
         """One frame in DN, from the mean number of photons on each pixel."""
         settings = self.settings
+        # OpenCV's fused steps, in place, keep pace with a real camera.
         electrons = photons * self.efficiency
         bright = electrons.max() > _GAUSSIAN_FROM_ELECTRONS
-        electrons += self.dark_current * np.float32(exposure_s)
-        np.maximum(electrons, 0, out=electrons)
-        noise = random.standard_normal(settings.shape, np.float32)
+        cv2.scaleAdd(self.dark_current, exposure_s, electrons, electrons)
+        noise = _standard_normal(settings.shape, random)
         if bright:
-            noise *= np.sqrt(electrons + np.float32(settings.read_noise_electrons**2))
+            spread = electrons + np.float32(settings.read_noise_electrons**2)
+            cv2.accumulateProduct(noise, np.sqrt(np.abs(spread, out=spread), out=spread), electrons)
         else:
-            noise *= settings.read_noise_electrons
-            electrons = random.poisson(electrons).astype(np.float32)
-        noise += electrons
-        noise *= settings.gain_dn_per_electron
-        noise += self.offset_dn
-        noise.clip(0, settings.full_scale_dn, out=noise)
+            electrons = random.poisson(electrons.clip(0)).astype(np.float32) + settings.read_noise_electrons * noise
         # The twin of a camera that gives floats has no whole numbers to round to.
-        return np.rint(noise, out=noise).astype(np.uint16) if 255 <= settings.full_scale_dn < 2**16 else noise
+        kind = cv2.CV_16U if 255 <= settings.full_scale_dn < 2**16 else cv2.CV_32F
+        frame = cv2.addWeighted(electrons, settings.gain_dn_per_electron, self.offset_dn, 1, 0, dtype=kind)
+        return np.asarray(cv2.threshold(frame, settings.full_scale_dn, 0, cv2.THRESH_TRUNC, frame)[1])
+
+
+def _standard_normal(shape: Shape, random: np.random.Generator) -> FloatArray:
+    """By table, which reaches 4.3 standard deviations and is five times quicker than NumPy's own."""
+    count = shape[0] * shape[1]
+    draws = random.bit_generator.random_raw(-(-count // 4)).view(np.uint16)
+    return _NORMAL_QUANTILES.take(draws[:count], mode="wrap").reshape(shape)
 
 
 class SimulatedCamera(SimulatedDetector):
@@ -77,7 +85,7 @@ class SimulatedCamera(SimulatedDetector):
         self.limits = DetectorLimits(
             settings.shape, settings.full_scale_dn, "integrates", 20e-6, 10.0, 1 / settings.fastest_hz, settings.gap_s
         )
-        self._lit: tuple[FloatArray, FloatArray] | None = None
+        self._images: _PatternImages | None = None
 
     @cached_property
     def _white_area(self) -> float:
@@ -88,20 +96,38 @@ class SimulatedCamera(SimulatedDetector):
         playlist = run.playlist if run else dmd.held
         on_share = dmd.on_share(run, timing) if run else dmd.grey_response
         white = stage.light.photons_per_mirror_s * timing.exposure_s
-        passed = white * (dmd.settings.leakage + (1 - dmd.settings.leakage) * on_share)
+        passed = (white * (dmd.settings.leakage + (1 - dmd.settings.leakage) * on_share)).astype(np.float32)
         loops, indices = np.divmod(triggers, len(playlist))
-        room = np.float32(stage.room_light * white * self._white_area)
+        room = stage.room_light * white * self._white_area
         frames = []
         lamps, numbers = stage.lamp(times_s, timing.exposure_s), stage.frame_numbers(loops, times_s)
         for index, lamp, number in zip(indices, lamps, numbers, strict=True):
-            photons = self._photons(playlist, index, lamp * passed, number) + room
+            scene = stage.on_mirrors(number)
+            if not (self._images and self._images.serves(playlist, scene, passed)):
+                self._images = _PatternImages(self.relay, playlist, scene, passed)
+            photons = self._images.at(index, keep=bool(run and run.loop) and len(stage.scene) == 1)
+            photons = photons * np.float32(lamp) + np.float32(room) if lamp != 1 or room else photons
             frames.append(self.sensor.read_out(photons, timing.exposure_s, self._random))
         return np.stack(frames)
 
-    def _photons(self, playlist: Playlist, index: int, passed: FloatArray, number: int) -> FloatArray:
-        scene, window = self._stage.on_mirrors(number), self.relay.window
-        if self._lit is None or self._lit[0] is not scene:
-            self._lit = scene, (scene[window] * self.relay.illumination[window]).astype(np.float32)
-        light = cv2.LUT(playlist.render(index, self._dmd.limits.shape)[window], passed.astype(np.float32))
-        light *= self._lit[1]
-        return self.relay.image(light)
+
+class _PatternImages:
+    """Each pattern's photons on the sensor for one scene, kept while the list loops."""
+
+    def __init__(self, relay: Relay, playlist: Playlist, scene: FloatArray, passed: FloatArray) -> None:
+        self._relay, self._playlist, self._scene, self._passed = relay, playlist, scene, passed
+        self._lit = (scene[relay.window] * relay.illumination[relay.window]).astype(np.float32, copy=False)
+        self._kept: dict[int, FloatArray] = {}
+
+    def serves(self, playlist: Playlist, scene: FloatArray, passed: FloatArray) -> bool:
+        return playlist is self._playlist and scene is self._scene and np.array_equal(passed, self._passed)
+
+    def at(self, index: int, keep: bool) -> FloatArray:
+        if index in self._kept:
+            return self._kept[index]
+        light = cv2.LUT(self._playlist.render(index, self._scene.shape)[self._relay.window], self._passed)
+        light *= self._lit
+        image = self._relay.image(light)
+        if keep and len(self._kept) * image.nbytes < _MOST_KEPT_BYTES:
+            self._kept[index] = image
+        return image

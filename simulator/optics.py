@@ -1,16 +1,18 @@
 """The relay from mirrors to pixels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ..drivers.arrays import FloatArray, Shape
+from ..drivers.arrays import BoolArray, FloatArray, Shape
 from .settings import OpticsSettings
 
 _SAMPLES_ACROSS_PIXEL = 128
+_NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,27 +33,51 @@ class Relay:
     @cached_property
     def window(self) -> tuple[slice, slice]:
         """The mirrors that get any light."""
-        rows, cols = (np.flatnonzero(self.illumination.any(axis)) for axis in (1, 0))
-        return slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)
+        return _bounds(self.illumination > 0)
 
     @cached_property
-    def _maps(self) -> tuple[FloatArray, FloatArray]:
+    def _sampling(self) -> tuple[tuple[slice, slice], FloatArray, FloatArray]:
+        """The pixels that see the window, and their columns and rows in it once it is padded for the kernel."""
         margin = len(self.kernel) // 2
         rows, cols = (m - part.start + margin for m, part in zip(self.mirrors, self.window, strict=True))
-        return cols.astype(np.float32), rows.astype(np.float32)
+        height, width = (part.stop - part.start + 2 * margin for part in self.window)
+        box = _bounds((rows > -1) & (rows < height) & (cols > -1) & (cols < width))
+        return box, cols[box].astype(np.float32), rows[box].astype(np.float32)
+
+    @cached_property
+    def _blur(self) -> Callable[..., FloatArray]:
+        """Fine pixels under a round blur make a kernel that separates, which is quicker."""
+        across, down = self.kernel.sum(0), self.kernel.sum(1)
+        if np.abs(np.outer(down, across) - self.kernel).sum() < _NEGLIGIBLE:
+            return partial(cv2.sepFilter2D, kernelX=across, kernelY=down)
+        return partial(cv2.filter2D, kernel=self.kernel)
 
     def image(self, light: FloatArray) -> FloatArray:
         """What each pixel collects, from the float32 `light` that leaves the mirrors of `window`."""
         padded = cv2.copyMakeBorder(light, *[len(self.kernel) // 2] * 4, cv2.BORDER_CONSTANT)
-        blurred = cv2.filter2D(padded, -1, self.kernel, borderType=cv2.BORDER_CONSTANT)
-        core = cv2.remap(blurred, *self._maps, cv2.INTER_LINEAR) * self.area
-        image = core * np.float32(1 - sum(share for share, _ in self.halos))
-        for share, sigma_px in self.halos:
-            shrink = max(1, int(sigma_px / 3))
-            small = cv2.resize(core, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-            small = cv2.GaussianBlur(small, (0, 0), sigma_px / shrink, borderType=cv2.BORDER_CONSTANT)
-            image += cv2.resize(share * small, core.shape[::-1])
-        return np.asarray(image)
+        box, cols, rows = self._sampling
+        core = np.zeros_like(self.area)
+        core[box] = cv2.remap(self._blur(padded, -1, borderType=cv2.BORDER_CONSTANT), cols, rows, cv2.INTER_LINEAR)
+        core[box] *= self.area[box]
+        halos = [_halo(core, share, sigma_px) for share, sigma_px in self.halos]
+        core[box] *= np.float32(1 - sum(share for share, _ in self.halos))
+        for halo in halos:
+            core += halo
+        return core
+
+
+def _bounds(mask: BoolArray) -> tuple[slice, slice]:
+    """The box around a mask, or its first element if it is empty."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return slice(top, top + max(height, 1)), slice(left, left + max(width, 1))
+
+
+def _halo(core: FloatArray, share: float, sigma_px: float) -> FloatArray:
+    # It is smooth, so it is worked out at a lower resolution; powers of two shrink quickest.
+    shrink = 2 ** max(0, int(np.log2(sigma_px / 2.5)))
+    small = cv2.resize(core, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+    small = cv2.GaussianBlur(small, (0, 0), sigma_px / shrink, borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(cv2.resize(np.float32(share) * small, core.shape[::-1]))
 
 
 def build_relay(settings: OpticsSettings, dmd: Shape, sensor: Shape, random: np.random.Generator) -> Relay:
