@@ -1,0 +1,1 @@
+"""Training, evaluation and model files for the smashed filters in `processors.smashed`."""

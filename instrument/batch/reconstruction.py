@@ -1,0 +1,79 @@
+"""Reconstruction of many recordings."""
+
+from collections.abc import Iterable
+from functools import partial
+from glob import glob
+from importlib.metadata import version
+from pathlib import Path
+
+from natsort import natsorted
+
+from ..errors import InputError
+from ..files.pictures import save_pictures
+from ..processors.reconstruction import Reconstruction
+from ..recording import Recording
+from .jobs import Job, Report, fingerprint
+from .workers import Workers
+
+FORMATS = ("npy", "tif", "mp4")
+RECORDING_SUFFIXES = (".h5", ".hdf5")
+
+
+def reconstruct_all(
+    sources: Iterable[Path | str],
+    folder: Path | str,
+    method: str | None = None,
+    kind: str = "npy",
+    workers: Workers | None = None,
+    force: bool = False,
+) -> Report:
+    """One file in `folder` for each recording. `sources` are recordings, wildcards, or folders to search.
+
+    A file that no batch made is replaced only with `force`, which also makes finished ones again.
+    """
+    if kind not in FORMATS:
+        raise InputError(f"There is no format '{kind}'. Choose from {', '.join(FORMATS)}.")
+    method = Reconstruction(method).method
+    folder = Path(folder).resolve()
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Give a folder for the results.")
+    jobs: dict[str, Job] = {}
+    for path, name in _recordings(sources).items():
+        output = folder / name.with_suffix(f".{kind}")
+        key = fingerprint(path.resolve(), method, version("muxcam"))
+        job = Job(str(path), output, partial(_reconstruct, path.resolve(), method), key)
+        # Compared without case, as Windows would.
+        other = jobs.setdefault(str(output).casefold(), job)
+        if other.key != key:
+            raise InputError(f"{other.name} and {path} would both be saved as {output}. Give the folder above them.")
+        if job.foreign and not force:
+            raise InputError(f"{output} already exists. Choose another folder, or give --force to replace it.")
+    if force:
+        for job in jobs.values():
+            job.mark(finished=False)
+    return (workers or Workers(1)).run(list(jobs.values()), "Reconstructing")
+
+
+def _recordings(sources: Iterable[Path | str]) -> dict[Path, Path]:
+    """Each recording, and its name among the results."""
+    found: dict[Path, Path] = {}
+    for source in map(Path, sources):
+        # A Windows shell leaves wildcards to the program.
+        paths = [source] if source.exists() else natsorted(map(Path, glob(str(source))))  # noqa: PTH207
+        if not paths:
+            raise InputError(f"There is no recording or folder at {source}.")
+        for path in paths:
+            if not path.is_dir():
+                found.setdefault(path, Path(path.name))
+                continue
+            for file in natsorted(path.rglob("*")):
+                if file.suffix.lower() in RECORDING_SUFFIXES and not file.name.startswith(".") and file.is_file():
+                    found.setdefault(file, file.relative_to(path))
+    if not found:
+        raise InputError(f"No recordings ({', '.join(RECORDING_SUFFIXES)}) were found there.")
+    return found
+
+
+def _reconstruct(path: Path, method: str, output: Path) -> None:
+    with Recording(path) as run:
+        save_pictures(map(Reconstruction(method).process, run), len(run), output, run.fps)

@@ -1,0 +1,113 @@
+"""A bank of action filters, and what it finds in a window of pictures."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import FloatArray, IntArray, Shape
+from .boxes import box_scale
+from .features import SIDELOBE, pooled
+from .filters import View, in_views
+from .motion import find_motion
+from .responses import Correlator, cut
+
+_SEARCH = 2.5
+"""The side of the area that is searched about the motion, in filters."""
+_BOX_ROOM = 1.5
+"""The rectangle of the box rule, in subjects: a filter's size at one instant."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bank:
+    filters: FloatArray
+    """(k, frames, h, w): MACH filters of changes from frame to frame, in cells. Height and width are odd."""
+    actions: IntArray
+    """(k,): each filter's action."""
+    paths: FloatArray
+    """(k, frames + 1, 4): the subject's row and column from the filter's centre, and its height and width, in cells."""
+    cell: int
+    """Pixels along the side of a cell."""
+    views: tuple[View, ...] = (View(),)
+    either_sign: bool = True
+    """A dark subject on a bright ground counts the same as a bright one on a dark ground."""
+
+    @property
+    def frames(self) -> int:
+        """The fewest pictures that give a response."""
+        return int(self.filters.shape[1]) + 1
+
+    @property
+    def window(self) -> int:
+        """The pictures in a full window, over which each filter slides by its own length."""
+        return 2 * int(self.filters.shape[1])
+
+    @property
+    def size(self) -> Shape:
+        return self.filters.shape[2], self.filters.shape[3]
+
+    def motion(self, pictures: FloatArray) -> Shape | None:
+        return find_motion(pictures, self.size)
+
+    def features(self, pictures: FloatArray, near: Shape) -> FloatArray:
+        """(2, 73, k) for a window (T, H, W), from the view and sign that fit best.
+
+        The pyramid is centred on the subject, not on the frame, so that it describes the action and not the place.
+        """
+        responses, _ = self._respond(self._correlator, pictures, near)
+        view, sign, peaks = self._best_view(responses)
+        responses = responses[:, :, :, view]
+        steps = responses.shape[2]
+        middle = sign * responses[:, :, max(steps // 2 - 1, 0) : steps // 2 + 1]
+        centre = np.unravel_index(np.sum(middle.clip(0) ** 4, (2, 3)).argmax(), middle.shape[:2])
+        rows, cols = (4 * max(side // 5, 1) + 2 * reach for side, reach in zip(self.size, SIDELOBE, strict=False))
+        mirrored = self.views[view].mirrored
+        part = cut(responses, (int(centre[0]) - rows // 2, int(centre[1]) - cols // 2 + mirrored), (rows, cols))
+        times = np.pad(np.rint(np.linspace(0, steps - 1, 4 * -(-steps // 4))).astype(int), SIDELOBE[2], "edge")
+        scale = sign / max(np.sqrt(np.mean(peaks**2)), np.finfo(np.float32).tiny)
+        return pooled((part[:, ::-1] if mirrored else part).take(times, 2) * np.float32(scale))
+
+    def locate(self, pictures: FloatArray, near: Shape, action: int) -> FloatArray:
+        """(T, 4): the subject's x, y, width and height in pixels in each picture, from one action's filters."""
+        responses, corner = self._respond(self._by_action[action], pictures, near)
+        view, sign, _ = self._best_view(responses)
+        responses, matrix = sign * responses[:, :, :, view], self.views[view].matrix[::-1, ::-1]
+        paths = self.paths[self.actions == action]
+        sums = np.zeros((len(pictures), 5))
+        for step in range(responses.shape[2]):
+            row, col, best = map(int, np.unravel_index(responses[:, :, step].argmax(), responses[:, :, step].shape))
+            centres = paths[best, :, :2] @ matrix.T + np.add(corner, (row, col)) + 0.5
+            sizes = _BOX_ROOM * paths[best, :, 2:] @ np.abs(matrix).T
+            sizes *= box_scale(responses[:, :, step, best], (row, col), sizes.mean(0))
+            # Every response that covers a picture has a say in its box, and the strongest have nearly all of it.
+            weight = max(float(responses[row, col, step, best]), 1e-30) ** 8
+            sums[step : step + self.frames] += weight * np.column_stack([centres, sizes, np.ones(self.frames)])
+        centres, sizes = np.split(self.cell * sums[:, :4] / sums[:, 4:], 2, 1)
+        return np.hstack([(centres - sizes / 2)[:, ::-1], sizes[:, ::-1]])
+
+    @cached_property
+    def _in_views(self) -> FloatArray:
+        return in_views(self.filters, self.views)
+
+    @cached_property
+    def _correlator(self) -> Correlator:
+        return Correlator(np.concatenate(self._in_views))
+
+    @cached_property
+    def _by_action(self) -> dict[int, Correlator]:
+        return {int(a): Correlator(np.concatenate(self._in_views[:, self.actions == a])) for a in set(self.actions)}
+
+    def _respond(self, correlator: Correlator, pictures: FloatArray, near: Shape) -> tuple[FloatArray, Shape]:
+        """Responses (rows, cols, steps, views, k) about `near`, and their first cell. A wide field costs no more."""
+        shape = np.minimum(pictures.shape[1:], np.multiply(_SEARCH, correlator.filters.shape[2:])).astype(int)
+        top, left = np.clip(near - shape // 2, 0, pictures.shape[1:] - shape)
+        changes = np.diff(pictures[:, top : top + shape[0], left : left + shape[1]], axis=0)
+        responses = correlator(changes / (np.abs(changes).max() or 1))
+        return responses.reshape(*responses.shape[:3], len(self.views), -1), (int(top), int(left))
+
+    def _best_view(self, responses: FloatArray) -> tuple[int, int, FloatArray]:
+        """The view and the sign with the highest peaks, and each filter's peak there."""
+        peaks = [responses.max((0, 1)).max(0), *([-responses.min((0, 1)).min(0)] if self.either_sign else [])]
+        # A high power counts the few filters that fit, and not the many that do not.
+        negative, view = np.unravel_index(np.sum(np.array(peaks) ** 8, -1).argmax(), (len(peaks), len(self.views)))
+        return int(view), -1 if negative else 1, peaks[negative][view]
