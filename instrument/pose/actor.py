@@ -81,32 +81,35 @@ def ellipsoids(points_mm: FloatArray, axes: FloatArray) -> tuple[FloatArray, Flo
 def draw_actor(picture: FloatArray, camera: Camera, rays: FloatArray, flesh: tuple[FloatArray, ...]) -> None:
     """Paints `ellipsoids` over an RGB picture. `rays` (height, width, 3) are its pixels' directions in the world."""
     centres, directions, halves = flesh
-    x, y, pixels_per_mm, _ = camera.view(centres)
-    reach = 1.3 * halves.max(1) * pixels_per_mm + 2
+    x, y, pixels_per_mm, _ = camera.view(centres).T
+    reach = 1.15 * halves.max(1) * pixels_per_mm + 2
     boxes = np.nan_to_num([y - reach, y + reach, x - reach, x + reach]).T.clip(0, np.repeat(camera.shape, 2))
     origins = np.einsum("nij,nj->ni", directions, -camera.rotation.T @ camera.translation_mm - centres) / halves
     # Stripes are counted from each bone's first piece, so that they stay on the cloth.
     phases = np.einsum("nj,nj->n", directions[:, 0], centres - np.repeat(centres[::_PIECES], _PIECES, 0))
-    _cast(picture, rays, boxes.astype(int), origins, directions, halves, directions @ _LIGHT, phases, _PAINT)
+    scalings = directions / halves[..., None]
+    _cast(picture, rays, boxes.astype(int), origins, scalings, halves, directions @ _LIGHT, phases, _PAINT)
 
 
 @compiled
 def _cast(
     picture: FloatArray, rays: FloatArray, boxes: FloatArray, origins: FloatArray,
-    directions: FloatArray, halves: FloatArray, lights: FloatArray, phases: FloatArray, paint: FloatArray,
+    scalings: FloatArray, halves: FloatArray, lights: FloatArray, phases: FloatArray, paint: FloatArray,
 ) -> None:  # fmt: skip
-    """`origins` is the camera's place in each ellipsoid's own units, where the ellipsoid is the unit sphere."""
+    """`scalings` turn each ellipsoid into the unit sphere, and `origins` is the camera's place in those units."""
     nearest = np.full(picture.shape[:2], np.inf, np.float32)
-    ray = np.empty(3)
     for piece in range(len(boxes)):
+        scaling, origin = scalings[piece], origins[piece]
+        c = (origin**2).sum() - 1
         for row in range(boxes[piece, 0], boxes[piece, 1]):
             for column in range(boxes[piece, 2], boxes[piece, 3]):
-                a, b, c = 0.0, 0.0, -1.0
-                for i in range(3):
-                    ray[i] = 0
-                    for j in range(3):
-                        ray[i] += directions[piece, i, j] * rays[row, column, j] / halves[piece, i]
-                    a, b, c = a + ray[i] ** 2, b + ray[i] * origins[piece, i], c + origins[piece, i] ** 2
+                x, y, z = rays[row, column, 0], rays[row, column, 1], rays[row, column, 2]
+                ray = (
+                    scaling[0, 0] * x + scaling[0, 1] * y + scaling[0, 2] * z,
+                    scaling[1, 0] * x + scaling[1, 1] * y + scaling[1, 2] * z,
+                    scaling[2, 0] * x + scaling[2, 1] * y + scaling[2, 2] * z,
+                )
+                a, b = ray[0] ** 2 + ray[1] ** 2 + ray[2] ** 2, ray[0] * origin[0] + ray[1] * origin[1] + ray[2] * origin[2]
                 if b * b < a * c:
                     continue
                 distance = (-b - np.sqrt(b * b - a * c)) / a
@@ -115,9 +118,9 @@ def _cast(
                 nearest[row, column] = distance
                 facing, size = 0.0, 0.0
                 for i in range(3):
-                    normal = (origins[piece, i] + distance * ray[i]) / halves[piece, i]
+                    normal = (origin[i] + distance * ray[i]) / halves[piece, i]
                     facing, size = facing + normal * lights[piece, i], size + normal**2
-                height = phases[piece] + (origins[piece, 0] + distance * ray[0]) * halves[piece, 0]
+                height = phases[piece] + (origin[0] + distance * ray[0]) * halves[piece, 0]
                 cloth = 1 + paint[piece, 3] * np.sign(np.sin(2 * np.pi * height / _STRIPE_MM))
                 for i in range(3):
                     picture[row, column, i] = paint[piece, i] * cloth * (0.68 + 0.32 * facing / np.sqrt(size))

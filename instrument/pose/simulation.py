@@ -71,16 +71,17 @@ def simulate(
     def film(camera: Camera, generator: np.random.Generator, done: int) -> None:
         rays = pixel_rays(camera)
         room = empty_room(camera, rays, middle)
+        grain = np.float32(noise) * generator.standard_normal(3 * room.size, np.float32)
 
         def shots() -> Iterator[FloatArray]:
             for number, subject in enumerate(flesh, done + 1):
                 picture = room.copy()
                 draw_actor(picture, camera, rays, subject)
-                yield _exposed(picture, noise, generator)
+                yield _exposed(picture, grain, generator)
                 progress(number, len(cameras) * len(flesh))
 
-        empty = _exposed(room, noise, generator)
-        Image.fromarray(to_bytes(empty, (0, 1))).save(folder / "background" / f"{camera.name}.png")
+        empty = _exposed(room, grain, generator)
+        Image.fromarray(to_bytes(empty, (0, 1))).save(folder / "background" / f"{camera.name}.png", compress_level=1)
         record(
             sense_video(_tinted([empty], colour), patterns), folder / "background" / f"{camera.name}.h5", setup, force
         )
@@ -103,9 +104,11 @@ def simulate(
     return len(truth)
 
 
-def _exposed(picture: FloatArray, noise: float, generator: np.random.Generator) -> FloatArray:
-    blurred = cv2.GaussianBlur(picture, (5, 5), _BLUR_PX)
-    return np.asarray((blurred + noise * generator.standard_normal(picture.shape, np.float32)).clip(0, 1))
+def _exposed(picture: FloatArray, grain: FloatArray, generator: np.random.Generator) -> FloatArray:
+    """The noise is a random stretch of `grain`, since drawing it afresh would take most of the time."""
+    blurred: FloatArray = cv2.GaussianBlur(picture, (5, 5), _BLUR_PX)
+    blurred += grain[generator.integers(grain.size - picture.size) :][: picture.size].reshape(picture.shape)
+    return blurred.clip(0, 1, out=blurred)
 
 
 def _tinted(pictures: Iterable[FloatArray], colour: bool) -> Iterator[FloatArray]:

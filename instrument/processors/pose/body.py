@@ -118,8 +118,7 @@ class Body:
 
 
 def outlines(capsules: FloatArray, camera: Camera) -> FloatArray:
-    """(n, capsules, 2 ends, 4): x, y and radius in pixels, and distance. A capsule out of sight has no radius."""
-    x, y, pixels_per_mm, distance = camera.view(capsules[..., :3])
-    seen = np.stack([x, y, capsules[..., 3] * pixels_per_mm, distance], -1, dtype=np.float32)
-    seen[np.isnan(distance[..., 0] + distance[..., 1])] = 0
+    """(n, capsules, 2 ends, 4): x, y and radius in pixels, and distance. An end behind the camera is NaN."""
+    seen = camera.view(capsules).astype(np.float32)
+    seen[..., 2] *= capsules[..., 3]
     return seen

@@ -1,11 +1,16 @@
 """Calibrated cameras with lens distortion, in OpenCV's conventions: pixel centres are whole numbers."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...arrays import BoolArray, FloatArray, Shape
+from .compiled import compiled
+
+Lens = tuple[tuple[float, ...], bool]
+"""Eight distortions, and whether they are those of a fisheye."""
 
 _NEAREST_MM = 100.0
 
@@ -26,28 +31,16 @@ class Camera:
 
     def project(self, points_mm: FloatArray) -> FloatArray:
         """(..., 3) in the world to (..., 2) as x, y. Points behind the camera are NaN."""
-        x, y, _, _ = self.view(points_mm)
-        return np.stack([x, y], -1)
+        return self.view(points_mm)[..., :2]
 
     def sees(self, points_mm: FloatArray) -> BoolArray:
-        x, y, _, _ = self.view(points_mm)
-        return np.asarray((x >= 0) & (x < self.shape[1]) & (y >= 0) & (y < self.shape[0]))
+        pixels = self.project(points_mm)
+        return np.asarray(((pixels >= 0) & (pixels < self.shape[::-1])).all(-1))
 
-    def view(self, points_mm: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-        """Each point's x and y, the pixels that a millimetre spans there, and its distance."""
-        local = self.rotation @ points_mm.reshape(-1, 3).T + self.translation_mm[:, None]
-        x, y, depth = local.reshape(3, *points_mm.shape[:-1])
-        depth = np.where(depth > _NEAREST_MM, depth, np.nan)
-        x, y = x / depth, y / depth
-        squared = x * x + y * y
-        gain = self._radial(np.minimum(squared, self._widest))
-        p1, p2 = (0.0, 0.0) if self.fisheye else self.distortions[2:4]
-        x, y = (
-            x * gain + 2 * p1 * x * y + p2 * (squared + 2 * x * x),
-            y * gain + 2 * p2 * x * y + p1 * (squared + 2 * y * y),
-        )
-        (fx, skew, cx), (_, fy, cy) = self.matrix[:2]
-        return fx * x + skew * y + cx, fy * y + cy, np.sqrt(fx * fy) * gain / depth, depth * np.sqrt(1 + squared)
+    def view(self, points_mm: FloatArray) -> FloatArray:
+        """(..., 4): each point's x and y, the pixels that a millimetre spans there, and its distance."""
+        points = np.ascontiguousarray(points_mm, float).reshape(-1, points_mm.shape[-1])
+        return _view(points, *self._optics).reshape(*points_mm.shape[:-1], 4)
 
     def binned(self, factor: int) -> "Camera":
         """The camera whose pixels are squares of `factor` of these. Rows and columns left over are dropped."""
@@ -55,18 +48,47 @@ class Camera:
         scaling = np.array([[1 / factor, 0, shift], [0, 1 / factor, shift], [0, 0, 1]])
         return replace(self, shape=(self.shape[0] // factor, self.shape[1] // factor), matrix=scaling @ self.matrix)
 
-    def _radial(self, squared: FloatArray) -> FloatArray:
-        if self.fisheye:
-            radius = np.sqrt(squared) + 1e-12
-            angle = np.arctan(radius)
-            return np.asarray(angle * np.polyval([*self.distortions[::-1], 1], angle**2) / radius)
-        k1, k2, _, _, k3, k4, k5, k6 = (*self.distortions, 0, 0, 0, 0)[:8]
-        gain = 1 + squared * (k1 + squared * (k2 + squared * k3))
-        return np.asarray(gain / (1 + squared * (k4 + squared * (k5 + squared * k6))) if k4 or k5 or k6 else gain)
-
     @cached_property
-    def _widest(self) -> float:
-        """The squared radius past which the polynomial would fold far-off points back into the picture."""
+    def _optics(self) -> tuple[FloatArray, FloatArray, Lens, float]:
+        lens = (*map(float, self.distortions), 0.0, 0.0, 0.0, 0.0)[:8], self.fisheye
+        # Past some radius the polynomial would fold far-off points back into the picture.
         radii = np.linspace(0, 8, 801)
-        folds = np.flatnonzero(np.diff(radii * self._radial(radii**2)) <= 0)
-        return float(radii[folds[0] if folds.size else -1] ** 2)
+        folds = np.flatnonzero(np.diff([radius * _gain(radius**2, lens) for radius in radii]) <= 0)
+        widest = float(radii[folds[0] if folds.size else -1] ** 2)
+        placing = np.column_stack([self.rotation, self.translation_mm])
+        return np.ascontiguousarray(placing, float), np.ascontiguousarray(self.matrix, float), lens, widest
+
+
+@compiled
+def _view(points: FloatArray, placing: FloatArray, matrix: FloatArray, lens: Lens, widest: float) -> FloatArray:
+    seen = np.empty((len(points), 4))
+    p1, p2 = (0.0, 0.0) if lens[1] else (lens[0][2], lens[0][3])
+    focal = np.sqrt(matrix[0, 0] * matrix[1, 1])
+    for point in range(len(points)):
+        a, b, c = points[point, 0], points[point, 1], points[point, 2]
+        depth = placing[2, 0] * a + placing[2, 1] * b + placing[2, 2] * c + placing[2, 3]
+        nearness = 1 / depth if depth > _NEAREST_MM else np.nan
+        x = (placing[0, 0] * a + placing[0, 1] * b + placing[0, 2] * c + placing[0, 3]) * nearness
+        y = (placing[1, 0] * a + placing[1, 1] * b + placing[1, 2] * c + placing[1, 3]) * nearness
+        squared = x * x + y * y
+        gain = _gain(min(squared, widest), lens)
+        x, y = (
+            x * gain + 2 * p1 * x * y + p2 * (squared + 2 * x * x),
+            y * gain + 2 * p2 * x * y + p1 * (squared + 2 * y * y),
+        )
+        seen[point, 0] = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
+        seen[point, 1] = matrix[1, 1] * y + matrix[1, 2]
+        seen[point, 2], seen[point, 3] = focal * gain * nearness, depth * np.sqrt(1 + squared)
+    return seen
+
+
+@compiled
+def _gain(squared: float, lens: Lens) -> float:
+    """How much the lens stretches a radius, given its square."""
+    k, fisheye = lens
+    if fisheye:
+        radius = math.sqrt(squared) + 1e-12
+        angle = math.atan(radius)
+        return angle * (1 + angle**2 * (k[0] + angle**2 * (k[1] + angle**2 * (k[2] + angle**2 * k[3])))) / radius
+    above = 1 + squared * (k[0] + squared * (k[1] + squared * k[4]))
+    return above / (1 + squared * (k[5] + squared * (k[6] + squared * k[7])))

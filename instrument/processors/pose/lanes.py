@@ -28,6 +28,11 @@ _LANES = _Lanes("muxcam_lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
+def whole_lanes(count: int) -> int:
+    """Rounded up to a multiple of `WIDTH`."""
+    return -(-count // WIDTH) * WIDTH
+
+
 def padded(values: FloatArray) -> FloatArray:
     """A flat float32 copy with spare zeros at its end, which starts on a cache line."""
     spare = np.zeros(values.size + 2 * WIDTH, np.float32)
@@ -60,9 +65,19 @@ def _add_to(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     return (types.void(array, types.intp, _LANES), generate) if array.dtype == types.float32 else None
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
+def _spread(_: Any, value: Any) -> Any:
+    """One number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+    return _LANES(types.float32), generate
+
+
+def _define(operation: Callable[..., Any], build: Callable[[Any, Any, Any], Any]) -> None:
     def typed(_: Any, left: Any, right: Any) -> Any:
-        return _LANES(_LANES, _LANES), lambda _, builder, __, arguments: getattr(builder, instruction)(*arguments)
+        return _LANES(_LANES, _LANES), lambda _, builder, __, arguments: build(builder, *arguments)
 
     apply = intrinsic(typed)
 
@@ -72,6 +87,17 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
     overload(operation)(choose)
 
 
-load, add_to = intrinsic(_load), intrinsic(_add_to)
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+def lesser(left: Any, right: Any) -> Any:
+    return np.minimum(left, right)
+
+
+def greater(left: Any, right: Any) -> Any:
+    return np.maximum(left, right)
+
+
+load, add_to, spread = intrinsic(_load), intrinsic(_add_to), intrinsic(_spread)
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(lesser, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_define(greater, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -69,6 +69,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
         settings: Settings | None = None,
         measurements: int | None = None,
         frames: int = _PAPER_FRAMES,
+        strip: int | None = None,
         seed: int = 0,
     ) -> None:
         settings = settings or Settings()
@@ -81,7 +82,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
         check_in_view(self.cameras, first_joints_mm)
         self._colour = all(background.ndim == 3 for background in backgrounds)
         motion, projections = np.random.default_rng(seed).spawn(2)
-        self._views = [self._view(*pair, projections) for pair in zip(cameras, backgrounds, strict=True)]
+        self._views = [self._view(*pair, strip, first_joints_mm, projections) for pair in zip(cameras, backgrounds, strict=True)]
         step = STEP * np.clip(60 / fps, 0.5, 4)
         step[:3] *= self._skeleton.size_mm / 1350
         self._filter = AnnealedFilter(pose, Space(LOWEST, HIGHEST, step, GROUPS), settings, motion)
@@ -112,15 +113,17 @@ class PoseTracker(Processor[Observations, PoseResult]):
             raise InputError("Pose tracking must start at the frame of the first pose, but that frame was skipped.")
         self._elapsed += missed
 
-    def _view(self, camera: Camera, background: FloatArray, generator: np.random.Generator) -> View:
-        if self.likelihood == "block":
-            return BlockView(camera, self._working(camera, background, 1))
-        factor = working_factor(camera)
+    def _view(self, camera: Camera, background: FloatArray, strip, joints, generator: np.random.Generator) -> View:
+        factor = 1 if self.likelihood == "block" else working_factor(camera)
         camera, background = camera.binned(factor), self._working(camera, background, factor)
+        height_px = 1.3 * self._skeleton.size_mm * np.nan_to_num(camera.view(joints[0])[2])
+        strip = strip or 2 ** round(np.log2(np.clip(height_px / 100, 1, 16)))
+        if self.likelihood == "block":
+            return BlockView(camera, background, strip)
         if self.likelihood == "full":
-            return FullView(camera, background)
+            return FullView(camera, background, strip)
         schedule = MULTILEVEL if self.likelihood == "multilevel" else [(0, self.measurements)]
-        return CompressiveView(camera, background, schedule, generator)
+        return CompressiveView(camera, background, schedule, generator, strip)
 
     def _checked(self, camera: Camera, observation: Frame | FloatArray) -> Frame | FloatArray:
         if isinstance(observation, Frame) != (self.likelihood == "block"):

@@ -9,7 +9,6 @@ import numpy as np
 from ....arrays import FloatArray, IntArray
 from ..body import BAND_COUNT, BANDS, outlines
 from ..cameras import Camera
-from ..compiled import compiled
 from ..raster import Rasteriser
 
 Scorer = Callable[[IntArray, IntArray], FloatArray]
@@ -19,12 +18,12 @@ Scorer = Callable[[IntArray, IntArray], FloatArray]
 class View(ABC):
     """One camera's likelihood. It compares differences from the background (equations 3 and 4)."""
 
-    def __init__(self, camera: Camera, background: FloatArray) -> None:
-        """`background` is float32 (height, width, 1 or 3)."""
+    def __init__(self, camera: Camera, background: FloatArray, strip: int = 1) -> None:
+        """`background` is float32 (height, width, 1 or 3). The body is drawn in strips of `strip` rows."""
         self.camera, self.background = camera, background
         self.colours: FloatArray = np.zeros((BAND_COUNT, background.shape[2]), np.float32)
         """Of each band of the body, as this camera sees it."""
-        self._rasteriser = Rasteriser(camera.shape, BANDS)
+        self._rasteriser = Rasteriser(camera.shape, BANDS, strip)
 
     @abstractmethod
     def observe(self, observation: Any) -> None:
@@ -60,14 +59,3 @@ class PictureView(View):
         sums = np.zeros(self.colours.shape)
         np.add.at(sums, labels[labels >= 0], self._picture[labels >= 0])
         return np.diag(np.bincount(labels[labels >= 0], minlength=BAND_COUNT).astype(float)), sums
-
-
-@compiled
-def settle(sums: FloatArray, target: FloatArray) -> float:
-    """The squared distance of `sums` from `target`. It leaves `sums` at zero, for the next body."""
-    total = np.float32(0)
-    for index in range(len(target)):
-        miss = sums[index] - target[index]
-        total += miss * miss
-        sums[index] = 0
-    return float(total)

@@ -7,14 +7,16 @@ from ....frame import Frame
 from ....sensing import DenseMatrix, Sensing
 from ...reconstruction import as_block_frame
 from ...reconstruction.linear.spectrum import spectrum
-from ..body import BAND_COUNT
+from ..body import BAND_COUNT, BANDS
 from ..cameras import Camera
 from ..compiled import compiled
-from ..lanes import WIDTH, add_to, load, padded
+from ..lanes import WIDTH, add_to, load, padded, whole_lanes
+from ..raster import Rasteriser
 from .base import Scorer, View
 
 _TABLE_VALUES = 2**24
 """The size of one camera's table of sums. It bounds the features of a block, of which the strongest are kept."""
+_MOST_LANES = 128
 _MODEL_ERROR = 0.5
 """How far a feature of the template is from the subject's, as a share of the background's mean level."""
 
@@ -22,8 +24,9 @@ _MODEL_ERROR = 0.5
 class BlockView(View):
     """Takes `Frame`s. Readings become orthonormal features, weighted by their noise; untrusted blocks count nothing."""
 
-    def __init__(self, camera: Camera, background: FloatArray) -> None:
-        super().__init__(camera, background)
+    def __init__(self, camera: Camera, background: FloatArray, strip: int = 1) -> None:
+        super().__init__(camera, background, strip)
+        self._highest_strip = 3 * strip // 2
         self._sensing: Sensing | None = None
         self._tolerance = (_MODEL_ERROR * float(np.abs(background).mean())) ** 2 or 1.0
 
@@ -57,25 +60,28 @@ class BlockView(View):
 
     def _prepare(self, sensing: Sensing) -> None:
         colours, (height, width), (down, across) = self.background.shape[2], sensing.block, sensing.grid
-        lanes = max(WIDTH, _TABLE_VALUES // (down * height * across * width) // WIDTH * WIDTH)
-        self._to_features, patterns = _features(sensing, lanes // colours)
+        # A strip must lie within one block.
+        strip = max(rows for rows in range(1, self._highest_strip + 1) if height % rows == 0)
+        self._rasteriser, strips = Rasteriser(self.camera.shape, BANDS, strip), height // strip
+        lanes = max(2 * WIDTH, _TABLE_VALUES // (down * strips * across * width) // WIDTH * WIDTH)
+        self._to_features, patterns = _features(sensing, min(lanes, _MOST_LANES) // colours)
         self._patterns = patterns.T.reshape(height, width, -1)
         self._blocks = sensing.positions @ (across, 1)
-        self._lanes = -(-colours * len(patterns) // WIDTH) * WIDTH
+        self._lanes = whole_lanes(colours * len(patterns))
         canvas = np.stack([sensing.pad(plane) for plane in np.moveaxis(self.background, 2, 0)], -1)
-        canvas = canvas.reshape(down, height, across, width, colours, 1)
-        shape = (down, height, across, width + 1, self._lanes)
+        by_strip = self._patterns.reshape(strips, strip, width, -1)
+        shape = (down, strips, across, width + 1, self._lanes)
         self._hidden = padded(np.broadcast_to(np.float32(0), shape))
         hidden = self._hidden[:-WIDTH].reshape(shape)
         self._empty = np.empty((down * across, colours, len(patterns)), np.float32)
-        for row, strip in enumerate(canvas):
-            sums = np.cumsum(strip * self._patterns[:, None, :, None], 2)
+        for row, blocks in enumerate(canvas.reshape(down, strips, strip, across, width, colours)):
+            sums = np.cumsum(np.einsum("srbxc,srxk->sbxck", blocks, by_strip, optimize=True), 2)
             hidden[row, :, :, 1:] = self._in_lanes(sums)
             self._empty[row * across : (row + 1) * across] = sums[:, :, -1].sum(0)
-        shown = np.pad(np.cumsum(self._patterns, 1), ((0, 0), (1, 0), (0, 0)))
+        shown = np.pad(np.cumsum(by_strip.sum(1), 1), ((0, 0), (1, 0), (0, 0)))
         self._shown = padded(self._in_lanes(np.repeat(shown[:, :, None], colours, 2)))
         self._sums = padded(np.zeros((down * across, self._lanes)))
-        self._rows = np.stack(np.divmod(np.arange(down * height), height), 1)
+        self._rows = np.stack(np.divmod(np.arange(down * strips), strips), 1)
         self._columns = np.arange(across * width) // width
         self._sensing = sensing
 
