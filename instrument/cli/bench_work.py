@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import typer
+
 from ...calibration import Calibration, assess
 from ..bench import Bench
 from ..bench.bench import Progress, ask_at_terminal
@@ -36,4 +38,13 @@ def calibrate_at_terminal(bench: Bench) -> Calibration:
     for finding in assess(calibration):
         if finding.advice:
             note(f"Warning: {finding.name}: {finding.value}. {finding.advice}")
+    return calibration
+
+
+def calibrate_first(bench: Bench) -> Calibration:
+    """For a command that was given no calibration, and goes on to look at a scene."""
+    note("No --calibration was given, so the bench is calibrated first.")
+    calibration = calibrate_at_terminal(bench)
+    if not bench.rig:
+        typer.prompt("Take the card away and set up the scene. Then press Enter", "", show_default=False)
     return calibration

@@ -1,0 +1,69 @@
+"""What the commands that stream share: their options, and processors that save their results."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+from ..patterns import PatternSet
+from ..streaming import Rack, Stream, Worker
+from ..streaming.results import ResultFiles
+from ..streaming.stream import describe_failure
+from ..streaming.tasks import FORMS, Task, suited_patterns
+from . import options
+from .console import note, plural, say
+
+Calibrated = Annotated[
+    Path | None, typer.Option("--calibration", help="From muxcam calibrate. Without it, calibrate first.")
+]
+Patterns = Annotated[str | None, typer.Option("--patterns", help=f"{options.PATTERNS_HELP} Usually designed.")]
+Scene = Annotated[str | None, typer.Option("--scene", help="For a simulated bench: a picture, a video or a folder.")]
+Fit = Annotated[bool, typer.Option("--fit", help="Resize the scene to fill the patterns.")]
+ExposureMs = Annotated[float | None, typer.Option("--exposure-ms", help="Of each pattern. Usually automatic.")]
+Average = Annotated[int, typer.Option("--average", min=1, help="Passes to average into each frame.")]
+Planes = Annotated[bool, typer.Option("--planes", help="Show greys as eight binary patterns each.")]
+KeepRaw = Annotated[bool, typer.Option("--keep-raw", help="Keep the detector's frames, to recalibrate.")]
+# The help is read as markup, in which a bracket must be escaped.
+Process = Annotated[
+    list[str] | None,
+    typer.Option("--process", "-p", help=f"A processor to run; give it once for each. {FORMS}.".replace("[", r"\[")),
+]
+
+
+def default_patterns(tasks: Sequence[Task], *sizes: object) -> str | PatternSet:
+    """Those that a model was trained for, unless the user gave any of the `sizes`: block, rate and count."""
+    return (all(size is None for size in sizes) and suited_patterns(tasks)) or "designed"
+
+
+@contextmanager
+def processing(
+    tasks: Sequence[Task], stem: Path, force: bool, sources: Sequence[Path | str | None]
+) -> Iterator[Stream]:
+    """A stream whose tasks save to STEM-NAME files. One that fails is reported at once, and makes the command fail."""
+    failed: list[str] = []
+
+    def warn(worker: Worker) -> None:
+        failed.append(worker.name)
+        note(f"Warning: {describe_failure(worker)}")
+
+    with ExitStack() as stack:
+        files = [
+            stack.enter_context(ResultFiles(stem.with_name(f"{stem.name}-{task.name}"), force, sources))
+            for task in tasks
+        ]
+        stream = stack.enter_context(Stream(warn))
+        rack = stack.enter_context(Rack(stream))
+        workers = [rack.start(task, saver) for task, saver in zip(tasks, files, strict=True)]
+        rack.check()
+        yield stream
+    for worker, saver in zip(workers, files, strict=True):
+        skipped = f", and {worker.skipped:,} skipped to keep up" * bool(worker.skipped)
+        where = f" Saved {' and '.join(map(str, saver.paths))}." * bool(saver.paths)
+        say(f"{worker.name}: {plural(worker.processed, 'frame')} processed{skipped}.{where}")
+    if any(worker.skipped for worker in workers):
+        note("To process every frame, run muxcam replay on the recording.")
+    if failed:
+        raise InputError(f"Not every processor finished: {', '.join(failed)} stopped, for the reason above.")

@@ -1,0 +1,58 @@
+"""Tasks on a stream, each in a process of its own."""
+
+from typing import Self
+
+from ..errors import InputError
+from .host import Host
+from .stream import Stream
+from .tasks import Task
+from .worker import Arrival, Deliver, Worker
+
+
+class Rack:
+    """A task takes the place, and the warm process, of an earlier one with its name."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.tasks: dict[str, Task] = {}
+        self.workers: dict[str, Worker] = {}
+        self._hosts: dict[str, Host] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def warm(self, name: str) -> Host:
+        """Start the process for a task that is to come."""
+        if name not in self._hosts:
+            self._hosts[name] = Host()
+        return self._hosts[name]
+
+    def start(self, task: Task, deliver: Deliver | None = None, first: Arrival | None = None) -> Worker:
+        """It begins with the frame `first`, or else the stream's latest."""
+        self.stop(task.name)
+        processor = self.warm(task.name).load(task.make)
+        self.tasks[task.name] = task
+        self.workers[task.name] = self.stream.add(processor, deliver, task.name, first or self.stream.latest)
+        return self.workers[task.name]
+
+    def check(self) -> None:
+        """Before the first frame: raises if a task's processor cannot be made."""
+        for name, worker in self.workers.items():
+            try:
+                worker.processor.process(None)
+            except InputError as error:
+                raise InputError(f"The processor '{name}' cannot start: {error}") from None
+
+    def stop(self, name: str) -> None:
+        if name in self.workers:
+            self.stream.remove(self.workers.pop(name))
+            del self.tasks[name]
+
+    def close(self) -> None:
+        for name in list(self.workers):
+            self.stop(name)
+        while self._hosts:
+            self._hosts.popitem()[1].close()

@@ -1,0 +1,71 @@
+"""Any processor's result, in the one form that the view draws and that files keep."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..errors import InputError
+from ..processors import Processor
+
+Cell = float | int | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    picture: FloatArray | None = None
+    """(height, width), or (height, width, 3)."""
+    values: Mapping[str, Cell] = field(default_factory=dict)
+    """One row of a table, with the same names for every frame."""
+    box: tuple[float, float, float, float] | None = None
+    """x, y, width and height, in the picture's pixels."""
+    caption: str = ""
+    doubtful: bool = False
+    """The box is only where the subject was last seen."""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """From 0 to 1, by label."""
+
+
+def readout_of(value: Any) -> Readout:
+    """From a picture, a number, text, or a dictionary, named tuple, dataclass or sequence of numbers and text."""
+    if isinstance(value, Readout):
+        return value
+    if isinstance(value, np.ndarray) and (value.ndim == 2 or value.shape[2:] == (3,)):
+        return Readout(value.astype(np.float32, copy=False))
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    elif hasattr(value, "_asdict"):
+        value = value._asdict()
+    elif isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1:
+        value = {f"value{place}": cell for place, cell in enumerate(value)}
+    elif not isinstance(value, Mapping):
+        value = {} if value is None else {"value": value}
+    return Readout(values={str(name): _cell(cell) for name, cell in value.items()})
+
+
+class Presented(Processor[Any, Readout]):
+    """A processor whose results are turned into a `Readout`."""
+
+    needs_continuity = True
+
+    def __init__(self, processor: Processor[Any, Any], present: Callable[[Any], Readout] = readout_of) -> None:
+        self._processor, self._present = processor, present
+
+    def gap(self, missed: int) -> None:
+        if self._processor.needs_continuity:
+            self._processor.gap(missed)
+
+    def process(self, frame: Any) -> Readout:
+        return self._present(self._processor.process(frame))
+
+
+def _cell(value: Any) -> Cell:
+    value = value.item() if getattr(value, "ndim", None) == 0 else value
+    if value is not None and not isinstance(value, float | int | str):
+        raise InputError(
+            f"Its result holds a value of type {type(value).__name__}, which cannot be shown or saved. Return a "
+            "picture, a number, text, or a dictionary of numbers and text."
+        )
+    return value

@@ -1,0 +1,94 @@
+"""Records on a thread of its own, so that a pause of the disk is no pause of the devices."""
+
+import threading
+import time
+from pathlib import Path
+from queue import SimpleQueue
+
+from ...drivers import BenchError
+from ..acquisition import Capture
+from ..recording import Recorder
+from .worker import POLL_S
+
+BACKLOG_BYTES = 2**28
+_COMMIT_S = 0.25
+_OVERHEAD_BYTES = 2048
+"""What Python itself takes to hold a frame, which is most of a small one."""
+
+
+class DiskTooSlowError(BenchError):
+    """Frames arrive faster than they can be written. Those that have arrived are still saved."""
+
+
+class QueuedRecorder:
+    """Made by `Stream.record`. Every frame that `put` is given reaches the file, unless a write fails."""
+
+    def __init__(self, path: Path | str, force: bool = False, backlog_bytes: int = BACKLOG_BYTES) -> None:
+        self._recorder = Recorder(path, force)
+        self.path = self._recorder.path
+        self.error: Exception | None = None
+        """Why a write failed."""
+        self._backlog_bytes = backlog_bytes
+        self._queue: SimpleQueue[Capture | None] = SimpleQueue()
+        # Each total has one thread that adds to it, so they need no lock.
+        self._put_bytes = self._written_bytes = 0
+        self._closed = threading.Event()
+        threading.Thread(target=self._write, name="recorder", daemon=True).start()
+
+    @property
+    def saved(self) -> int:
+        """Frames that are safely in the file."""
+        return self._recorder.saved
+
+    def has_room(self) -> bool:
+        """The backlog may be one frame over its limit, however large a frame is."""
+        return self._put_bytes - self._written_bytes <= self._backlog_bytes or self._queue.empty()
+
+    def check(self) -> None:
+        if self.error is not None:
+            raise self.error
+
+    def put(self, capture: Capture) -> None:
+        self.check()
+        full = not self.has_room()
+        self._put_bytes += _size(capture)
+        self._queue.put(capture)
+        if full:
+            raw = "leave out the raw frames, " * (capture.raw is not None)
+            raise DiskTooSlowError(
+                f"The disk cannot keep up, so the run was stopped. {self.path} keeps every frame up to this point. "
+                f"Record to a faster local disk, {raw}or slow the frames down by averaging."
+            )
+
+    def finish(self) -> None:
+        """Write what is left and close the file, in the background."""
+        self._queue.put(None)
+
+    def closed(self, timeout_s: float = 0.0) -> bool:
+        return self._closed.wait(timeout_s)
+
+    def close(self) -> None:
+        self.finish()
+        while not self.closed(POLL_S):
+            pass
+
+    def _write(self) -> None:
+        try:
+            with self._recorder:
+                due_s = 0.0
+                for capture in iter(self._queue.get, None):
+                    # A backlog is committed in batches, which is how it shrinks.
+                    commit = self._queue.empty() or time.monotonic() >= due_s
+                    self._recorder.write(capture.frame, capture.setup, capture.raw, commit)
+                    due_s = time.monotonic() + _COMMIT_S if commit else due_s
+                    self._written_bytes += _size(capture)
+        except Exception as error:
+            self.error = error
+        finally:
+            self._closed.set()
+
+
+def _size(capture: Capture) -> int:
+    arrays = capture.frame.readings, capture.frame.variance, capture.all_on_frame
+    raw = 0 if capture.raw is None else int(capture.raw.frames.nbytes)
+    return _OVERHEAD_BYTES + raw + sum(array.nbytes for array in arrays)

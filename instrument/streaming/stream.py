@@ -1,0 +1,190 @@
+"""One source of frames, shared by a recorder and any number of processors."""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from ...drivers.playback import ignore
+from ..acquisition import Acquisition, Capture
+from ..bench.bench import Progress
+from ..errors import InputError
+from ..frame import Flag
+from ..processors import Processor
+from .recorder import BACKLOG_BYTES, QueuedRecorder
+from .worker import POLL_S, Arrival, Deliver, Worker, explain
+
+_SWITCH_S = 2e-4
+
+
+def describe_failure(worker: Worker) -> str:
+    return f"The processor '{worker.name}' stopped: {explain(worker.error)}"
+
+
+def _log_failure(worker: Worker) -> None:
+    logging.getLogger(__name__).error(describe_failure(worker))
+
+
+class Stream:
+    """Processors and the recording may be started and stopped from any thread, while frames flow.
+
+    `failed` hears of a processor that raised, on that processor's thread. The others go on.
+    """
+
+    def __init__(self, failed: Callable[[Worker], object] = _log_failure) -> None:
+        self.workers: tuple[Worker, ...] = ()
+        self.recorder: QueuedRecorder | None = None
+        self.latest: Arrival | None = None
+        self.capture: Capture | None = None
+        """The latest from a bench."""
+        self.frames = self.flagged = 0
+        """Acquired so far, and how many of those were flagged."""
+        self._failed = failed
+        self._lock = threading.Lock()
+        self._started_s: float | None = None
+        self._ended_s = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def add(
+        self,
+        processor: Processor[Any, Any],
+        deliver: Deliver | None = None,
+        name: str | None = None,
+        first: Arrival | None = None,
+    ) -> Worker:
+        """`deliver` is called with each `Result`, on the processor's thread. `first` is an earlier frame to start on."""
+        worker = Worker(name or type(processor).__name__, processor, deliver, self._failed)
+        with self._lock:
+            if first is not None:
+                worker.offer(first)
+            self.workers = (*self.workers, worker)
+        return worker
+
+    def remove(self, worker: Worker) -> None:
+        worker.close()
+        with self._lock:
+            self.workers = tuple(other for other in self.workers if other is not worker)
+
+    def record(self, path: Path | str, force: bool = False, backlog_bytes: int = BACKLOG_BYTES) -> QueuedRecorder:
+        """Record every frame that is acquired from now on. Up to `backlog_bytes` of them may wait for the disk."""
+        if self.recorder is not None:
+            raise InputError(f"The stream is already recording to {self.recorder.path}. Stop that first.")
+        self.recorder = recorder = QueuedRecorder(path, force, backlog_bytes)
+        return recorder
+
+    def stop_recording(self, wait: bool = True) -> None:
+        """Without `wait`, the caller must see the recorder close, and check its `error`."""
+        with self._lock:
+            recorder, self.recorder = self.recorder, None
+        if recorder is not None:
+            recorder.finish()
+            if wait:
+                recorder.close()
+                recorder.check()
+
+    def acquire(
+        self,
+        run: Acquisition,
+        count: int | None = None,
+        progress: Progress = ignore,
+        each: Callable[[Capture], object] = ignore,
+    ) -> None:
+        """Take `count` frames, or go on until `progress` or `each` raises. `each` sees a frame before anything else.
+
+        A simulator on its virtual clock waits for the disk and the processors, so nothing is skipped.
+        """
+        patient = _on_virtual_clock(run)
+
+        def watched(stage: str, done: int, total: int) -> None:
+            self._check_recorder()
+            progress(stage, done, total)
+
+        self._started_s = self._started_s or time.perf_counter()
+        first, offset_s = self.frames, max(self._ended_s, time.perf_counter() - self._started_s) * bool(self.frames)
+        with _quick_switching(), closing(run.captures(count, watched)) as captures:
+            for capture in captures:
+                capture = _shifted(capture, first, offset_s)
+                each(capture)
+                if patient:
+                    self.wait(lambda: progress("expose", len(run.playback.shown), len(run.playback.shown)))
+                self._take(capture)
+        self.wait()
+
+    def replay(self, frames: Iterable[Any]) -> None:
+        """Give every frame, of a recording for instance, to every processor."""
+        for number, frame in enumerate(frames):
+            self.push(Arrival(number, frame))
+            self.wait()
+
+    def push(self, arrival: Arrival) -> None:
+        """Offer one frame to the processors, and return at once."""
+        with self._lock:
+            self.latest = arrival
+            for worker in self.workers:
+                worker.offer(arrival)
+
+    def idle(self, timeout_s: float = 0.0) -> bool:
+        return all(worker.idle(timeout_s) for worker in self.workers)
+
+    def wait(self, waiting: Callable[[], object] = ignore) -> None:
+        """Until the processors are idle, and the recorder has room. `waiting` may raise, to give up."""
+        while not self.idle(POLL_S):
+            waiting()
+        while (recorder := self.recorder) is not None and not recorder.has_room():
+            recorder.check()
+            recorder.closed(POLL_S)
+            waiting()
+
+    def close(self) -> None:
+        """Stop the processors, and finish the recording."""
+        for worker in self.workers:
+            worker.close()
+        self.stop_recording()
+
+    def _take(self, capture: Capture) -> None:
+        self.capture, self._ended_s = capture, float(capture.frame.times_s[1])
+        self.frames += 1
+        self.flagged += capture.frame.flags != Flag.NONE
+        try:
+            with self._lock:
+                if self.recorder is not None:
+                    self.recorder.put(capture)
+        finally:
+            self.push(Arrival(capture.frame.index, capture.frame, capture.received_s))
+
+    def _check_recorder(self) -> None:
+        if (recorder := self.recorder) is not None:
+            recorder.check()
+
+
+def _on_virtual_clock(run: Acquisition) -> bool:
+    simulator = run.setup.settings.get("bench", {}).get("simulator")
+    return simulator is not None and not simulator.get("realtime")
+
+
+def _shifted(capture: Capture, first: int, offset_s: float) -> Capture:
+    """Numbers and times run on through a change of settings."""
+    frame, raw = capture.frame, capture.raw
+    frame = replace(frame, index=first + frame.index, times_s=frame.times_s + offset_s)
+    return replace(capture, frame=frame, raw=raw and replace(raw, times_s=raw.times_s + offset_s))
+
+
+@contextmanager
+def _quick_switching() -> Iterator[None]:
+    """After each NumPy call, acquisition waits this long for a thread that is busy in Python. It is usually 5 ms."""
+    usual_s = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual_s)

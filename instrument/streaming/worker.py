@@ -1,0 +1,114 @@
+"""One processor on its own thread, always working on the newest frame."""
+
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...drivers import BenchError
+from ..errors import InputError
+from ..processors import Processor
+
+POLL_S = 0.05
+"""Waits are this short, because Ctrl-C cannot interrupt one on Windows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    number: int
+    """The frame's place in the stream or the recording, counted from 0."""
+    frame: Any
+    """A `Frame`, or whatever else the processors take."""
+    received_s: float = field(default_factory=time.perf_counter)
+    """`time.perf_counter()` when its last reading arrived."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Arrival):
+    value: Any = None
+
+
+Deliver = Callable[[Result], object]
+
+
+class Worker:
+    """Made by `Stream.add`. It holds two frames at most: the one in hand, and the newest."""
+
+    def __init__(
+        self, name: str, processor: Processor[Any, Any], deliver: Deliver | None, failed: Callable[["Worker"], object]
+    ) -> None:
+        self.name, self.processor = name, processor
+        self.latest: Result | None = None
+        self.processed = self.skipped = 0
+        self.error: BaseException | None = None
+        """What the processor or `deliver` raised. The worker takes no frames after that."""
+        self._deliver, self._failed = deliver, failed
+        self._changed = threading.Condition()
+        self._in_hand: Arrival | None = None
+        self._newest: Arrival | None = None
+        self._closed = False
+        threading.Thread(target=self._work, name=name, daemon=True).start()
+
+    def offer(self, arrival: Arrival) -> None:
+        with self._changed:
+            if self._closed:
+                return
+            if self._in_hand is None:
+                self._in_hand = arrival
+            else:
+                self.skipped += self._newest is not None
+                self._newest = arrival
+            self._changed.notify_all()
+
+    def idle(self, timeout_s: float = 0.0) -> bool:
+        """Whether it has nothing left to do, after waiting up to `timeout_s` for that."""
+        with self._changed:
+            return self._changed.wait_for(lambda: self._closed or self._in_hand is None, timeout_s)
+
+    def close(self) -> None:
+        """Abandon any frame in hand."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _work(self) -> None:
+        try:
+            while (arrival := self._next()) is not None:
+                self._process(arrival)
+        except BaseException as error:  # Even sys.exit(), which would end the thread without a word.
+            if not self._closed:
+                self.error = error
+                self._failed(self)
+        finally:
+            self.close()
+
+    def _next(self) -> Arrival | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or self._in_hand is not None)
+            return None if self._closed else self._in_hand
+
+    def _process(self, arrival: Arrival) -> None:
+        missed = 0 if self.latest is None else arrival.number - self.latest.number - 1
+        if missed > 0 and self.processor.needs_continuity:
+            self.processor.gap(missed)
+        result = Result(arrival.number, arrival.frame, arrival.received_s, self.processor.process(arrival.frame))
+        if self._deliver is not None and not self._closed:
+            self._deliver(result)
+        with self._changed:
+            self.latest, self.processed = result, self.processed + 1
+            self._in_hand, self._newest = self._newest, None
+            self._changed.notify_all()
+
+
+def explain(error: BaseException | None) -> str:
+    """An expected failure's own message, or else the exception and the line that raised it."""
+    if isinstance(error, InputError | BenchError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    places = traceback.extract_tb(error and error.__traceback__)[-1:]
+    where = "".join(f" ({Path(place.filename).name}, line {place.lineno})" for place in places)
+    return f"{type(error).__name__}: {error}{where}"
