@@ -84,21 +84,17 @@ class Controller:
         """Stands for the latest change of settings, while it is being checked."""
         self._job: Callable[[], None] | None = None
         """The next work for the devices. Setting it interrupts the work in hand."""
-        self._begun = self._working = self._closed = False
+        self._begun = self._closed = False
         self._proven: tuple[Choices, Acquisition] | None = None
         """The latest settings of this run that gave a usable frame, to fall back on."""
         self._thread = threading.Thread(target=self._work, name="devices", daemon=True)
         self._thread.start()
 
     @property
-    def planning(self) -> bool:
-        return self._wish is not None
-
-    @property
-    def at_rest(self) -> bool:
-        """Whether the devices have stopped, with nothing more to come."""
+    def changing(self) -> bool:
+        """Whether something that was asked for has yet to begin."""
         with self._changed:
-            return self.activity == "stopped" and not self._working and self._job is None
+            return self._wish is not None or self._job is not None
 
     def start(self, choices: Choices | None = None, confirmed: bool = False) -> None:
         if self.calibration is None:
@@ -185,10 +181,9 @@ class Controller:
 
     def _next_job(self) -> Callable[[], None] | None:
         with self._changed:
-            self._working, self.run, self.look, self.prompt, self.progress = False, None, None, None, None
+            self.run = self.look = self.prompt = self.progress = None
             self._changed.wait_for(lambda: self._closed or self._job is not None)
             job, self._job = None if self._closed else self._job, None
-            self._working = job is not None
             return job
 
     def _report(self, stage: str, done: int, total: int) -> None:

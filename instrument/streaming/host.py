@@ -25,6 +25,7 @@ Make = Callable[[], Processor[Any, Any]]
 
 _NICENESS = 10
 _PATIENCE_S = 1.0
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,13 @@ class _Request:
 
 
 class Host:
-    """A process that holds one processor at a time. It starts at once, so that it is ready when needed."""
+    """A process that holds one processor at a time. It starts at once, so that it is ready when needed.
 
-    def __init__(self) -> None:
+    An `urgent` one keeps this program's priority, for light work that somebody is waiting for.
+    """
+
+    def __init__(self, urgent: bool = False) -> None:
+        self._urgent = urgent
         self._turn = threading.Lock()
         self._guest: Hosted | None = None
         self._start()
@@ -76,7 +81,8 @@ class Host:
             self._turn.release()
 
     def _exchange(self, request: _Request) -> Any:
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
         packer = _Packer(request)
         # A copy leaves behind whatever this process has cached on the original.
         sensings = {key: None if key in self._sent else replace(each) for key, each in packer.sensings.items()}
@@ -99,15 +105,18 @@ class Host:
         # In a group of its own, it does not hear the terminal's Ctrl-C.
         apart: dict[str, Any] = {"process_group": 0}
         if sys.platform == "win32":
-            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
+            priority = 0 if self._urgent else subprocess.BELOW_NORMAL_PRIORITY_CLASS
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | priority}
+        # One core is left for acquisition.
+        threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, (os.cpu_count() or 1) - 1)))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env={**threads, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
             **apart,
         )
-        if sys.platform != "win32":
+        if sys.platform != "win32" and not self._urgent:
             os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + _NICENESS)
 
     def _end(self) -> None:

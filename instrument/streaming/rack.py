@@ -16,7 +16,7 @@ class Rack:
         self.stream = stream
         self.tasks: dict[str, Task] = {}
         self.workers: dict[str, Worker] = {}
-        self._hosts: dict[str, Host] = {}
+        self._hosts: dict[tuple[str, bool], Host] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -24,16 +24,16 @@ class Rack:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def warm(self, name: str) -> Host:
+    def warm(self, name: str, urgent: bool = False) -> Host:
         """Start the process for a task that is to come."""
-        if name not in self._hosts:
-            self._hosts[name] = Host()
-        return self._hosts[name]
+        if (name, urgent) not in self._hosts:
+            self._hosts[name, urgent] = Host(urgent)
+        return self._hosts[name, urgent]
 
     def start(self, task: Task, deliver: Deliver | None = None, first: Arrival | None = None) -> Worker:
         """It begins with the frame `first`, or else the stream's latest."""
         self.stop(task.name)
-        processor = self.warm(task.name).load(task.make)
+        processor = self.warm(task.name, task.urgent).load(task.make)
         self.tasks[task.name] = task
         self.workers[task.name] = self.stream.add(processor, deliver, task.name, first or self.stream.latest)
         return self.workers[task.name]

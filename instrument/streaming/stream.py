@@ -62,7 +62,7 @@ class Stream:
         name: str | None = None,
         first: Arrival | None = None,
     ) -> Worker:
-        """`deliver` is called with each `Result`, on the processor's thread. `first` is an earlier frame to start on."""
+        """`deliver` gets each `Result`, on the processor's thread. `first` is an earlier frame to start on."""
         worker = Worker(name or type(processor).__name__, processor, deliver, self._failed)
         with self._lock:
             if first is not None:

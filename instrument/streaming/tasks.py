@@ -21,20 +21,24 @@ FILTER_KINDS = ("mean", *HAAR_KINDS)
 
 @dataclass(frozen=True)
 class Task:
+    """A processor that is yet to be made. Those from this module give a `Readout` for each frame."""
+
     name: str
-    build: Callable[..., Presented]
+    build: Callable[..., Processor[Any, Any]]
     arguments: tuple[Any, ...] = ()
+    urgent: bool = False
+    """See `Host`."""
 
     @property
     def inputs(self) -> list[Path]:
         return [argument for argument in self.arguments if isinstance(argument, Path)]
 
-    def make(self) -> Presented:
+    def make(self) -> Processor[Any, Any]:
         return self.build(*self.arguments)
 
 
 def reconstruct(method: str | None = None) -> Task:
-    return Task("reconstruct", _reconstruction, (method,))
+    return Task("reconstruct", _reconstruction, (method,), urgent=method in (None, "linear"))
 
 
 def track(box: Sequence[float], tracker: str | None = None) -> Task:

@@ -100,7 +100,7 @@ def _description(run: Acquisition, frames: int) -> str:
     return (
         f"{plural(patterns.count, f'{patterns.family} pattern')} of {patterns.block[0]}x{patterns.block[1]} "
         f"({patterns.rate:.1%}) take {len(plan.exposures):,} exposures ({patterns.encoding}, {patterns.bits}-bit), and "
-        f"{shown:,} with references{' and bit planes' if plan.planes else ''}, of {timing.exposure_s * 1e3:.3g} ms each.\n"
+        f"{shown:,} with references{' and bit planes' * plan.planes}, of {timing.exposure_s * 1e3:.3g} ms each.\n"
         f"{plural(plan.sensing.channels, 'channel')}; {duration(run.exposing_s())} for each frame. {total}"
     )
 

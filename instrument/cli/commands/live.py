@@ -1,0 +1,128 @@
+"""muxcam live"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import h5py
+import typer
+
+from ....calibration import Calibration
+from ...bench import Bench
+from ...bench.settings import read_bench
+from ...errors import InputError
+from ...files.output import check_destination
+from ...processors.reconstruction import METHODS
+from ...recording import Recording
+from ...streaming import Choices
+from ...streaming.tasks import parse_tasks, reconstruct
+from ...view import show_bench, show_pose, show_recording
+from ...view.display import SCREENSHOT_SUFFIXES, application
+from .. import options, stream_work
+from ..bench_work import calibrate_first
+from ..console import say
+from . import BENCH
+
+_POSE = "For several cameras"
+_ANY_SOURCE = {"source", "frames", "screenshot"}
+_FOR_RECORDING = _ANY_SOURCE | {"method", "process", "folder"}
+_ONLY_POSE = {"likelihood", "first_pose", "same_axes"}
+
+
+def live(
+    context: typer.Context,
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="BENCH|RECORDING|DIR",
+            help="A bench file or a preset such as sim:testbed; a recording; or a folder for muxcam pose track.",
+        ),
+    ],
+    calibration: stream_work.Calibrated = None,
+    patterns: stream_work.Patterns = None,
+    block: options.BlockSize = None,
+    rate: options.Rate = None,
+    count: options.Count = None,
+    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
+    process: stream_work.Process = None,
+    scene: stream_work.Scene = None,
+    fit: stream_work.Fit = False,
+    exposure_ms: stream_work.ExposureMs = None,
+    average: stream_work.Average = 1,
+    encoding: options.Encoding = None,
+    bits: options.Bits = None,
+    planes: stream_work.Planes = False,
+    mirrors_per_pixel: options.MirrorsPerPixel = None,
+    keep_raw: stream_work.KeepRaw = False,
+    order: options.Order = "C",
+    sequence: options.Sequence = None,
+    seed: options.Seed = None,
+    matrix_variable: options.MatrixVariable = None,
+    folder: Annotated[Path | None, typer.Option(help="For recordings and snapshots. Usually the current one.")] = None,
+    frames: Annotated[int | None, typer.Option(min=1, help="Close after this many frames.")] = None,
+    screenshot: Annotated[Path | None, typer.Option(help="Save the window as this .png, and close.")] = None,
+    likelihood: Annotated[
+        Literal["full", "compressive", "multilevel", "block"] | None,
+        typer.Option(help="Usually block for recordings, and full for videos.", rich_help_panel=_POSE),
+    ] = None,
+    first_pose: Annotated[Path | None, typer.Option(help="As for pose track.", rich_help_panel=_POSE)] = None,
+    same_axes: Annotated[bool, typer.Option("--same-axes", help="As for pose track.", rich_help_panel=_POSE)] = False,
+) -> None:
+    """Watch a bench in a window: align, calibrate, record and track. Or scrub through a recording."""
+    tasks = [reconstruct(method), *parse_tasks(process or [])]
+    if method is not None and method not in METHODS:
+        raise InputError(f"There is no reconstruction method '{method}'. Choose from {', '.join(METHODS)}.")
+    if screenshot is not None:
+        check_destination(screenshot, SCREENSHOT_SUFFIXES, sources=[source, scene, patterns])
+        frames = frames or 1
+    path, folder = Path(source), folder or Path.cwd()
+    if not source.startswith("sim:") and path.is_dir():
+        _check_options(context, "a folder of cameras", _ANY_SOURCE | _ONLY_POSE | {"calibration"})
+        found = {"calibration": calibration, "first_pose": first_pose, "same_axes": same_axes}
+        show_pose(path, frames=frames, screenshot=screenshot, likelihood=likelihood, **found)
+    elif path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path):
+        _check_options(context, "a recording", _FOR_RECORDING)
+        with Recording(path) as recording:
+            show_recording(recording, tasks, folder=folder, frames=frames, screenshot=screenshot)
+    else:
+        _check_options(context, "a bench", context.params.keys() - _ONLY_POSE)
+        choices = Choices(
+            patterns or stream_work.default_patterns(tasks, block, rate, count),
+            options.parse_block(block),
+            count,
+            rate,
+            order,
+            sequence,
+            seed,
+            matrix_variable,
+            encoding,
+            bits,
+            mirrors_per_pixel,
+            None if exposure_ms is None else exposure_ms / 1e3,
+            average,
+            keep_raw,
+            planes or None,
+        )
+        pacing = {} if read_bench(source)[0].simulator is None else {"realtime": True}
+        application(needs_display=frames is None)
+        choices.load()
+        known = Calibration.load(calibration) if calibration else None
+        with Bench.open(source, **pacing) as bench:
+            if scene is not None:
+                bench.set_scene(scene, fit or None)
+            if known is None and frames is not None and bench.rig is None:
+                known = calibrate_first(bench)
+            show_bench(
+                bench, known, choices, tasks, name=path.name, folder=folder, frames=frames, screenshot=screenshot
+            )
+    if screenshot is not None and screenshot.exists():
+        say(f"Saved {screenshot}.")
+
+
+def _check_options(context: typer.Context, what: str, allowed: set[str]) -> None:
+    for option in context.command.params:
+        if option.name not in allowed and context.params[str(option.name)] not in (option.default, ()):
+            raise InputError(f"{option.opts[0]} does not apply to {what}. Leave it out.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=BENCH)(live)

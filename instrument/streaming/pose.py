@@ -1,0 +1,19 @@
+"""Pose tracking of a folder, for a host. It loads numba."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..pose import open_sequence
+from ..processors import Processor
+from ..processors.pose import PoseResult
+
+
+class PoseFollower(Processor[int, PoseResult]):
+    """Takes the frames' numbers, in order, and reads them for itself."""
+
+    def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
+        self._results = open_sequence(folder, **options).track()
+
+    def process(self, frame: int) -> PoseResult:
+        return next(self._results)

@@ -1,0 +1,92 @@
+"""What the detector itself sees: a camera's frame, or a trace of readings."""
+
+import cv2
+import numpy as np
+from PySide6.QtWidgets import QCheckBox, QStackedWidget, QVBoxLayout, QWidget
+
+from ...calibration import Calibration
+from ...drivers.arrays import Pixels
+from ..arrays import FloatArray
+from ..frame import Frame
+from ..sensing import Sensing
+from . import theme
+from .block_map import block_edges
+from .canvas import Canvas, Image, Plot
+from .widgets import Label, heading, row
+
+_MARK_COLOURS = np.array([(0, 0, 0, 0), (255, 40, 40, 255)], np.uint8)
+_MOST_POINTS = 1000
+
+
+class DetectorPanel(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.caption = heading("Detector"), Label(colour=theme.FAINT).yielding()
+        self.canvas, self.trace = Canvas(), Plot("exposure", "reading", theme.BLUE)
+        self.blocks = self.canvas.add_lines((77, 178, 255, 110))
+        self.saturated = Image()
+        self.canvas.box.addItem(self.saturated, ignoreBounds=True)
+        self.mapped = QCheckBox("Block map", checked=True, visible=False)
+        self.mapped.toggled.connect(self.blocks.setVisible)
+        self._views = QStackedWidget()
+        self._views.addWidget(self.canvas)
+        self._views.addWidget(self.trace)
+        self._sensing: Sensing | None = None
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(self.title, None, self.mapped))
+        layout.addWidget(self._views, 1)
+        layout.addWidget(self.caption)
+
+    def draw(self, frame: Frame, all_on: Pixels | None, calibration: Calibration | None) -> None:
+        """`all_on` is the detector's view with every mirror on, if that is known."""
+        if all_on is None or calibration is None or calibration.optics is None:
+            readings = frame.grey().readings
+            self.draw_trace("Photodiode" if all_on is not None else "Readings", *_envelope(readings.mean(0)))
+            self.caption.say(f"The mean of {len(readings):,} channels." * (len(readings) > 1), theme.FAINT)
+            if all_on is not None and calibration is not None:
+                self.describe_level(all_on, calibration.devices.full_scale, "All on: ")
+            return
+        if frame.sensing is not self._sensing:
+            self._sensing = frame.sensing
+            self.blocks.draw(block_edges(calibration.optics.geometry, frame.sensing))
+            self.mapped.show()
+        # Hot pixels that the calibration leaves out do no harm.
+        self.draw_camera("Camera, mirrors on", all_on * (calibration.optics.gain > 0), calibration.devices.full_scale)
+
+    def draw_camera(self, title: str, pixels: Pixels, full_scale: float) -> None:
+        self.title.say(title)
+        self._views.setCurrentWidget(self.canvas)
+        self.canvas.draw(cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / full_scale), (0, 255))
+        if count := self.describe_level(pixels, full_scale, "Peak: "):
+            # Enlarged, or one pixel would vanish when the frame is shrunk.
+            side = 2 * (max(pixels.shape) // 400) + 1
+            marks = cv2.dilate((pixels >= full_scale).view(np.uint8), np.ones((side, side), np.uint8))
+            self.saturated.setImage(marks, levels=(0, 1), lut=_MARK_COLOURS)
+        self.saturated.setVisible(count > 0)
+
+    def draw_trace(self, title: str, x: FloatArray, y: FloatArray) -> None:
+        self.title.say(title)
+        self.mapped.hide()
+        self._sensing = None
+        self._views.setCurrentWidget(self.trace)
+        self.trace.draw(x, y)
+
+    def describe_level(self, pixels: Pixels, full_scale: float, opening: str) -> int:
+        """Returns the number of saturated pixels."""
+        peak = float(pixels.max())
+        count = int(np.count_nonzero(pixels >= full_scale)) if peak >= full_scale else 0
+        if not count:
+            self.caption.say(f"{opening}{peak:.4g}, or {peak / full_scale:.0%} of full scale", theme.FAINT)
+        else:
+            self.caption.say("Saturated" + f": {count:,} of the pixels, in red" * (pixels.size > 1), theme.RED)
+        return count
+
+
+def _envelope(readings: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """A long trace as the lowest and highest of each stretch, which looks the same and draws quickly."""
+    if len(readings) <= _MOST_POINTS:
+        return np.arange(len(readings), dtype=float), readings
+    starts = np.linspace(0, len(readings), _MOST_POINTS // 2, endpoint=False).astype(int)
+    extremes = np.minimum.reduceat(readings, starts), np.maximum.reduceat(readings, starts)
+    return starts.repeat(2).astype(float), np.column_stack(extremes).ravel()

@@ -1,0 +1,60 @@
+"""Opens a window, and returns when it is closed.
+
+With `frames` the window closes itself after showing that many, and first saves itself as `screenshot`, if that is
+given. It then needs no display, and raises where it would have shown a failure.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ...calibration import Calibration
+from ..bench import Bench
+from ..recording import Recording
+from ..streaming import Choices
+from ..streaming.tasks import Task
+from .display import application
+
+
+def show_bench(
+    bench: Bench,
+    calibration: Calibration | None = None,
+    choices: Choices | None = None,
+    tasks: Sequence[Task] = (),
+    *,
+    name: str = "bench",
+    folder: Path | str = ".",
+    frames: int | None = None,
+    screenshot: Path | str | None = None,
+) -> None:
+    """Recordings and snapshots go in `folder`. The devices are left stopped, and open."""
+    application(needs_display=frames is None)
+    from .bench_window import BenchWindow
+
+    BenchWindow(bench, calibration, choices or Choices(), tasks, name, Path(folder)).run(frames, screenshot)
+
+
+def show_recording(
+    recording: Recording,
+    tasks: Sequence[Task] = (),
+    *,
+    folder: Path | str = ".",
+    frames: int | None = None,
+    screenshot: Path | str | None = None,
+) -> None:
+    application(needs_display=frames is None)
+    from .replay_window import ReplayWindow
+
+    ReplayWindow(recording, tasks, Path(folder)).run(frames, screenshot)
+
+
+def show_pose(
+    folder: Path | str, *, frames: int | None = None, screenshot: Path | str | None = None, **options: Any
+) -> None:
+    """`options` are those of `pose.open_sequence`. By default, recordings are preferred to videos."""
+    application(needs_display=frames is None)
+    from .pose_window import PoseWindow
+
+    if options.get("likelihood") is None and any(Path(folder).glob("*.h5")):
+        options["likelihood"] = "block"
+    PoseWindow(Path(folder), options).run(frames, screenshot)

@@ -1,0 +1,124 @@
+"""The controls of the bench's settings."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, QTimer, Signal
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
+
+from ..acquisition import Acquisition
+from ..cli.console import duration, plural
+from ..limits import MAX_BLOCK_SIDE
+from ..patterns import FAMILIES, PatternSet
+from ..streaming import Choices
+from . import theme
+from .widgets import Form, Label, NumberBox, choice, whole_number
+
+_SETTLE_MS = 350
+"""A burst of clicks on an arrow is one change, since each costs an upload."""
+
+
+class Exposure(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ms = NumberBox(0.001, 60_000, " ms", "Of each pattern")
+        self.auto = QCheckBox("Auto", checked=True, toolTip="As long as the light allows")
+        self.ms.setEnabled(False)
+        self.auto.toggled.connect(lambda on: self.ms.setEnabled(not on))
+        self.auto.clicked.connect(self.changed)
+        self.ms.valueChanged.connect(self.changed)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.ms, 1)
+        layout.addWidget(self.auto)
+
+    @property
+    def seconds(self) -> float | None:
+        """None for automatic."""
+        return None if self.auto.isChecked() else self.ms.value() / 1e3
+
+    def display(self, seconds: float | None, automatic: bool) -> None:
+        self.auto.setChecked(automatic)
+        if seconds is not None:
+            with QSignalBlocker(self.ms):
+                self.ms.setValue(seconds * 1e3)
+
+
+class SettingsForm(Form):
+    changed = Signal(Choices)
+
+    def __init__(self, choices: Choices) -> None:
+        super().__init__("Acquisition")
+        self._first = self._choices = choices
+        own = [] if choices.patterns in FAMILIES else [_name(choices.patterns)]
+        self.family = choice([*own, *FAMILIES], "The family of patterns")
+        self.block = whole_number(1, MAX_BLOCK_SIDE, 33, " px", "The side of a block, which each pattern covers")
+        self.rate = NumberBox(0.0001, 100, " %", "Patterns for each pixel of a block. Fewer are quicker.")
+        self.exposure = Exposure()
+        self.average = whole_number(1, 100_000, 1, "", "Passes through the patterns in each frame")
+        self.summary = Label(colour=theme.FAINT, wrap=True)
+        self.add("Patterns", self.family)
+        self.add("Block", self.block)
+        self.add("Rate", self.rate)
+        self.add("Exposure", self.exposure)
+        self.add("Average", self.average)
+        self.rows.addRow(self.summary)
+        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle.timeout.connect(lambda: self.changed.emit(self._choices))
+        self.family.textActivated.connect(self._choose_family)
+        self.block.valueChanged.connect(lambda side: self._edit(block=side, count=None, rate=self.rate.value() / 100))
+        self.rate.valueChanged.connect(lambda percent: self._edit(count=None, rate=percent / 100))
+        self.exposure.changed.connect(lambda: self._edit(exposure_s=self.exposure.seconds))
+        self.average.valueChanged.connect(lambda passes: self._edit(average=passes))
+        self.display(choices, None)
+
+    @property
+    def editing(self) -> bool:
+        """Whether a change is yet to be announced."""
+        return self._settle.isActive()
+
+    def display(self, choices: Choices, run: Acquisition | None) -> None:
+        """Show the settings that are in force, with what `run` made of those that were left open."""
+        self._choices = choices
+        patterns = run.plan.patterns if run else choices.patterns if isinstance(choices.patterns, PatternSet) else None
+        self.family.setCurrentText(_name(choices.patterns))
+        self.block.setEnabled(choices.patterns in FAMILIES)
+        self.rate.setEnabled(isinstance(choices.patterns, str))
+        block = patterns.block if patterns else choices.block or self.block.value()
+        height, width = (block, block) if isinstance(block, int) else block
+        count = choices.count or (patterns.count if patterns and choices.patterns not in FAMILIES else None)
+        rate = count / (height * width) if count else choices.rate or 0.1
+        with QSignalBlocker(self.block), QSignalBlocker(self.rate), QSignalBlocker(self.average):
+            self.block.setValue(height)
+            self.block.setSuffix(" px" if height == width else f" × {width} px")
+            self.rate.setValue(100 * rate)
+            self.average.setValue(choices.average)
+        self.exposure.display(run.plan.timing.exposure_s if run else choices.exposure_s, choices.exposure_s is None)
+        self.summary.say(_summary(run) if run else "")
+
+    def _choose_family(self, name: str) -> None:
+        # A seed, an order or a variable belongs to the patterns that it was given with.
+        first = self._first if name == _name(self._first.patterns) else Choices(name)
+        options = {key: getattr(first, key) for key in ("patterns", "order", "sequence", "seed", "variable")}
+        if first.patterns not in FAMILIES:
+            options.update(block=first.block, count=first.count, rate=first.rate)
+        self._edit(**options)
+
+    def _edit(self, **changes: object) -> None:
+        self._choices = replace(self._choices, **changes)  # type: ignore[arg-type]
+        self._settle.start()
+
+
+def _name(patterns: str | PatternSet) -> str:
+    return Path(patterns).name if isinstance(patterns, str) else f"{patterns.family} (as given)"
+
+
+def _summary(run: Acquisition) -> str:
+    patterns = run.plan.patterns
+    uploads = f", and {run.uploads} uploads" * (run.uploads > 1)
+    return (
+        f"{plural(patterns.count, 'pattern')} take {len(run.playback.shown):,} exposures with references "
+        f"({patterns.encoding}, {patterns.bits}-bit). A frame takes {duration(run.exposing_s())}{uploads}."
+    )
