@@ -43,7 +43,7 @@ def calibrate_camera(probe: Probe, ask: Ask) -> Calibration:
     off = np.concatenate([probe.frames(first.all_off), probe.frames(second.all_off), taken[-1][3:]])
     flat = measure_flat(on, off, probe.full_scale)
     of_fringes, of_cells, of_bands, of_checks = (frames - flat.off for frames in taken[:-1])
-    response = _response(dark, flat, exposure_s, integrates)
+    response = _response(dark, flat, timing.exposure_s, integrates)
 
     interior = _interior(flat, rough, 3.0)
     geometry, scatter = fine_geometry(of_fringes, fringes, flat, rough, interior)
@@ -70,7 +70,7 @@ def calibrate_camera(probe: Probe, ask: Ask) -> Calibration:
         "lamp_scatter": flat.lamp_scatter,
         "textured": textured,
     }
-    leakage = float((flat.off - response.dark(exposure_s))[interior].sum() / flat.white[interior].sum())
+    leakage = float((flat.off - response.dark(timing.exposure_s))[interior].sum() / flat.white[interior].sum())
     devices = Devices.of(probe.modulator, probe.detector)
     return Calibration(
         devices, response, flat.white, grey_response, leakage, optics, 0.0, {k: float(v) for k, v in figures.items()}

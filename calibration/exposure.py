@@ -70,7 +70,8 @@ def choose_exposure(probe: Probe, dark: Dark, start_s: float) -> tuple[float, bo
     known = limits.triggered
     earlier: tuple[float, float] | None = None
     for _ in range(_MOST_TRIES):
-        signal = peak(probe.uniform(True, probe.timing(1, exposure_s))[0]) - offset
+        timing = probe.timing(1, exposure_s)
+        exposure_s, signal = timing.exposure_s, peak(probe.uniform(True, timing)[0]) - offset
         saturated = signal > 0.97 * room
         if limits.response != "integrates" and not saturated:
             return exposure_s, False

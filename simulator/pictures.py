@@ -50,7 +50,7 @@ def read_picture(path: Path, colour: bool = False, page: int = 0) -> FloatArray:
 
 def to_linear(values: Pixels, colour: bool, source: object) -> FloatArray:
     """Grey or RGB values of any type, scaled so that white is 1."""
-    picture = values.astype(np.float32) / np.float32(_white(values, source))
+    picture = np.divide(values, _white(values, source), dtype=np.float32)
     if picture.ndim == 2:
         return np.repeat(picture[..., None], 3, -1) if colour else picture
     if colour:

@@ -128,4 +128,4 @@ class _Video:
         found, frame = self._capture.retrieve()
         if not found:
             raise SceneError(f"Frame {index} of {self._path} cannot be read.")
-        return to_linear(frame[..., ::-1], self._colour, self._path)
+        return to_linear(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), self._colour, self._path)

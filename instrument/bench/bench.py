@@ -48,7 +48,7 @@ class Bench:
         if settings.simulator is None:
             if simulator:
                 raise SettingsError(f"{source} is a real bench, so it takes no '{next(iter(simulator))}'.")
-            with ExitStack() as stack, _importing_from(folder):
+            with ExitStack() as stack, importing_from(folder):
                 modulator = stack.enter_context(closing(open_modulator(settings.modulator or {})))
                 detector = open_detector(settings.detector or {})
                 stack.pop_all()
@@ -137,7 +137,7 @@ class Bench:
         probe = Probe(self.modulator, self.detector, Hooks(progress), defaults.delay_s)
         exposure_s = defaults.exposure_s if exposure_s is None else exposure_s
         timing = _timing(probe, calibration, defaults, bits, exposure_s)
-        if self.rig:
+        if survey and self.rig:
             self.rig.stage.aim(placement)
             self.rig.stage.cue(0, 2**31)
         if survey and exposure_s is None:
@@ -192,7 +192,7 @@ def _timing(
 
 
 @contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
+def importing_from(folder: Path) -> Iterator[None]:
     """A lab's own classes may lie beside the bench file, or in the current folder."""
     places = [str(folder), str(Path.cwd())]
     sys.path.extend(places)

@@ -67,7 +67,7 @@ def read_tables(path: Path, decimal: Decimal | None = None) -> list[Table]:
     return tables
 
 
-def _number(cell: str, decimal: Decimal) -> float | None:
+def parse_number(cell: str, decimal: Decimal) -> float | None:
     if decimal == "comma" or not cell.replace(".", "", 1).isdigit():
         if _GROUPED[decimal].fullmatch(cell):
             cell = re.sub("[,' ]" if decimal == "point" else "[.' ]", "", cell)
@@ -95,12 +95,12 @@ def _rows(lines: list[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, l
 def _score(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal) -> int:
     """How many of the lines' digits end up in numbers."""
     cells = (cell for _, row in _rows(lines, delimiter) for cell in row)
-    return sum(sum(map(str.isdigit, cell)) for cell in cells if _number(cell, decimal) is not None)
+    return sum(sum(map(str.isdigit, cell)) for cell in cells if parse_number(cell, decimal) is not None)
 
 
 def _parse(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal, path: Path) -> Table:
     rows = list(_rows(lines, delimiter))
-    numbers = [[_number(cell, decimal) for cell in cells] for _, cells in rows]
+    numbers = [[parse_number(cell, decimal) for cell in cells] for _, cells in rows]
     layouts = [tuple(i for i, value in enumerate(row) if value is not None) for row in numbers]
     remarks = [cells[0].startswith(("#", "%", "//")) and cells[0].lower() not in _MISSING for _, cells in rows]
     # The table's columns are those of the layout that holds the most numbers; a title may hold a few too.

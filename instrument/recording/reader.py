@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import h5py
 import numpy as np
 
+from ..arrays import FloatArray
 from ..errors import InputError
 from ..frame import Flag, Frame
 from ..limits import MAX_FRAME_READINGS, check_limit
@@ -60,6 +61,11 @@ class Segment:
             readings, variance = self._readings[number], self._variance[number]
         flags, index = Flag(int(self.flags[number])), int(self._indices[number])
         return Frame(self.sensing, readings, variance, self.times_s[number], flags, index).with_gaps_flagged()
+
+    def all_on_frame(self, number: int) -> FloatArray:
+        """The detector's own view with all mirrors on. Only if `has_raw`."""
+        with _reading(self._path):
+            return np.asarray(self._group["raw"][number, -1, 0])
 
     def raw(self, number: int) -> Raw:
         """Only if `has_raw`."""

@@ -1,7 +1,7 @@
 """Matrices whose rows are pictures of one block, flattened by row: stored whole, or as a fast transform."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -83,8 +83,10 @@ class TransformMatrix:
 Matrix = DenseMatrix | TransformMatrix
 
 
+@lru_cache(maxsize=2)
 def stored_if_small(matrix: Matrix) -> Matrix:
     """A small matrix is quicker stored whole, and can then hold exactly what the mirrors showed."""
-    if len(matrix) <= 2200 and len(matrix) * matrix.block[0] * matrix.block[1] <= 2**23:
+    small = len(matrix) <= 2200 and len(matrix) * matrix.block[0] * matrix.block[1] <= 2**23
+    if small and isinstance(matrix, TransformMatrix):
         return DenseMatrix(matrix.dense(), matrix.block)
     return matrix
