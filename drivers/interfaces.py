@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from .arrays import BoolArray, ByteArray, FloatArray, Pixels, Shape
 from .errors import SettingsError
 from .playlist import Playlist
@@ -38,6 +40,10 @@ class Depth:
     capacity: int
     """Patterns in one upload."""
     shortest_s: float
+    gap_s: float = 0.0
+    """The shortest dark time, where this depth needs more than the modulator's own `gap_s`."""
+    cycle_s: float = 0.0
+    """An image that `show` holds flickers with this period, so a stepped exposure spans whole cycles."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,10 @@ class DetectorLimits:
     """From the end of one exposure until the next trigger can be taken."""
     triggered: bool = True
     """False for a device that can only `snap`."""
+    exposures_s: tuple[float, ...] = ()
+    """In rising order, for a device that offers only these."""
+    capacity: int = 2**62
+    """The most readings that one `arm` can give, even an endless one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +90,10 @@ class Readings:
     failed: BoolArray | None = None
     """(k,) marks stand-ins for readings that were lost or corrupted, which keep the later ones in their places."""
 
+    @classmethod
+    def none(cls, shape: Shape = (1, 1)) -> "Readings":
+        return cls(np.zeros((0, *shape), np.uint16))
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -90,6 +104,8 @@ class Modulator(ABC):
     limits: ModulatorLimits
     identity: str = ""
     """Model, serial number and any setting that moves the picture. A calibration is refused when it changes."""
+    latency_s: float = 0.0
+    """How long `show` waits for a display that cannot say when an image has reached its mirrors."""
 
     def load(self, playlist: Playlist, timing: Timing, progress: Progress | None = None) -> None:
         """Replace the stored patterns. Raises `SettingsError` for a list or timing beyond `limits`."""
@@ -109,6 +125,11 @@ class Modulator(ABC):
 
     def stop(self) -> None:  # noqa: B027
         """Stop playing and keep the list loaded. Safe to call at any time."""
+
+    def standby(self) -> float | None:
+        """Make ready for power-off, and close. Returns the seconds to wait first, or None if there is no such state."""
+        self.close()
+        return None
 
     def close(self) -> None:  # noqa: B027
         """Leave the device safe and release it. Safe to call twice."""

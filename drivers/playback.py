@@ -86,7 +86,7 @@ class Playback:
         self.playlist.placement.check_fits(self.modulator.limits.shape)
         self._triggered = is_triggered(self.modulator.limits, self.detector.limits)
         count, capacity = len(self.playlist), self.modulator.limits.depths[self.playlist.bits].capacity
-        capacity = capacity if self._triggered else 2**31
+        capacity = min(capacity, self.detector.limits.capacity) if self._triggered else 2**31
         if not self.verify:
             self.uploads = [list(range(start, min(start + capacity, count))) for start in range(0, count, capacity)]
         elif capacity > REFERENCES:
@@ -142,7 +142,8 @@ class Playback:
             if self._triggered:
                 self._begin(number, looped)
                 self._receive(collected, len(indices))
-                if not looped:
+                self._room -= len(indices)
+                if not looped or self._room < len(indices):
                     self._stop()
             else:
                 self._step(collected, indices)
@@ -163,7 +164,7 @@ class Playback:
             self._loaded = upload
         self.detector.arm(self.timing, None if looped else len(indices))
         self.modulator.start(loop=looped)
-        self._running = True
+        self._running, self._room = True, self.detector.limits.capacity
         self._clock_s = max(self._clock_s, time.perf_counter() - self._started)
 
     def _receive(self, collected: "_Collector", count: int) -> None:

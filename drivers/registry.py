@@ -13,8 +13,17 @@ from .interfaces import Detector, Modulator
 from .stepped import SteppedDetector, SteppedModulator, lab_code
 
 # The name after `driver =`, and where its class is. The table's other keys go to the constructor.
-MODULATORS: dict[str, str] = {}
-DETECTORS: dict[str, str] = {}
+MODULATORS = {"alp": ".alp:Alp", "dlpc900": ".dlpc900:Dlpc900", "monitor": ".monitor:Monitor"}
+DETECTORS = {
+    "basler": ".basler:Basler",
+    "keithley": ".meters:Keithley",
+    "nidaq": ".nidaq:NiDaq",
+    "opencv": ".opencv:OpenCvCamera",
+    "serial": ".serial_photodiode:SerialPhotodiode",
+    "truevolt": ".meters:Truevolt",
+}
+# A serial number is text, though users type it bare.
+_LENIENT = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 def open_modulator(table: Mapping[str, Any]) -> Modulator:
@@ -48,7 +57,7 @@ def _open(role: str, table: Mapping[str, Any], drivers: Mapping[str, str]) -> ob
     module, _, name = drivers[driver].partition(":")
     kind = getattr(import_module(module, __package__), name)
     _check_keys(role, kind, options)
-    hints = get_type_hints(kind.__init__)
+    hints = get_type_hints(kind.__init__, include_extras=True)
     return kind(**{key: _converted(role, key, value, hints[key]) for key, value in options.items()})
 
 
@@ -78,6 +87,6 @@ def _check_keys(role: str, kind: Any, options: Mapping[str, Any]) -> None:
 
 def _converted(role: str, key: str, value: object, hint: Any) -> object:
     try:
-        return TypeAdapter(hint, config=ConfigDict(arbitrary_types_allowed=True)).validate_python(value)
+        return TypeAdapter(hint, config=_LENIENT).validate_python(value)
     except ValidationError as error:
         raise SettingsError(f"[{role}] {key} = {value!r}: {error.errors()[0]['msg']}.") from None

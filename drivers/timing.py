@@ -1,5 +1,7 @@
 """The timing that a pair of devices can do, and the checks that each makes of it."""
 
+import math
+
 from .errors import SettingsError
 from .interfaces import DetectorLimits, ModulatorLimits, Timing
 from .playlist import Playlist
@@ -23,14 +25,19 @@ def exposure_range_s(
 def fastest_timing(
     modulator: ModulatorLimits, detector: DetectorLimits, bits: int, exposure_s: float, delay_s: float = 0.0
 ) -> Timing:
-    """The shortest period that both devices allow for this exposure."""
+    """The shortest period that both devices allow for this exposure, or for the closest to it that they offer."""
     shortest, longest = exposure_range_s(modulator, detector, bits, delay_s)
     if not shortest - _ROUNDING <= exposure_s <= longest:
         raise SettingsError(
             f"With {bits}-bit patterns these devices take exposures from {shortest * 1e3:g} to {longest * 1e3:g} ms, "
             f"not {exposure_s * 1e3:g} ms."
         )
-    period_s = delay_s + exposure_s + max(modulator.gap_s, detector.gap_s)
+    depth = modulator.depths[bits]
+    if detector.exposures_s:
+        exposure_s = next(offered for offered in detector.exposures_s if offered >= exposure_s - _ROUNDING)
+    elif depth.cycle_s and not is_triggered(modulator, detector):
+        exposure_s = max(1, int((exposure_s + _ROUNDING) / depth.cycle_s)) * depth.cycle_s
+    period_s = delay_s + exposure_s + max(modulator.gap_s, depth.gap_s, detector.gap_s)
     return Timing(exposure_s, max(period_s, detector.shortest_period_s), delay_s)
 
 
@@ -46,8 +53,8 @@ def check_load(limits: ModulatorLimits, playlist: Playlist, timing: Timing) -> N
             f"This modulator shows {playlist.bits}-bit patterns for {depth.shortest_s * 1e3:g} to "
             f"{limits.longest_s * 1e3:g} ms, not {timing.show_s * 1e3:g} ms."
         )
-    if timing.period_s - timing.show_s < limits.gap_s - _ROUNDING:
-        raise SettingsError(f"This modulator needs {limits.gap_s * 1e3:g} ms of darkness between patterns.")
+    if timing.period_s - timing.show_s < (gap_s := max(limits.gap_s, depth.gap_s)) - _ROUNDING:
+        raise SettingsError(f"This modulator needs {gap_s * 1e3:g} ms of darkness between patterns.")
 
 
 def check_exposure(limits: DetectorLimits, exposure_s: float) -> None:
@@ -57,3 +64,11 @@ def check_exposure(limits: DetectorLimits, exposure_s: float) -> None:
             f"This detector takes exposures from {limits.shortest_s * 1e3:g} to {limits.longest_s * 1e3:g} ms, "
             f"not {exposure_s * 1e3:g} ms."
         )
+    if limits.exposures_s and all(abs(offered - exposure_s) > _ROUNDING for offered in limits.exposures_s):
+        offers = ", ".join(f"{offered * 1e3:g}" for offered in limits.exposures_s)
+        raise SettingsError(f"This detector takes exposures of {offers} ms only, not {exposure_s * 1e3:g} ms.")
+
+
+def whole_us(seconds: float) -> int:
+    """Rounded up, so that a pattern never ends before its exposure, nor a trigger comes before it can be taken."""
+    return math.ceil((seconds - _ROUNDING) * 1e6)

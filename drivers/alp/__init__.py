@@ -1,0 +1,5 @@
+"""ViALUX ALP-4 controllers, through the vendor's library."""
+
+from .driver import Alp
+
+__all__ = ["Alp"]

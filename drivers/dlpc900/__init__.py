@@ -1,0 +1,5 @@
+"""Texas Instruments' DLPC900 controller, as in the LightCrafter 6500 and 9000."""
+
+from .driver import Dlpc900
+
+__all__ = ["Dlpc900"]

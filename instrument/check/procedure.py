@@ -1,0 +1,77 @@
+"""The order of the checks. Each runs only if those that it relies on have passed."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from ...calibration import Calibration, Finding
+from ...calibration.probe import Probe
+from ...drivers import BenchError, Hooks
+from ...drivers.registry import open_detector, open_modulator
+from ..bench import Bench
+from ..bench.bench import importing_from
+from ..bench.settings import read_bench
+from .alignment import check_alignment, check_fit
+from .latency import check_latency
+from .light import check_light, measure_light
+from .linearity import check_linearity
+from .triggers import check_cable, check_rate
+
+
+def check(source: str | Path, calibration: Calibration | None = None) -> Iterator[Finding]:
+    """Opens a bench file or a preset, and yields each finding as it is made. Any still, lit scene will do."""
+    settings, folder = read_bench(source)
+    if settings.simulator is not None:
+        with Bench.open(source) as bench:
+            yield from check_devices(bench, calibration)
+        return
+    with ExitStack() as stack:
+        devices: list[Any] = []
+        failures = []
+        # One by one, so that a fault in the first does not hide one in the second.
+        roles = ("Modulator", open_modulator, settings.modulator), ("Detector", open_detector, settings.detector)
+        for role, open_device, table in roles:
+            try:
+                with importing_from(folder):
+                    devices.append(stack.enter_context(closing(open_device(table or {}))))
+            except BenchError as error:
+                failures.append(Finding(role, "cannot be opened", "poor", str(error)))
+        yield from failures or check_devices(Bench(devices[0], devices[1], settings), calibration)
+
+
+def check_devices(bench: Bench, calibration: Calibration | None = None) -> Iterator[Finding]:
+    """The same for a bench that is already open."""
+    for role, device in (("Modulator", bench.modulator), ("Detector", bench.detector)):
+        height, width = device.limits.shape
+        name = device.identity or type(getattr(device, "device", device)).__name__
+        yield Finding(role, name if height * width == 1 else f"{name}; {height}x{width}")
+    try:
+        yield from _optical_checks(bench, calibration)
+    except BenchError as error:
+        yield Finding("Check", "stopped early", "poor", str(error))
+    finally:
+        bench.modulator.stop()
+
+
+def _optical_checks(bench: Bench, calibration: Calibration | None) -> Iterator[Finding]:
+    defaults = bench.settings.acquisition
+    probe = Probe(bench.modulator, bench.detector, Hooks(), defaults.delay_s)
+    fit = [check_fit(probe, calibration)] if calibration else []
+    yield from fit
+    light = measure_light(probe, defaults.exposure_s)
+    basics = [*check_light(probe, light), *([check_cable(probe, light)] if probe.triggered else [])]
+    yield from basics
+    if not _passed(basics):
+        return
+    pace, timing = check_rate(probe, light) if probe.triggered else check_latency(probe, light)
+    yield pace
+    if timing is None:
+        return
+    yield check_linearity(probe, light, timing)
+    if calibration and calibration.optics and _passed([*fit, pace]):
+        yield from check_alignment(probe, calibration, light.exposure_s)
+
+
+def _passed(findings: list[Finding]) -> bool:
+    return all(finding.grade != "poor" for finding in findings)

@@ -1,0 +1,9 @@
+"""Stand-ins for real devices, which take the drivers' own bytes and calls, and drive the simulated physics.
+
+They refuse what the device would refuse, and share no encoder or parser with the drivers. They run on Linux.
+"""
+
+from .base import Emulator, ProtocolViolation
+from .bench import EmulatedBench, emulate, matching_settings
+
+__all__ = ["EmulatedBench", "Emulator", "ProtocolViolation", "emulate", "matching_settings"]

@@ -1,0 +1,80 @@
+"""What every emulator has: a place on the simulated rig, and a table for the bench file."""
+
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from ...drivers import Playlist, Readings, Timing
+from ..rig import Rig
+
+_VIRTUAL_WAIT_S = 0.1
+
+
+class ProtocolViolation(AssertionError):
+    """The driver did something that a real device would not refuse, but would go wrong on."""
+
+
+class Emulator(ABC):
+    physics: dict[str, dict[str, Any]]
+    """The simulator's settings that make its device like this one, by section."""
+    table: dict[str, Any]
+    """The device's table in a bench file. It is complete once the emulator is connected."""
+    rig: Rig
+    plugged_in = True
+
+    @abstractmethod
+    def connected(self, folder: Path) -> AbstractContextManager[None]:
+        """Within this, the driver's library or port leads here. `folder` is for scratch files."""
+
+    def unplug(self) -> None:
+        self.plugged_in = False
+
+    def _arrived(self) -> Readings:
+        """The detector's next readings. A virtual clock moves on a little, as a real one does between two polls."""
+        return self.rig.detector.read(0.0 if self.rig.clock.realtime else _VIRTUAL_WAIT_S)
+
+    def _arm(self, delay_s: float, exposure_s: float, count: int | None = None) -> None:
+        self.rig.detector.arm(Timing(exposure_s, delay_s + exposure_s, delay_s), count)
+
+    def _project(self, playlist: Playlist, show_us: int, period_us: int, loop: bool, triggers: bool = True) -> None:
+        dmd = self.rig.modulator
+        dmd.close()
+        if triggers:
+            dmd.load(playlist, Timing(show_us / 1e6, period_us / 1e6))
+            dmd.start(loop)
+        if loop and len(playlist) == 1:
+            dmd.held = playlist
+
+
+def require(condition: object, rule: str) -> None:
+    if not condition:
+        raise ProtocolViolation(rule)
+
+
+@contextmanager
+def serving(step: Callable[[], None]) -> Iterator[None]:
+    """Repeats `step` in a thread. What it raises there is raised here, at the end."""
+    done = Event()
+
+    def serve() -> None:
+        while not done.is_set():
+            step()
+
+    with ThreadPoolExecutor(1) as pool:
+        served = pool.submit(serve)
+        try:
+            yield
+        finally:
+            done.set()
+            served.result()
+
+
+def build(*command: str | Path, folder: Path | None = None) -> None:
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise RuntimeError(f"{command[0]} failed:\n{result.stderr}")

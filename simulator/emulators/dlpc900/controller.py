@@ -1,0 +1,265 @@
+"""The DLPC900's commands and its state rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ....drivers import Placement, Playlist
+from ....drivers.arrays import ByteArray, Shape
+from ..base import require
+from .decoder import BadImage, decode
+
+UNKNOWN, WRONG_MODE, BAD_PARAMETER, ABSENT, NO_ROOM, BAD_COMPRESSION, BAD_POSITION = 3, 5, 6, 7, 8, 9, 10
+BAD_DARK_TIME, BAD_DELAY, BAD_EXPOSURE, BAD_ENTRY, BAD_IMAGE_INDEX = 12, 13, 14, 15, 17
+
+
+class Board(NamedTuple):
+    shape: Shape
+    controllers: int
+    shortest_us: tuple[int, ...]
+    """For 1 to 8 bits."""
+
+
+BOARDS = {
+    1: Board((1080, 1920), 1, (105, 304, 394, 823, 1215, 1487, 1998, 4046)),
+    2: Board((1600, 2560), 2, (105, 304, 380, 733, 1215, 1487, 1998, 4046)),
+    3: Board((1600, 2716), 2, (105, 343, 438, 768, 1299, 1488, 2000, 4046)),
+    4: Board((1200, 2048), 2, (62, 184, 269, 458, 682, 807, 1083, 2263)),
+}
+_INVERT, _FLIP_LONG, _FLIP_SHORT = 0x1A30, 0x1008, 0x1009
+
+
+class Refused(Exception):
+    """With the error code."""
+
+
+class Entry(NamedTuple):
+    exposure_us: int
+    dark_us: int
+    bits: int
+    triggers: bool
+    image: int
+    position: int
+
+
+@dataclass
+class _Transfer:
+    image: int
+    size: int
+    data: bytearray = field(default_factory=bytearray)
+
+
+@dataclass(eq=False)
+class Controller:
+    """It starts as the boards do, playing its stored patterns."""
+
+    dmd_type: int
+    firmware: tuple[int, int, int]
+    project: Callable[[Playlist, int, int, bool, bool], None]
+    halt: Callable[[], None]
+    now_s: Callable[[], float]
+    mode: int = 1
+    running: bool = True
+    standby: bool = False
+    idle_since_s: float | None = None
+    parked: bool = False
+    faults: int = 0
+    """Bits of the hardware status."""
+    switches: dict[int, int] = field(default_factory=lambda: dict.fromkeys((_INVERT, _FLIP_LONG, _FLIP_SHORT), 0))
+    uploads: int = 0
+    """Of images, or of their halves."""
+
+    def __post_init__(self) -> None:
+        self.board = BOARDS[self.dmd_type]
+        self._error = 0
+        self._frozen_band = False
+        self._entries: dict[int, Entry] = {}
+        self._configured: tuple[int, int] | None = None
+        self._images: dict[tuple[int, int], ByteArray] = {}
+        self._transfers: dict[int, _Transfer] = {}
+        self._last_announced: dict[int, int] = {}
+        self._uploaded_for: list[tuple[int, ...]] = []
+
+    def execute(self, command: int, payload: bytes, read: bool) -> bytes | None:
+        """The reply's data, or None if the command was refused."""
+        require(not self.standby or (command, payload, read) == (0x0200, b"\0", False), "traffic in standby")
+        require(command >= 0x0100 and command != 0x3001, "a command that alters flash")
+        if read and command == 0x0100:
+            return bytes([self._error])
+        try:
+            _check(not (read and payload), BAD_PARAMETER)
+            data = self._read(command) if read else self._write(command, payload)
+        except Refused as refusal:
+            self._error = refusal.args[0]
+            return None
+        self._error = 0
+        return data
+
+    def _read(self, command: int) -> bytes:
+        major, minor, patch = self.firmware
+        replies = {
+            0x1A0A: bytes([0x01 | 0x10 * (self.board.controllers == 2) | self.faults]),
+            0x1A0B: b"\1",
+            0x1A0C: bytes([self.parked | self.running << 1]),
+            0x0205: (patch.to_bytes(2, "little") + bytes([minor, major])) * 4,
+            0x0206: bytes([self.dmd_type]) + b"emulator".ljust(32, b"\0"),
+            0x0201: bytes([self.idle_since_s is not None]),
+            0x1A1B: bytes([self.mode]),
+        }
+        _check(command in replies, UNKNOWN)
+        return replies[command]
+
+    def _write(self, command: int, payload: bytes) -> bytes:
+        # Each command's payload size, the modes that allow it, and its action.
+        anywhere, patterns = (0, 1, 2, 3), (1, 2, 3)
+        commands: dict[int, tuple[int, tuple[int, ...], Callable[[], object]]] = {
+            0x0200: (1, anywhere, lambda: self._power(payload[0])),
+            0x0201: (1, patterns, lambda: self._idle(payload[0])),
+            0x0609: (1, anywhere, lambda: self._park(payload[0])),
+            0x1A07: (1, anywhere, lambda: _check(payload[0] < 16, BAD_PARAMETER)),
+            0x1A1B: (1, anywhere, lambda: self._change_mode(payload[0])),
+            0x1A24: (1, patterns, lambda: self._run(payload[0])),
+            0x1A1D: (5, patterns, lambda: self._trigger_out(payload, 0)),
+            0x1A1E: (5, patterns, lambda: self._trigger_out(payload, 20)),
+            0x1A34: (12, patterns, lambda: self._define(payload)),
+            0x1A31: (6, patterns, lambda: self._configure(_number(payload[:2]), _number(payload[2:]))),
+            0x1A2A: (6, (3,), lambda: self._announce(0, payload)),
+            0x1A2C: (6, (3,), lambda: self._announce(1, payload)),
+            0x1A2B: (2 + _number(payload[:2]), (3,), lambda: self._receive(0, payload[2:])),
+            0x1A2D: (2 + _number(payload[:2]), (3,), lambda: self._receive(1, payload[2:])),
+            **dict.fromkeys(self.switches, (1, anywhere, lambda: self._switch(command, payload[0]))),
+        }
+        _check(command in commands, UNKNOWN)
+        size, modes, action = commands[command]
+        _check(len(payload) == size, BAD_PARAMETER)
+        _check(self.mode in modes, WRONG_MODE)
+        require(not (self.running and command == 0x1A1B), "a change of mode while running can hang the controller")
+        _check(not self.running or command in (0x0200, 0x1A07, 0x1A24), WRONG_MODE)
+        action()
+        return b""
+
+    def _power(self, state: int) -> None:
+        _check(state < 2, BAD_PARAMETER)
+        self._frozen_band |= self.standby and self._freezes
+        self.standby = state == 1
+
+    def _idle(self, on: int) -> None:
+        _check(on < 2, BAD_PARAMETER)
+        require(on or self.idle_since_s is None or self.now_s() - self.idle_since_s > 2.999, "idle for less than 3 s")
+        self.idle_since_s = self.now_s() if on else None
+
+    def _park(self, on: int) -> None:
+        _check(self.firmware >= (4, 1, 0), UNKNOWN)
+        self._frozen_band &= not self.parked
+        self.parked, self._configured = bool(on), None
+
+    def _change_mode(self, mode: int) -> None:
+        _check(mode < 4, BAD_PARAMETER)
+        self.mode, self._images, self._frozen_band = mode, {}, self._freezes
+
+    @property
+    def _freezes(self) -> bool:
+        return (4, 1, 0) <= self.firmware <= (5, 0, 0)
+
+    def _switch(self, command: int, on: int) -> None:
+        _check(on < 2 and not (command == _FLIP_LONG and self.board.controllers == 2), BAD_PARAMETER)
+        self.switches[command] = on
+
+    def _trigger_out(self, payload: bytes, narrowest_us: int) -> None:
+        rising, falling = (int.from_bytes(part, "little", signed=True) for part in (payload[1:3], payload[3:]))
+        _check(min(rising, falling) >= -20 and max(rising, falling) <= 20000, BAD_DELAY)
+        _check((rising - falling if payload[0] else falling - rising) >= narrowest_us, BAD_DELAY)
+
+    def _define(self, payload: bytes) -> None:
+        index, options, source = _number(payload[:2]), payload[5], _number(payload[10:])
+        bits = (options >> 1 & 7) + 1
+        entry = Entry(_number(payload[2:5]), _number(payload[6:9]), bits, not payload[9], source % 2048, source >> 11)
+        _check(index < 400, BAD_ENTRY)
+        _check(payload[9] < 2, BAD_PARAMETER)
+        _check(entry.exposure_us >= self.board.shortest_us[bits - 1], BAD_EXPOSURE)
+        _check(entry.dark_us == 0 or entry.dark_us >= self.board.shortest_us[0], BAD_DARK_TIME)
+        _check(entry.position + bits <= 24, BAD_POSITION)
+        _check(entry.image < 18, BAD_IMAGE_INDEX)
+        require(options < 128, "an entry waits for TRIG_IN_1, to which nothing is wired")
+        self._entries[index], self._configured, self._last_announced = entry, None, {}
+
+    def _configure(self, entries: int, shown: int) -> None:
+        _check(0 < entries <= 400 and all(index in self._entries for index in range(entries)), BAD_ENTRY)
+        _check(sum(self._entries[index].bits for index in range(entries)) <= 400, NO_ROOM)
+        self._configured = entries, shown
+
+    def _announce(self, side: int, payload: bytes) -> None:
+        image = _number(payload[:2])
+        _check(side < self.board.controllers, BAD_PARAMETER)
+        _check(image < 18, BAD_IMAGE_INDEX)
+        require(self._configured, "an image before the LUT configuration")
+        require(image < self._last_announced.get(side, 18), "images must come in descending order")
+        if not self._last_announced:
+            self._images, self._uploaded_for = {}, self._layout()
+        self._last_announced[side] = image
+        self._transfers[side] = _Transfer(image, _number(payload[2:]))
+
+    def _receive(self, side: int, chunk: bytes) -> None:
+        transfer = self._transfers.get(side)
+        if transfer is None or not 0 < len(chunk) <= transfer.size - len(transfer.data):
+            raise Refused(BAD_PARAMETER)
+        transfer.data += chunk
+        if len(transfer.data) < transfer.size:
+            return
+        del self._transfers[side]
+        try:
+            pixels = decode(bytes(transfer.data))
+        except BadImage:
+            raise Refused(BAD_COMPRESSION) from None
+        height, width = self.board.shape
+        require(pixels.shape[:2] == (height, width // self.board.controllers), "an image that is not the DMD's size")
+        self._images[transfer.image, side] = np.ascontiguousarray(pixels.transpose(2, 0, 1)[::-1])
+        self.uploads += 1
+
+    def _layout(self) -> list[tuple[int, ...]]:
+        entries = [self._entries[index] for index in range(self._configured[0] if self._configured else 0)]
+        return [(entry.bits, entry.image, entry.position) for entry in entries]
+
+    def _run(self, action: int) -> None:
+        _check(action < 3, BAD_PARAMETER)
+        self.halt()
+        self.running = False
+        if action == 2:
+            self._start()
+            self.running = True
+
+    def _start(self) -> None:
+        _check(self.idle_since_s is None and not self.parked, WRONG_MODE)
+        if self._configured is None:
+            raise Refused(ABSENT)
+        count, shown = self._configured
+        entries, images, switches = [self._entries[index] for index in range(count)], self._images, dict(self.switches)
+        sides = range(self.board.controllers)
+        require(all((entry.image, side) in images for entry in entries for side in sides), "an image is missing")
+        require(self._layout() == self._uploaded_for, "the LUT's layout has changed since the images were uploaded")
+        require(not self._frozen_band, "this firmware needs a park and an unpark after a wake or a change of mode")
+        require(shown in (0, count), "the list would end part of the way through")
+        exposure_us, dark_us, bits, triggers = entries[0][:4]
+        require(len({entry[:4] for entry in entries}) == 1 and bits in (1, 8), "the simulator cannot play this list")
+
+        def mirrors(index: int) -> ByteArray:
+            byte, bit = divmod(entries[index].position, 8)
+            require(bit + bits <= 8, "the simulator cannot play a pattern that spans two bytes")
+            plane = np.hstack([images[entries[index].image, side][byte] for side in sides])
+            plane = ~plane if switches[_INVERT] else plane
+            plane = plane[:: -1 if switches[_FLIP_SHORT] else 1, :: -1 if switches[_FLIP_LONG] else 1]
+            return plane if bits == 8 else plane & np.uint8(1 << bit)
+
+        playlist = Playlist(count, mirrors, Placement(self.board.shape), bits)
+        self.project(playlist, exposure_us, exposure_us + dark_us, shown == 0, triggers)
+
+
+def _number(data: bytes) -> int:
+    return int.from_bytes(data, "little")
+
+
+def _check(allowed: bool, code: int) -> None:
+    if not allowed:
+        raise Refused(code)
