@@ -3,5 +3,6 @@
 from .jobs import Job, Report, fingerprint
 from .reconstruction import reconstruct_all
 from .workers import Workers
+from .workspace import Task, Workspace
 
-__all__ = ["Job", "Report", "Workers", "fingerprint", "reconstruct_all"]
+__all__ = ["Job", "Report", "Task", "Workers", "Workspace", "fingerprint", "reconstruct_all"]

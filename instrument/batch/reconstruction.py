@@ -2,21 +2,18 @@
 
 from collections.abc import Iterable
 from functools import partial
-from glob import glob
 from importlib.metadata import version
 from pathlib import Path
-
-from natsort import natsorted
 
 from ..errors import InputError
 from ..files.pictures import save_pictures
 from ..processors.reconstruction import Reconstruction
 from ..recording import Recording
+from .inputs import find_files
 from .jobs import Job, Report, fingerprint
 from .workers import Workers
 
 FORMATS = ("npy", "tif", "mp4")
-RECORDING_SUFFIXES = (".h5", ".hdf5")
 
 
 def reconstruct_all(
@@ -38,7 +35,7 @@ def reconstruct_all(
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give a folder for the results.")
     jobs: dict[str, Job] = {}
-    for path, name in _recordings(sources).items():
+    for path, name in find_files(sources).items():
         output = folder / name.with_suffix(f".{kind}")
         key = fingerprint(path.resolve(), method, version("muxcam"))
         job = Job(str(path), output, partial(_reconstruct, path.resolve(), method), key)
@@ -52,26 +49,6 @@ def reconstruct_all(
         for job in jobs.values():
             job.mark(finished=False)
     return (workers or Workers(1)).run(list(jobs.values()), "Reconstructing")
-
-
-def _recordings(sources: Iterable[Path | str]) -> dict[Path, Path]:
-    """Each recording, and its name among the results."""
-    found: dict[Path, Path] = {}
-    for source in map(Path, sources):
-        # A Windows shell leaves wildcards to the program.
-        paths = [source] if source.exists() else natsorted(map(Path, glob(str(source))))  # noqa: PTH207
-        if not paths:
-            raise InputError(f"There is no recording or folder at {source}.")
-        for path in paths:
-            if not path.is_dir():
-                found.setdefault(path, Path(path.name))
-                continue
-            for file in natsorted(path.rglob("*")):
-                if file.suffix.lower() in RECORDING_SUFFIXES and not file.name.startswith(".") and file.is_file():
-                    found.setdefault(file, file.relative_to(path))
-    if not found:
-        raise InputError(f"No recordings ({', '.join(RECORDING_SUFFIXES)}) were found there.")
-    return found
 
 
 def _reconstruct(path: Path, method: str, output: Path) -> None:

@@ -1,7 +1,10 @@
 """Smashed filters: actions and objects, recognised and located from readings (Kulkarni 2017, chapter 2)."""
 
+from .clip import ClipRecognition, classify
 from .filters import View
-from .recogniser import NOTHING, ActionModel, ActionRecogniser, ClipRecognition, Recognition, classify
+from .model import ActionModel
+from .recognition import NOTHING, Recognition
+from .stream import ActionRecogniser, watch
 from .targets import TargetFinder, TargetModel
 
 __all__ = [
@@ -14,4 +17,11 @@ __all__ = [
     "TargetModel",
     "View",
     "classify",
+    "recogniser",
+    "watch",
 ]
+
+
+def recogniser(model: ActionModel | TargetModel) -> ActionRecogniser | TargetFinder:
+    """The processor for either kind of model."""
+    return ActionRecogniser(model) if isinstance(model, ActionModel) else TargetFinder(model)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,15 @@ _SEARCH = 2.5
 """The side of the area that is searched about the motion, in filters."""
 _BOX_ROOM = 1.5
 """The rectangle of the box rule, in subjects: a filter's size at one instant."""
+
+
+class Match(NamedTuple):
+    """How the filters respond to one window."""
+
+    features: FloatArray
+    """(2, 73, k), whatever the subject's contrast."""
+    strength: float
+    """The RMS of the filters' peaks, in the units of the pictures."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +59,8 @@ class Bank:
     def motion(self, pictures: FloatArray) -> Shape | None:
         return find_motion(pictures, self.size)
 
-    def features(self, pictures: FloatArray, near: Shape) -> FloatArray:
-        """(2, 73, k) for a window (T, H, W), from the view and sign that fit best.
+    def match(self, pictures: FloatArray, near: Shape) -> Match:
+        """For a window (T, H, W), from the view and sign that fit best.
 
         The pyramid is centred on the subject, not on the frame, so that it describes the action and not the place.
         """
@@ -58,14 +68,14 @@ class Bank:
         view, sign, peaks = self._best_view(responses)
         responses = responses[:, :, :, view]
         steps = responses.shape[2]
-        middle = sign * responses[:, :, max(steps // 2 - 1, 0) : steps // 2 + 1]
+        strength = max(float(np.sqrt(np.mean(peaks**2))), 1e-30)
+        middle = responses[:, :, max(steps // 2 - 1, 0) : steps // 2 + 1] * (sign / strength)
         centre = np.unravel_index(np.sum(middle.clip(0) ** 4, (2, 3)).argmax(), middle.shape[:2])
         rows, cols = (4 * max(side // 5, 1) + 2 * reach for side, reach in zip(self.size, SIDELOBE, strict=False))
         mirrored = self.views[view].mirrored
         part = cut(responses, (int(centre[0]) - rows // 2, int(centre[1]) - cols // 2 + mirrored), (rows, cols))
         times = np.pad(np.rint(np.linspace(0, steps - 1, 4 * -(-steps // 4))).astype(int), SIDELOBE[2], "edge")
-        scale = sign / max(np.sqrt(np.mean(peaks**2)), np.finfo(np.float32).tiny)
-        return pooled((part[:, ::-1] if mirrored else part).take(times, 2) * np.float32(scale))
+        return Match(pooled((part[:, ::-1] if mirrored else part).take(times, 2) * (sign / strength)), strength)
 
     def locate(self, pictures: FloatArray, near: Shape, action: int) -> FloatArray:
         """(T, 4): the subject's x, y, width and height in pixels in each picture, from one action's filters."""
@@ -102,12 +112,13 @@ class Bank:
         shape = np.minimum(pictures.shape[1:], np.multiply(_SEARCH, correlator.filters.shape[2:])).astype(int)
         top, left = np.clip(near - shape // 2, 0, pictures.shape[1:] - shape)
         changes = np.diff(pictures[:, top : top + shape[0], left : left + shape[1]], axis=0)
-        responses = correlator(changes / (np.abs(changes).max() or 1))
+        responses = correlator(changes)
         return responses.reshape(*responses.shape[:3], len(self.views), -1), (int(top), int(left))
 
     def _best_view(self, responses: FloatArray) -> tuple[int, int, FloatArray]:
         """The view and the sign with the highest peaks, and each filter's peak there."""
-        peaks = [responses.max((0, 1)).max(0), *([-responses.min((0, 1)).min(0)] if self.either_sign else [])]
+        highest = responses.max((0, 1)).max(0)
+        peaks = np.array([highest, -responses.min((0, 1)).min(0)] if self.either_sign else [highest], np.float64)
         # A high power counts the few filters that fit, and not the many that do not.
-        negative, view = np.unravel_index(np.sum(np.array(peaks) ** 8, -1).argmax(), (len(peaks), len(self.views)))
+        negative, view = np.unravel_index(np.sum(peaks**8, -1).argmax(), (len(peaks), len(self.views)))
         return int(view), -1 if negative else 1, peaks[negative][view]

@@ -5,8 +5,6 @@ import numpy as np
 from ...arrays import FloatArray, Shape
 from .responses import cut
 
-Box = tuple[float, float, float, float]
-"""x, y, width and height in pixels. The top-left corner of the first pixel is at 0, 0."""
 SHARE = 0.7
 
 

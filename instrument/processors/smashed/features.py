@@ -6,6 +6,8 @@ from ...arrays import FloatArray
 
 LEVELS = np.repeat([0, 1, 2], [1, 8, 64])
 """The pyramid level of each of the 73 cells."""
+PLACES = np.repeat(np.arange(21), [1] + [2] * 4 + [4] * 16)
+"""The same number for cells that differ only in time."""
 SIDELOBE = (2, 2, 1)
 """How far a peak's neighbourhood reaches: rows, columns and frames."""
 _LEAST_SIDELOBE = 0.02

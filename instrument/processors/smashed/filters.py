@@ -1,5 +1,6 @@
 """MACH filters (Kulkarni 2017, equation 2.14), and the same filters as they look from another view (section 2.3)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -8,6 +9,8 @@ from scipy import fft
 
 from ...arrays import FloatArray
 from ...errors import InputError
+
+MOST_VIEWS = 128
 
 
 def mach(examples: FloatArray, alpha: float, beta: float = 1.0, gamma: float = 1.0) -> FloatArray:
@@ -69,6 +72,24 @@ class View:
         roll, yaw, pitch = np.radians([self.roll_deg, self.yaw_deg, self.pitch_deg])
         turn = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
         return np.asarray(self.zoom * turn * [np.cos(yaw) * (-1 if self.mirrored else 1), np.cos(pitch)])
+
+
+def combined(own: Sequence[View], further: Sequence[View]) -> tuple[View, ...]:
+    """Each further view of each of a model's own. Angles add up, which is exact unless both are turned."""
+    views = dict.fromkeys(
+        View(
+            a.zoom * b.zoom,
+            a.roll_deg + b.roll_deg,
+            a.yaw_deg + b.yaw_deg,
+            a.pitch_deg + b.pitch_deg,
+            a.mirrored != b.mirrored,
+        )
+        for b in further
+        for a in own
+    )
+    if not 1 <= len(views) <= MOST_VIEWS:
+        raise InputError(f"A model has 1 to {MOST_VIEWS} views, mirror images included, and this makes {len(views)}.")
+    return tuple(views)
 
 
 def in_views(filters: FloatArray, views: tuple[View, ...]) -> FloatArray:

@@ -1,6 +1,8 @@
 """Readings projected back once, as phiᵀ y on a coarse grid. It is the half of <phi S, phi H> that all filters share."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -8,11 +10,14 @@ import numpy as np
 from ...arrays import FloatArray, Shape
 from ...errors import InputError
 from ...frame import Frame
+from ...patterns import PatternSet
 from ...sensing import DenseMatrix, Matrix, Sensing
 from ...sensing.solvers import Operator, transform_inverse
 
-_CONTRAST = 0.25
-_LEAST_SHARE = 0.5
+_CONTRAST = 0.5
+"""Of a moving subject, as a share of the scene's level."""
+_PROBES = 16
+_CHUNK_PIXELS = 2**22
 
 
 def to_cells(picture: FloatArray, cell: int) -> FloatArray:
@@ -22,37 +27,46 @@ def to_cells(picture: FloatArray, cell: int) -> FloatArray:
     return np.asarray(cv2.resize(padded, (-(-width // cell), -(-height // cell)), interpolation=cv2.INTER_AREA))
 
 
-def decorrelator(matrix: Matrix, variance: float = 0.0) -> Operator:
-    """Applies (A Aᵀ + noise)⁻¹ to each row of readings, so that the exposures act as orthonormal patterns.
+def describe(patterns: PatternSet) -> str:
+    return f"{patterns.count} {patterns.family} patterns on {patterns.block[0]}x{patterns.block[1]} blocks"
 
-    That removes the pedestal which displayed patterns share. Combinations that are weaker than the noise are damped.
-    """
-    if isinstance(matrix, DenseMatrix):
-        powers, vectors = np.linalg.eigh((matrix.values @ matrix.values.T).astype(np.float64))
-        typical = float(np.median(powers[powers > 1e-7 * powers[-1]]))
-        damping = np.clip(variance / _CONTRAST**2, 1e-3 * typical, typical)
-        inverse = ((vectors / (np.maximum(powers, 0) + damping)) @ vectors.T).astype(np.float32)
-        return lambda rows: rows @ inverse
-    energies = matrix.basis.energies()
-    typical = float(np.median(matrix.mix.power(2) @ energies.ravel()[matrix.functions]))
-    damping = np.clip(variance / _CONTRAST**2, 1e-3 * typical, typical)
-    solve = transform_inverse(matrix, energies, np.full(len(matrix), damping))
-    return lambda rows: solve(rows.astype(np.float64)).astype(np.float32)
+
+def check_suits(sensing: Sensing, patterns: PatternSet) -> None:
+    """Any order, scale or encoding of the patterns will do, because its exposures span them."""
+    shown = sensing.matrix
+    found = f"{len(shown)} exposures on {shown.block[0]}x{shown.block[1]} blocks"
+    if shown.block == patterns.block and patterns.count <= len(shown) <= 2 * patterns.count:
+        probes = patterns.matrix.transpose(np.random.default_rng(0).standard_normal((_PROBES, patterns.count), "f"))
+        seen = shown.apply(probes)
+        # Mirrors that show a Gaussian pattern with one bit keep only 2 / pi of it.
+        least = 0.95 if len(shown) == patterns.count else 0.5
+        if np.vdot(seen, _decorrelator(shown)(seen)) >= least * np.vdot(probes, probes):
+            return
+        found = "other patterns of that size"
+    raise InputError(
+        f"The model suits {describe(patterns)}, but these readings come from {found}. "
+        "Record with the model's patterns, or train a model with these."
+    )
 
 
 class Projector:
-    """Follows the frames of one `Sensing`. Only changes of readings are projected, so a still scene cancels exactly."""
+    """Follows the frames of one camera, in units of its first frame's largest reading."""
 
-    def __init__(self, sensing: Sensing, cell: int) -> None:
-        self.sensing, self._cell = sensing, cell
+    def __init__(self, sensing: Sensing, patterns: PatternSet, cell: int) -> None:
+        check_suits(sensing, patterns)
+        self._sensing, self._patterns, self._cell = sensing, patterns, cell
         self._last = np.full((sensing.channels, sensing.exposures), np.nan, np.float32)
-        self._decorrelate: Operator | None = None
-        self._picture = to_cells(np.zeros(sensing.shape, np.float32), cell)
-        self._rows = None
-        if sensing.grid == (1, 1) and sensing.footprints is None and isinstance(sensing.matrix, DenseMatrix):
-            # A whole-frame matrix is large, and its coarse copy is all that is needed.
-            rows = sensing.crop(sensing.matrix.values.reshape(-1, *sensing.block))
-            self._rows = np.stack([to_cells(row, cell).ravel() for row in rows])
+        self._project: Operator | None = None
+        self._unit = 1.0
+        self._picture = to_cells(np.zeros(sensing.shape), cell)
+
+    def follows(self, sensing: Sensing) -> bool:
+        """Frames that were taken one by one each have their own copy of the same `Sensing`."""
+        own = self._sensing
+        return sensing is own or (
+            (sensing.shape, sensing.origin, sensing.channels) == (own.shape, own.origin, own.channels)
+            and np.array_equal(sensing.flat_response, own.flat_response)
+        )
 
     def __call__(self, frame: Frame) -> FloatArray | None:
         """The projection in cells, or None if no reading can be trusted. Untrusted channels keep their last value."""
@@ -60,48 +74,83 @@ class Projector:
         trusted = frame.trusted
         if not trusted.any():
             return None
-        if self._decorrelate is None:
-            self._decorrelate = decorrelator(self.sensing.matrix, float(frame.variance[trusted].mean()))
+        if self._project is None:
+            self._unit = float(np.abs(frame.readings[trusted]).max()) or 1.0
+            self._project = _back_projection(self._sensing, self._patterns.matrix, self._cell, _noise_ratio(frame))
             self._last[trusted] = 0
         readings = np.where(trusted[:, None], frame.readings, self._last)
-        weights = self._decorrelate(np.nan_to_num(readings - self._last))
+        # Changes are summed, so a channel that is first trusted part-way through makes no step.
+        self._picture += self._project(np.nan_to_num(readings - self._last) / np.float32(self._unit))
         self._last = readings
-        if self._rows is not None:
-            change = (weights @ self._rows).reshape(self._picture.shape)
-        else:
-            change = to_cells(self.sensing.crop(self.sensing.adjoint(weights)).astype(np.float32), self._cell)
-        self._picture = self._picture + change
-        return self._picture
+        return self._picture.astype(np.float32)
 
 
-@dataclass(frozen=True, eq=False)
-class Suits:
-    """The patterns that a classifier was trained with."""
+def project_video(pictures: Iterable[FloatArray], matrix: Matrix, cell: int) -> Iterator[FloatArray]:
+    """The projections of an ideal camera. Many pictures go through the matrix at once, as it may be large."""
+    for shape, alike in itertools.groupby(pictures, np.shape):
+        sensing, project = _ideal(matrix, shape, cell)
+        while chunk := list(itertools.islice(alike, max(1, _CHUNK_PIXELS // (shape[0] * shape[1])))):
+            blocks = np.concatenate([sensing.to_blocks(sensing.pad(picture)) for picture in chunk])
+            yield from map(project, np.split(matrix.apply(blocks), len(chunk)))
 
-    family: str
-    block: Shape
-    count: int
-    probe: FloatArray
-    """(h * w,): a mixture of the patterns, of norm 1. It stands in for a matrix that may be hundreds of megabytes."""
 
-    @classmethod
-    def of(cls, family: str, matrix: Matrix) -> "Suits":
-        signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (1, len(matrix)))
-        probe = matrix.transpose(signs)[0]
-        return cls(family, matrix.block, len(matrix), probe / np.linalg.norm(probe))
+def blur_cells(matrix: Matrix, cell: int) -> float:
+    """The Gaussian blur that is like projecting through these patterns. Random ones have next to none."""
+    shape = [side * -(-16 * cell // side) for side in matrix.block]
+    noise = np.stack(list(project_video(np.random.default_rng(0).standard_normal((8, *shape), "f"), matrix, cell)))
+    neighbours = np.mean(noise[:, 1:] * noise[:, :-1]) / np.mean(noise**2)
+    return float((-4 * np.log(np.clip(neighbours, 1e-6, 0.99))) ** -0.5)
 
-    def __str__(self) -> str:
-        return f"{self.count} {self.family} patterns on {self.block[0]}x{self.block[1]} blocks"
 
-    def check(self, sensing: Sensing) -> None:
-        """Any encoding of the patterns will do, because its exposures span them."""
-        found = f"{sensing.exposures} exposures on {sensing.block[0]}x{sensing.block[1]} blocks"
-        if sensing.block == self.block and self.count <= sensing.exposures <= 2 * self.count:
-            seen = sensing.matrix.apply(self.probe[None])
-            if np.vdot(seen, decorrelator(sensing.matrix)(seen)) >= _LEAST_SHARE:
-                return
-            found = "other patterns of that size"
-        raise InputError(
-            f"The model suits {self}, but these readings come from {found}. "
-            "Record with the model's patterns, or train a model with these."
-        )
+@lru_cache(maxsize=2)
+def _ideal(matrix: Matrix, shape: Shape, cell: int) -> tuple[Sensing, Operator]:
+    sensing = Sensing.ideal(matrix, shape)
+    return sensing, _back_projection(sensing, matrix, cell)
+
+
+def _back_projection(sensing: Sensing, patterns: Matrix, cell: int, noise_ratio: float = 0.0) -> Operator:
+    """From readings to cells: the part of the scene that `patterns` span, whichever exposures displayed them."""
+    shown = sensing.matrix
+    weigh = _decorrelator(shown, noise_ratio)
+    if isinstance(shown, DenseMatrix) and len(shown) > len(patterns):
+        # Differential pairs say more than their patterns do, but the classifier has not learnt from that.
+        overlap = weigh(patterns.apply(shown.values).T).T
+        weigh = (_decorrelator(patterns)(overlap) @ overlap.T).__rmatmul__
+    if sensing.footprints is not None and not sensing.footprints.per_pixel:
+        # The blur between superpixels is far finer than a cell.
+        sensing = sensing.without_overlap
+    if isinstance(shown, DenseMatrix) and sensing.grid == (1, 1) and sensing.footprints is None:
+        # Of a whole-frame matrix, a coarse copy is all that is needed.
+        rows = np.stack([to_cells(row, cell) for row in sensing.crop(shown.values.reshape(-1, *shown.block))])
+        return lambda readings: np.tensordot(weigh(readings)[0], rows, 1)
+    return lambda readings: to_cells(sensing.crop(sensing.adjoint(weigh(readings))).astype(np.float32), cell)
+
+
+def _decorrelator(matrix: Matrix, noise_ratio: float = 0.0) -> Operator:
+    """Applies (A Aᵀ + noise)⁻¹ to each row of readings, so that the exposures act as orthonormal patterns.
+
+    That removes the pedestal which displayed patterns share. Combinations that are weaker than the noise are damped.
+    """
+    if isinstance(matrix, DenseMatrix):
+        powers, vectors = _gram(matrix)
+        typical = float(np.median(powers[powers > 1e-7 * powers[-1]]))
+        damping = np.clip(noise_ratio, 1e-3 * typical, typical)
+        return ((vectors / (np.maximum(powers, 0) + damping)) @ vectors.T).astype(np.float32).__rmatmul__
+    energies = matrix.basis.energies()
+    typical = float(np.median(matrix.mix.power(2) @ energies.ravel()[matrix.functions]))
+    solve = transform_inverse(matrix, energies, np.full(len(matrix), np.clip(noise_ratio, 1e-3 * typical, typical)))
+    return lambda rows: solve(rows.astype(np.float64)).astype(np.float32)
+
+
+@lru_cache(maxsize=2)
+def _gram(matrix: DenseMatrix) -> tuple[FloatArray, FloatArray]:
+    return np.linalg.eigh((matrix.values @ matrix.values.T).astype(np.float64))
+
+
+def _noise_ratio(frame: Frame) -> float:
+    """The variance of a reading over that of a subject's pixels, whatever the units."""
+    readings, flat = frame.readings[frame.trusted].astype(np.float64), frame.sensing.flat_response
+    if flat.min() < 0 or not readings.any():
+        # Signed patterns have no pedestal to amplify the noise.
+        return 0.0
+    return float(frame.variance[frame.trusted].mean() * np.mean(flat**2) / np.mean((_CONTRAST * readings) ** 2))

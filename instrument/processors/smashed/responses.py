@@ -1,4 +1,4 @@
-"""Response volumes by FFT. The sum of <phi S, phi H> over time is the correlation of phiᵀ phi S with H."""
+"""Response volumes in the frequency domain. Summing <phi S, phi H> over time correlates phiᵀ phi S with H."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -6,7 +6,7 @@ from scipy import fft
 
 from ...arrays import FloatArray, Shape
 
-_KEPT_SPECTRA = 3
+_KEPT_SHAPES = 3
 
 
 class Correlator:
@@ -14,38 +14,40 @@ class Correlator:
 
     def __init__(self, filters: FloatArray) -> None:
         self.filters = filters.astype(np.float32)
-        self._spectra: dict[Shape, FloatArray] = {}
+        self._plans: dict[Shape, tuple[FloatArray, FloatArray, FloatArray]] = {}
 
     def __call__(self, volume: FloatArray) -> FloatArray:
         """For a volume (T, H, W), the responses (H, W, T - frames + 1, k) with each filter centred on each cell.
 
         Filters come last, so that every later step works on all of them at once.
         """
-        frames, height, width = self.filters.shape[1:]
-        rows, cols = volume.shape[1:]
-        # Half a filter of zeros keeps the circular correlation from wrapping onto the picture.
-        size = (
-            fft.next_fast_len(max(rows + height // 2, height), real=True),
-            fft.next_fast_len(max(cols + width // 2, width), real=True),
-        )
-        spectrum = fft.rfft2(np.moveaxis(volume.astype(np.float32), 0, -1), size, axes=(0, 1))
-        # Filters are so short that along time a matrix product is quicker than a third FFT.
-        product = np.ascontiguousarray(sliding_window_view(spectrum, frames, -1)) @ self._spectrum(size)
-        by_row = fft.ifft(product, axis=0, overwrite_x=True)[:rows]
-        return np.asarray(fft.irfft(by_row, size[1], axis=1)[:, :cols])
+        (count, frames), (rows, cols) = self.filters.shape[:2], volume.shape[1:]
+        spectra, down, across = self._plan((rows, cols))
+        spectrum = fft.fft2(np.moveaxis(volume.astype(np.float32), 0, -1), spectra.shape[:2], axes=(0, 1))
+        # Sides of a few dozen cells, and filters of a few frames, make matrix products three times quicker than FFTs.
+        product = np.ascontiguousarray(sliding_window_view(spectrum, frames, -1)) @ spectra
+        paired = across @ (down @ product.reshape(len(product), -1)).reshape(rows, product.shape[1], -1)
+        return np.asarray(paired.view(np.float32).reshape(rows, cols, product.shape[2], -1)[..., :count])
 
-    def _spectrum(self, size: Shape) -> FloatArray:
-        spectrum = self._spectra.get(size)
-        if spectrum is None:
+    def _plan(self, shape: Shape) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The filters' spectra, and the inverse transforms down and across.
+
+        Responses are real, so each two filters travel as the real and imaginary parts of one.
+        """
+        plan = self._plans.get(shape)
+        if plan is None:
             count, frames, height, width = self.filters.shape
-            padded = np.zeros((*size, frames, count), np.float32)
+            # Half a filter of zeros keeps the circular correlation from wrapping onto the picture.
+            size = max(shape[0] + height // 2, height), max(shape[1] + width // 2, width)
+            padded = np.zeros((*size, frames, count + count % 2), np.float32)
             # Reversed and centred on cell 0, which turns the convolution into a correlation.
             rows, cols = np.ix_(height // 2 - np.arange(height), width // 2 - np.arange(width))
-            padded[rows, cols] = self.filters.transpose(2, 3, 1, 0)
-            spectrum = fft.rfft2(padded, axes=(0, 1))
+            padded[rows, cols, :, :count] = self.filters.transpose(2, 3, 1, 0)
+            down, across = (fft.ifft(np.eye(side, n, dtype="f"), axis=0).T for n, side in zip(shape, size, strict=True))
+            plan = fft.fft2(padded.view(np.complex64), axes=(0, 1), overwrite_x=True), down, across
             # Replaced whole, because a Dask worker's threads share this object.
-            self._spectra = dict([*self._spectra.items(), (size, spectrum)][-_KEPT_SPECTRA:])
-        return spectrum
+            self._plans = dict([*self._plans.items(), (shape, plan)][-_KEPT_SHAPES:])
+        return plan
 
 
 def cut(array: FloatArray, corner: tuple[int, ...], shape: tuple[int, ...]) -> FloatArray:

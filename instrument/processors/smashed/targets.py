@@ -4,6 +4,7 @@ With no earlier frame to cancel the background, it is clutter. The readings are 
 natural pictures, which is the place of C in equation 2.14, and each response is divided by the norm of phi H there.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,17 +13,20 @@ import numpy as np
 from scipy import fft, sparse
 
 from ...arrays import FloatArray, IntArray
+from ...errors import InputError
 from ...frame import Frame
 from ...sensing import DenseMatrix, Matrix, Sensing
 from ..base import Processor
 from ..reconstruction import as_block_frame
 from ..reconstruction.linear.spectrum import level_and_contrast, spectrum, transform_features
-from .filters import View, in_views
-from .recogniser import Recognition
-from .responses import Correlator
+from ..tracking.box import Box
+from .filters import View, combined, in_views
+from .recognition import Recognition
 
-LEAST_SCORE = 4.5
-_MOST_PROBES = 512
+LEAST_SCORE = 0.35
+_DOUBT = 8.0
+"""A score is the correlation over the n readings that cover a filter, times √n / (√n + this)."""
+_MOST_PROBES = 256
 _BATCH_VALUES = 2**22
 
 
@@ -39,58 +43,80 @@ class TargetModel:
     """(k, 2): the target's height and width."""
     views: tuple[View, ...] = (View(),)
 
+    def seen_from(self, *views: View) -> "TargetModel":
+        """The model with its filters compensated for these views."""
+        return replace(self, views=combined(self.views, views))
+
     @cached_property
-    def correlator(self) -> Correlator:
-        return Correlator(np.concatenate(in_views(self.filters[:, None], self.views)))
+    def in_views(self) -> FloatArray:
+        """(views * k, H, W)."""
+        return np.concatenate(in_views(self.filters[:, None], self.views))[:, 0]
 
 
 class TargetFinder(Processor[Frame, Recognition]):
-    """The best target in each frame. Scores are in standard deviations of the clutter nearby."""
+    """The best target in each frame, or "nothing" if it scores less than `least_score`."""
 
     def __init__(self, model: TargetModel, least_score: float = LEAST_SCORE) -> None:
+        if not 0 <= least_score < 1:
+            raise InputError(f"The least score is from 0 to below 1, not {least_score:g}.")
         self.model, self.least_score = model, least_score
-        self._norms: tuple[Sensing, float, FloatArray] | None = None
+        self._sensing: Sensing | None = None
+        self._norms: dict[float, FloatArray] = {}
 
     def process(self, frame: Frame) -> Recognition:
-        frame = frame.grey().with_gaps_flagged()
+        model, frame = self.model, frame.grey().with_gaps_flagged()
+        if (model.sizes.min(0) > frame.sensing.shape).any():
+            raise InputError(
+                f"The targets are larger than this {frame.sensing.shape[0]}x{frame.sensing.shape[1]} picture. "
+                "Train with pictures at the size that the patterns see."
+            )
         if not frame.trusted.all():
             # The target may be just where the readings are missing.
             return Recognition(ready=False)
-        scores = self._scores(frame)
-        model = self.model
-        peaks = scores.max((0, 1)).reshape(len(model.views), -1)
-        by_label = {label: float(peaks[:, model.targets == n].max()) for n, label in enumerate(model.labels)}
-        if peaks.max() < self.least_score:
+        found = [(float(z.max()), np.unravel_index(z.argmax(), z.shape)) for z in self._responses(frame)]
+        scores = np.clip([peak for peak, _ in found], 0, 1).reshape(len(model.views), -1)
+        by_label = {label: float(scores[:, model.targets == n].max()) for n, label in enumerate(model.labels)}
+        if scores.max() <= self.least_score:
             return Recognition(scores=by_label)
-        row, col, place = map(int, np.unravel_index(scores.argmax(), scores.shape))
-        view, best = divmod(place, len(model.filters))
-        width, height = np.hypot(*(model.views[view].matrix * model.sizes[best, ::-1]).T).tolist()
-        box = (col + 0.5 - width / 2, row + 0.5 - height / 2, width, height)
-        return Recognition(model.labels[model.targets[best]], float(peaks.max()), box, by_label)
+        view, best = np.unravel_index(scores.argmax(), scores.shape)
+        row, col = found[scores.argmax()][1]
+        width, height = np.hypot(*(model.views[view].matrix * model.sizes[best, ::-1]).T)
+        box = Box.around((row + 0.5, col + 0.5), (height, width))
+        return Recognition(model.labels[model.targets[best]], float(scores.max()), box, by_label)
 
-    def _scores(self, frame: Frame) -> FloatArray:
-        """(height, width, views * filters)."""
-        blocks = as_block_frame(frame)
-        sensing = blocks.sensing
-        features, noise, flat, patterns = _whitened(sensing.matrix, blocks.readings)
-        variance = blocks.uncertainty().mean(1)
+    def _responses(self, frame: Frame) -> Iterator[FloatArray]:
+        """Of each filter in each view, (height, width), as scores."""
+        blocks, filters = as_block_frame(frame), self.model.in_views
+        sensing, unit = blocks.sensing, float(np.abs(blocks.readings).max()) or 1.0
+        features, noise, flat, patterns = _whitened(sensing.matrix, blocks.readings / unit)
+        variance = blocks.uncertainty().mean(1, dtype=np.float64) / unit**2
         level, contrast = level_and_contrast(features, np.outer(variance, noise), flat)
         # In steps of 4, so that the norms are seldom worked out again.
         ratio = float(4 ** np.rint(np.log(max(variance.mean() / contrast.mean(), 1e-12)) / np.log(4)))
         trust = (1 + ratio * noise) ** -0.5
-        if self._norms is None or self._norms[:2] != (frame.sensing, ratio):
-            self._norms = frame.sensing, ratio, _norms(patterns, trust, self.model.correlator.filters[:, 0])
+        if frame.sensing is not self._sensing:
+            self._sensing, self._norms = frame.sensing, {}
+        if ratio not in self._norms:
+            self._norms[ratio] = _norms(patterns, trust, filters)
         features = (features - level * flat) * trust
-        features = (features / (np.abs(features).max() or 1)).astype(np.float32)
-        projected = sensing.from_blocks(patterns.transpose(features * trust.astype(np.float32)))
-        responses = self.model.correlator(projected[None])[:, :, 0]
-        tiled = responses.reshape(sensing.grid[0], sensing.block[0], sensing.grid[1], sensing.block[1], -1)
-        scores = (tiled / self._norms[2][:, None]).reshape(responses.shape)
-        clutter = np.sum(features**2, 1, keepdims=True) / np.sum(trust**2)
-        clutter = sensing.from_blocks(np.repeat(clutter, sensing.block[0] * sensing.block[1], 1).astype(np.float32))
-        nearby = cv2.blur(clutter, self.model.filters.shape[:0:-1])
-        scores /= np.sqrt(np.maximum(nearby, 0.1 * clutter.mean() + 1e-12))[..., None]
-        return np.asarray(scores[: sensing.shape[0], : sensing.shape[1]])
+        projected, white = (
+            sensing.from_blocks(patterns.transpose(weights.astype(np.float32))).astype(np.float32)
+            for weights in (features * trust, features / _row_norms(patterns))
+        )
+        rate = float(np.sum(trust**2)) / (sensing.block[0] * sensing.block[1])
+        clutter = cv2.blur(white**2 / rate, filters.shape[:0:-1])
+        # A floor, or the least blemish in an empty part of the scene would be a find.
+        spread = np.sqrt(np.maximum(clutter, 0.1 * clutter.mean() + 1e-4 * level**2 + 1e-30))
+        spread *= np.sqrt(rate * filters[0].size) + _DOUBT
+        for kernel, norms in zip(filters, self._norms[ratio], strict=True):
+            response = cv2.filter2D(projected, -1, kernel, borderType=cv2.BORDER_CONSTANT)
+            yield sensing.crop(response / (spread * np.tile(norms, sensing.grid)))
+
+
+def _row_norms(patterns: Matrix) -> FloatArray:
+    if isinstance(patterns, DenseMatrix):
+        return np.asarray(np.linalg.norm(patterns.values, axis=1))
+    return np.asarray(np.sqrt(patterns.mix.power(2) @ patterns.basis.energies().ravel()[patterns.functions]))
 
 
 def _whitened(matrix: Matrix, readings: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray, Matrix]:
@@ -103,7 +129,7 @@ def _whitened(matrix: Matrix, readings: FloatArray) -> tuple[FloatArray, FloatAr
 
 
 def _norms(patterns: Matrix, trust: FloatArray, filters: FloatArray) -> FloatArray:
-    """(h, w, k): the norm of each filter's whitened readings, for each place of its centre within a block."""
+    """(k, h, w): the norm of each filter's whitened readings, for each place of its centre within a block."""
     block, count = patterns.block, len(patterns)
     # Many patterns are summed with random signs into fewer, which keeps the expected square of every reading.
     signs = np.random.default_rng(0).choice([-1, 1], count) * trust
@@ -123,4 +149,4 @@ def _norms(patterns: Matrix, trust: FloatArray, filters: FloatArray) -> FloatArr
     )
     folded = np.zeros((*block, len(filters)), np.float32)
     np.add.at(folded, np.ix_(rows, cols), np.moveaxis(power, 0, -1))
-    return np.asarray(np.sqrt(np.maximum(folded, 1e-3 * folded.max())))
+    return np.moveaxis(np.sqrt(np.maximum(folded, 1e-3 * folded.max() + 1e-30)), -1, 0)

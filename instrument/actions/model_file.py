@@ -1,0 +1,136 @@
+"""Model files: plain arrays in HDF5. docs/actions.md describes them, and released versions must stay readable."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ..errors import InputError
+from ..files.output import check_destination, replacing
+from ..limits import MAX_ARRAY_BYTES, check_limit
+from ..patterns import PatternSet
+from ..processors.smashed import ActionModel, TargetModel, View
+from ..processors.smashed.bank import Bank
+from ..processors.smashed.features import LEVELS
+from ..processors.smashed.projection import describe
+from ..recording.layout import read_patterns, write_matrix
+
+ACTION_FORMAT = "muxcam action model"
+TARGET_FORMAT = "muxcam target model"
+FORMAT_VERSION = 1
+
+
+def save_model(model: ActionModel | TargetModel, path: Path | str, force: bool = False) -> None:
+    with replacing(check_destination(path, protect=not force)) as partial, h5py.File(partial, "w") as file:
+        file.attrs["format"] = ACTION_FORMAT if isinstance(model, ActionModel) else TARGET_FORMAT
+        file.attrs["format_version"] = FORMAT_VERSION
+        file["labels"] = json.dumps(model.labels)
+        if isinstance(model, TargetModel):
+            _write(file, model.views, filters=model.filters, targets=model.targets, sizes=model.sizes)
+            return
+        write_bank(file, model.bank)
+        _write_arrays(file, weights=model.weights, offsets=model.offsets)
+        write_patterns(file, model.patterns)
+        file.attrs.update(fps=model.fps, suits=describe(model.patterns))
+
+
+def load_model(path: Path | str) -> ActionModel | TargetModel:
+    """Opening a model runs no code from it."""
+    if not Path(path).is_file():
+        raise InputError(f"There is no model at {path}. Make one with muxcam actions train or muxcam targets train.")
+    try:
+        with h5py.File(path, "r") as file:
+            kind = str(file.attrs.get("format", ""))
+            if kind not in (ACTION_FORMAT, TARGET_FORMAT):
+                found = f" It is a {kind}." if kind.startswith("muxcam") else ""
+                raise InputError(f"{path} is not a model of actions or targets.{found}")
+            if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format {version}, and this muxcam reads up to {FORMAT_VERSION}. Upgrade muxcam."
+                )
+            labels = tuple(map(str, json.loads(file["labels"][()])))
+            return _read_actions(file, labels) if kind == ACTION_FORMAT else _read_targets(file, labels)
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
+        raise InputError(f"{path} is damaged, cut short, or not a model: {error}") from error
+
+
+def load_actions(path: Path | str) -> ActionModel:
+    if not isinstance(model := load_model(path), ActionModel):
+        raise InputError(f"{path} is a model of still targets. Use it with muxcam targets find.")
+    return model
+
+
+def load_targets(path: Path | str) -> TargetModel:
+    if not isinstance(model := load_model(path), TargetModel):
+        raise InputError(f"{path} is a model of actions. Use it with muxcam actions classify.")
+    return model
+
+
+def write_patterns(file: h5py.Group, patterns: PatternSet) -> None:
+    write_matrix(file.create_group("patterns"), patterns.matrix)
+    file["patterns"].attrs["family"] = patterns.family
+
+
+def write_bank(file: h5py.Group, bank: Bank) -> None:
+    _write(file, bank.views, filters=bank.filters, actions=bank.actions, paths=bank.paths)
+    file.attrs.update(cell=bank.cell, either_sign=int(bank.either_sign))
+
+
+def read_bank(file: h5py.Group) -> Bank:
+    filters = _array(file, "filters", None, None, None, None)
+    actions, paths = _array(file, "actions", len(filters)), _array(file, "paths", len(filters), filters.shape[1] + 1, 4)
+    if (cell := int(file.attrs["cell"])) < 1:
+        raise ValueError("its cells have no size")
+    return Bank(filters, actions, paths, cell, _views(file), bool(file.attrs["either_sign"]))
+
+
+def _read_actions(file: h5py.Group, labels: tuple[str, ...]) -> ActionModel:
+    bank = read_bank(file)
+    _check_owners(bank.actions, labels)
+    weights = _array(file, "weights", len(labels), 2, len(LEVELS), len(bank.filters))
+    offsets = _array(file, "offsets", len(labels))
+    return ActionModel(labels, bank, weights, offsets, read_patterns(file["patterns"]), float(file.attrs["fps"]))
+
+
+def _read_targets(file: h5py.Group, labels: tuple[str, ...]) -> TargetModel:
+    filters = _array(file, "filters", None, None, None)
+    targets = _array(file, "targets", len(filters))
+    _check_owners(targets, labels)
+    return TargetModel(labels, filters, targets, _array(file, "sizes", len(filters), 2), _views(file))
+
+
+def _check_owners(owners: Any, labels: tuple[str, ...]) -> None:
+    if set(owners.tolist()) != set(range(len(labels))):
+        raise ValueError("its filters do not fit its labels")
+
+
+def _write(file: h5py.Group, views: tuple[View, ...], **arrays: Any) -> None:
+    file["views"] = json.dumps([asdict(view) for view in views])
+    _write_arrays(file, **arrays)
+
+
+def _write_arrays(file: h5py.Group, **arrays: Any) -> None:
+    for name, values in arrays.items():
+        file.create_dataset(name, data=values, fletcher32=True)
+
+
+def _views(file: h5py.Group) -> tuple[View, ...]:
+    return tuple(View(**view) for view in json.loads(file["views"][()]))
+
+
+def _array(file: h5py.Group, name: str, *shape: int | None) -> Any:
+    """A side of None may have any length."""
+    dataset = file[name]
+    check_limit(f"The size of the model's {name} in bytes", dataset.nbytes, MAX_ARRAY_BYTES, "It may be damaged.")
+    values = np.asarray(dataset)
+    fits = values.ndim == len(shape) and all(
+        side in (None, found) for side, found in zip(shape, values.shape, strict=True)
+    )
+    if not (fits and values.size and np.isfinite(values).all()):
+        raise ValueError(f"its {name} have the wrong shape, or are not finite")
+    return values

@@ -1,0 +1,83 @@
+"""Results as tables and pictures."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..files.output import replacing
+from ..processors.smashed import NOTHING, Recognition
+from .evaluation import Evaluation
+
+PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """CSV in UTF-8. NaN and None are empty cells."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows([_cell(value) for value in row] for row in rows)
+
+
+def save_timeline(path: Path, results: Iterable[tuple[int, Recognition]]) -> Counter[str]:
+    """A row for each numbered frame, written as it comes. Returns how many frames had each label."""
+    tally = Counter[str]()
+
+    def rows() -> Iterator[Sequence[object]]:
+        for number, result in results:
+            tally.update([result.label] * result.ready)
+            yield number, *(result.box or [None] * 4), *((result.label, result.score) if result.ready else [None] * 2)
+
+    save_table(path, ("frame", "x", "y", "w", "h", "label", "score"), rows())
+    return tally
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return None if np.isnan(value) else round(value, 3)
+    # A spreadsheet would run a label such as "=cmd" as a formula.
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+
+
+def summary(evaluation: Evaluation) -> dict[str, object]:
+    """For JSON."""
+    clips = [
+        {"clip": clip.name, "group": clip.group, "truth": clip.label, "label": answer.label, "score": answer.score}
+        for clip, answer in evaluation.answers.items()
+    ]
+    figures = {name: getattr(evaluation, name) for name in ("accuracy", "chance", "labels", "failed")}
+    return {**figures, "confusion": evaluation.confusion.tolist(), "clips": clips}
+
+
+def confusion_text(evaluation: Evaluation) -> str:
+    """Columns are numbered, so that many labels fit a terminal."""
+    confusion, width = evaluation.confusion, max(map(len, evaluation.labels))
+    lines = [" " * (width + 4) + "".join(f"{number:>4}" for number in range(1, len(confusion) + 1)) + f" {NOTHING}"]
+    for number, (label, row) in enumerate(zip(evaluation.labels, confusion.tolist(), strict=True), 1):
+        lines.append(f"{number:>3} {label:<{width}}" + "".join(f"{count or '.':>4}" for count in row))
+    return "\n".join(lines)
+
+
+def draw_confusion(evaluation: Evaluation, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    confusion, answers = evaluation.confusion, [*evaluation.labels, NOTHING]
+    if not confusion[:, -1].any():
+        confusion, answers = confusion[:, :-1], answers[:-1]
+    shares = confusion / np.maximum(confusion.sum(1, keepdims=True), 1)
+    side = 3 + 0.3 * len(answers)
+    figure = Figure((side + 1, side), layout="constrained")
+    axes = figure.subplots()
+    figure.colorbar(axes.imshow(shares, "Blues", vmin=0, vmax=1), label="Share of the action's clips", shrink=0.8)
+    for row, col in np.argwhere(confusion):
+        colour = "white" if shares[row, col] > 0.5 else "black"
+        axes.text(col, row, str(confusion[row, col]), ha="center", va="center", color=colour)
+    axes.set_xticks(range(len(answers)), answers, rotation=45, ha="right", rotation_mode="anchor", parse_math=False)
+    axes.set_yticks(range(len(confusion)), evaluation.labels, parse_math=False)
+    title = f"{evaluation.accuracy:.1%} of {len(evaluation.answers)} clips; chance is {evaluation.chance:.1%}"
+    axes.set(xlabel="Answer", ylabel="True action", title=title)
+    with replacing(path) as partial:
+        figure.savefig(partial, dpi=130)

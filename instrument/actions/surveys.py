@@ -1,0 +1,133 @@
+"""The first look at each training clip: where its subject is, and what that says about the filters' scale."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import FloatArray, Shape
+from ..batch.workspace import Arrays
+from ..errors import InputError
+from ..files.tables import read_tables
+from ..patterns import PatternSet
+from ..processors.smashed.projection import to_cells
+from ..recording import Recording
+from .clips import Clip
+from .subject import find_subject
+
+FRAMES_SURVEYED = 1000
+FRAMES_USED = 160
+_SURVEY_CELLS = 112
+_SUBJECT_CELLS = 14
+_PATH_CELLS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    first: int
+    """Of a long clip, only the stretch that shows the subject most is used."""
+    boxes: FloatArray
+    """(T, 4): x, y, w, h in pixels from frame `first` on, or NaN."""
+    shape: Shape
+    fps: float
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "Survey":
+        height, width = arrays["shape"].tolist()
+        return cls(int(arrays["first"]), arrays["boxes"], (height, width), float(arrays["fps"]))
+
+    @property
+    def size(self) -> float:
+        """The subject's longer side, in pixels."""
+        return float(np.nanmedian(self.boxes[:, 2:].max(1)))
+
+    @property
+    def speed(self) -> float:
+        """In pixels per frame."""
+        seen = np.flatnonzero(np.isfinite(self.boxes[:, 0]))
+        centres = self.boxes[seen, :2] + self.boxes[seen, 2:] / 2
+        return float(np.median(np.abs(np.diff(centres, axis=0)).max(1) / np.diff(seen)))
+
+
+def survey(clip: Clip, patterns: PatternSet) -> Survey:
+    step, blur = 1.0, 0.7
+    if clip.is_recording:
+        with Recording(clip.path) as run:
+            shape, count, fps = run[0].sensing.shape, len(run), run.fps
+        # One random pattern over the whole frame spreads speckle all over it.
+        blur = 2.5 if np.greater_equal(patterns.block, shape).all() else blur
+    else:
+        scene, step = clip.scene()
+        shape, count, fps = (scene.read(0).shape[0], scene.read(0).shape[1]), len(scene), scene.fps
+    if count < 7:
+        raise InputError(f"It is too short: it has {count} of the 7 frames that the shortest filter needs.")
+    cell = -(-max(shape) // _SURVEY_CELLS)
+    if clip.boxes_path.is_file():
+        boxes = _read_boxes(clip.boxes_path, (np.arange(count) * step).astype(int), shape)
+    elif clip.is_recording:
+        boxes = cell * find_subject(clip.projections(patterns, cell, slice(FRAMES_SURVEYED)), blur)
+    else:
+        pictures = [to_cells(scene.read(number), cell) for number in range(count)[:FRAMES_SURVEYED]]
+        boxes = cell * find_subject(np.stack(pictures), blur)
+    seen = np.isfinite(boxes[:, 0])
+    if seen.sum() < 3:
+        raise InputError(f"Nothing moves in it. If something does, give its boxes in {clip.boxes_path.name}.")
+    length = min(len(boxes), FRAMES_USED)
+    first = int(np.convolve(seen, np.ones(length), "valid").argmax())
+    return Survey(first, boxes[first : first + length], shape, fps)
+
+
+def choose_frames(surveys: Mapping[Clip, Survey]) -> int:
+    """The length of the filters, which leaves them room to slide in nearly every clip."""
+    return int(np.clip(0.6 * np.quantile([len(found.boxes) for found in surveys.values()], 0.1), 6, 16))
+
+
+def choose_zooms(surveys: Mapping[Clip, Survey]) -> dict[Shape, float]:
+    """For each size of frame, its scale against the commonest.
+
+    A frame of another size is a crop or another resolution, and the size of the subject tells which.
+    """
+    shapes = [shape for shape, _ in Counter(found.shape for found in surveys.values()).most_common()]
+    sizes: dict[tuple[Shape, str], list[float]] = {}
+    for clip, found in surveys.items():
+        sizes.setdefault((found.shape, clip.label), []).append(np.log2(found.size))
+    zooms = {}
+    for shape in shapes:
+        labels = [label for other, label in sizes if other == shape and (shapes[0], label) in sizes]
+        seen = np.median([np.median(sizes[shape, n]) - np.median(sizes[shapes[0], n]) for n in labels] or [0])
+        expected = np.clip(np.log2(shape[0] / shapes[0][0]), -2, 2)
+        zooms[shape] = float(2 ** (np.rint(3 * expected) / 3)) if abs(seen - expected) < abs(seen) else 1.0
+    return zooms
+
+
+def choose_cell(surveys: Mapping[Clip, Survey], zooms: Mapping[Shape, float], frames: int) -> int:
+    """The coarsest grid that still shows a subject's limbs, or a coarser one if the subject travels far."""
+    needed: dict[str, list[float]] = {}
+    for clip, found in surveys.items():
+        cell = max(found.size / _SUBJECT_CELLS, (found.size + frames * found.speed) / _PATH_CELLS)
+        needed.setdefault(clip.label, []).append(cell / zooms[found.shape])
+    return max(1, round(np.quantile([np.median(cells) for cells in needed.values()], 0.7)))
+
+
+def _read_boxes(path: Path, numbers: FloatArray, shape: Shape) -> FloatArray:
+    """The boxes of these frames. Between the rows of a table that leaves frames out, they are interpolated."""
+    tables = [table for table in read_tables(path) if table.values.shape[1] >= 5]
+    if len(tables) != 1:
+        raise InputError(f"{path.name} must have the columns frame,x,y,w,h, and one way to read them.")
+    names = [name.split()[-1] if name.split() else "" for name in tables[0].names]
+    wanted = [{"frame"}, {"x", "left"}, {"y", "top"}, {"w", "width"}, {"h", "height"}]
+    columns = [next((n for n, name in enumerate(names) if name in words), -1) for words in wanted]
+    if names and -1 in columns:
+        raise InputError(f"{path.name} must have the columns frame,x,y,w,h, but it has {','.join(names)}.")
+    rows = tables[0].values[:, columns if names else slice(5)]
+    rows = rows[np.argsort(rows[:, 0])]
+    if not (np.diff(rows[:, 0]) > 0).all():
+        raise InputError(f"{path.name} has a row with no frame number, or two rows for one frame.")
+    boxes = np.column_stack([np.interp(numbers, rows[:, 0], column, np.nan, np.nan) for column in rows[:, 1:].T])
+    ends = boxes[:, :2] + boxes[:, 2:]
+    inside = ((boxes[:, 2:] > 0) & (ends > 0) & (boxes[:, :2] < shape[::-1])).all(1)
+    if inside.sum() < 3:
+        raise InputError(f"{path.name} has fewer than 3 boxes within the clip's {shape[0]}x{shape[1]} frames.")
+    return np.where(inside[:, None], boxes, np.nan)

@@ -1,0 +1,209 @@
+"""muxcam actions train, classify, watch, evaluate and example"""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ... import actions
+from ...actions import reports
+from ...actions.clips import Clip, recorded_patterns
+from ...actions.model_file import load_actions
+from ...actions.puppets import ACTIONS, write_puppets
+from ...errors import InputError
+from ...files.output import check_destination
+from ...patterns import PatternSet
+from ...patterns.sources import load_patterns
+from ...processors import smashed
+from ...processors.smashed.projection import describe
+from ...recording import Recording
+from .. import options
+from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
+from ..console import note, plural, say, track
+from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_flags
+from . import PROCESS
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="DIR/<label>/<clip>: videos, frame folders or recordings.")]
+Patterns = Annotated[
+    str | None, typer.Option("--patterns", help=f"{options.PATTERNS_HELP} By default the recordings', or designed.")
+]
+FilterCount = Annotated[int, typer.Option("--filters-per-action", help="More of them cover more speeds and styles.")]
+FilterFrames = Annotated[int | None, typer.Option("--filter-frames", help="The filters' length. 16, if clips allow.")]
+Cell = Annotated[int | None, typer.Option("--cell", help="The filters' grid in pixels. By default 1/14 of a subject.")]
+Mirror = Annotated[
+    bool | None, typer.Option("--mirror/--no-mirror", help="Is a mirror image the same action? The clips decide.")
+]
+Group = Annotated[str | None, typer.Option("--group", help="A regular expression that finds the person in a name.")]
+Fps = Annotated[float | None, typer.Option("--fps", help="Resample the videos to your camera's frame rate.")]
+_RATE_TOLERANCE = 1.3
+
+
+def train(
+    folder: Folder,
+    output: options.Output,
+    patterns: Patterns = None,
+    block: options.BlockSize = None,
+    rate: options.Rate = None,
+    count: options.Count = None,
+    filters_per_action: FilterCount = actions.Settings.filters_per_action,
+    filter_frames: FilterFrames = None,
+    cell: Cell = None,
+    mirror: Mirror = None,
+    view: Views = None,
+    group: Group = None,
+    fps: Fps = None,
+    order: options.Order = "C",
+    sequence: options.Sequence = None,
+    seed: options.Seed = None,
+    matrix_variable: options.MatrixVariable = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    work: WorkFolder = None,
+    force: options.Force = False,
+) -> None:
+    """Learn actions from labelled clips, for readings through the given patterns."""
+    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror)
+    clips, views = actions.find_clips(folder, group, fps), parse_views(view)
+    check_destination(output, protect=not force, sources=[patterns, *(clip.path for clip in clips)])
+    chosen = _patterns(
+        clips, patterns, block, count, rate, order=order, sequence=sequence, seed=seed, variable=matrix_variable
+    )
+    with open_workspace(output, work, workers, scheduler) as space:
+        training = actions.train(clips, chosen, settings, space)
+        actions.save_model(training.model.seen_from(*views), output, force)
+    report_failures(training.failed, "clip")
+    bank = training.model.bank
+    mirrors = "the same action" if any(own.mirrored for own in bank.views) else "told apart"
+    say(f"Learnt {', '.join(training.model.labels)} from {plural(len(training.clips), 'clip')}.")
+    say(f"{len(bank.filters)} filters need clips of {bank.frames} frames or more. Mirror images are {mirrors}.")
+    say(f"Saved {output}, which suits {describe(chosen)}.")
+
+
+def classify(
+    recording: options.RecordingPath,
+    model: ModelPath,
+    as_json: AsJson = False,
+    boxes: Annotated[Path | None, typer.Option(help="Save the subject's box in each frame, as CSV.")] = None,
+    view: Views = None,
+    segment: options.SegmentNumber = None,
+) -> None:
+    """Name the action in a recording, and find its subject."""
+    loaded = load_actions(model).seen_from(*parse_views(view))
+    if boxes:
+        check_destination(boxes, (".csv",), sources=[recording, model])
+    with Recording(recording) as run:
+        numbers = run.numbers(segment)
+        result = smashed.classify((run[number] for number in track(numbers, len(numbers), "Reading")), loaded)
+        _warn(run, numbers, loaded)
+    if boxes:
+        rows = ([number, *box] for number, box in zip(numbers, result.boxes.tolist(), strict=True))
+        reports.save_table(boxes, ("frame", "x", "y", "w", "h"), rows)
+    if as_json:
+        say(json.dumps({"label": result.label, "score": result.score, "scores": result.scores, "frames": len(numbers)}))
+    else:
+        say(f"{result.label} (score {result.score:.2f})" if result.scores else f"{result.label} (no motion was found)")
+
+
+def watch(
+    recording: options.RecordingPath,
+    model: ModelPath,
+    output: Annotated[Path, typer.Option("--output", "-o", help="CSV: each frame's box, label and score.")],
+    view: Views = None,
+    segment: options.SegmentNumber = None,
+) -> None:
+    """Follow a long recording with a sliding window, as the live view does."""
+    loaded = load_actions(model).seen_from(*parse_views(view))
+    check_destination(output, (".csv",), sources=[recording, model])
+    with Recording(recording) as run:
+        numbers = run.numbers(segment)
+        frames = (run[number] for number in track(numbers, len(numbers), "Watching"))
+        tally = reports.save_timeline(output, zip(numbers, smashed.watch(frames, loaded), strict=True))
+        _warn(run, numbers, loaded)
+    found = ", ".join(f"{label} in {count:,}" for label, count in tally.most_common()) or "too few to tell anything"
+    say(f"Saved {plural(len(numbers), 'frame')} to {output}: {found}.")
+
+
+def evaluate(
+    folder: Folder,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The confusion matrix: .png, .pdf or .svg.")] = Path(
+        "confusion.png"
+    ),
+    patterns: Patterns = None,
+    block: options.BlockSize = None,
+    rate: options.Rate = None,
+    count: options.Count = None,
+    group: Group = None,
+    folds: Annotated[int | None, typer.Option(help="Leave out this many sets of groups, not each group.")] = None,
+    as_json: AsJson = False,
+    filters_per_action: FilterCount = actions.Settings.filters_per_action,
+    filter_frames: FilterFrames = None,
+    cell: Cell = None,
+    mirror: Mirror = None,
+    fps: Fps = None,
+    order: options.Order = "C",
+    sequence: options.Sequence = None,
+    seed: options.Seed = None,
+    matrix_variable: options.MatrixVariable = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    work: WorkFolder = None,
+) -> None:
+    """Leave out each person or group in turn, and draw the confusion matrix."""
+    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror)
+    clips = actions.find_clips(folder, group, fps)
+    check_destination(output, reports.PLOT_SUFFIXES)
+    chosen = _patterns(
+        clips, patterns, block, count, rate, order=order, sequence=sequence, seed=seed, variable=matrix_variable
+    )
+    groups = Counter(clip.group for clip in clips)
+    note(f"{plural(len(groups), 'group')}, with their clips: {', '.join(f'{name} {n}' for name, n in groups.items())}.")
+    with open_workspace(output, work, workers, scheduler) as space:
+        result = actions.evaluate(clips, chosen, settings, space, folds)
+        reports.draw_confusion(result, output)
+    report_failures(result.failed, "clip")
+    if as_json:
+        say(json.dumps(reports.summary(result)))
+        return
+    say(reports.confusion_text(result))
+    say(f"{result.accuracy:.1%} of {plural(len(result.answers), 'clip')} are right; chance is {result.chance:.1%}.")
+    say(f"Saved the confusion matrix to {output}.")
+
+
+def example(
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder.")],
+    people: Annotated[int, typer.Option(min=1, max=100, help="Clips of each action.")] = 4,
+) -> None:
+    """Draw clips of figures who walk, wave and so on, to try these commands on."""
+    if output.is_file() or any(output.glob("*")):
+        raise InputError(f"{output} already exists. Choose a new or empty folder.")
+    write_puppets(output, people=people)
+    say(f"Saved {plural(people, 'clip')} each of {', '.join(ACTIONS)} to {output}.")
+
+
+def _patterns(
+    clips: list[Clip], source: str | None, block: str | None, count: int | None, rate: float | None, **rest: Any
+) -> PatternSet:
+    if (source, block, count, rate) == (None,) * 4 and (recorded := recorded_patterns(clips)):
+        return recorded
+    return load_patterns(source or "designed", options.parse_block(block), count, rate, **rest)
+
+
+def _warn(run: Recording, numbers: range, model: smashed.ActionModel) -> None:
+    warn_of_flags(run, numbers)
+    settings = run.segments[0].settings
+    # Imported readings have no clock, and a simulated bench steps through its scene at any frame rate.
+    timed = settings.get("source") != "import" and "simulator" not in settings.get("bench", {})
+    if timed and not 1 / _RATE_TOLERANCE < run.fps / model.fps < _RATE_TOLERANCE:
+        note(
+            f"Warning: the recording has {run.fps:.3g} frames a second and the training clips had {model.fps:.3g}, "
+            f"so actions will seem to have the wrong speed. Train with --fps {run.fps:.3g}."
+        )
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, help="Recognise and locate actions, without reconstructing.")
+    for command in (train, classify, watch, evaluate, example):
+        group.command()(command)
+    app.add_typer(group, name="actions", rich_help_panel=PROCESS)

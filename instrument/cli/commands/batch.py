@@ -1,0 +1,84 @@
+"""muxcam batch reconstruct and classify"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...actions import Clip, classify_all, reports
+from ...actions.clips import RECORDING_SUFFIXES, VIDEO_SUFFIXES
+from ...actions.model_file import load_actions
+from ...batch import Workers, reconstruct_all
+from ...batch.inputs import find_files
+from ...batch.reconstruction import FORMATS
+from ...errors import InputError
+from ...files.output import check_destination
+from ...processors.reconstruction import METHODS
+from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
+from ..console import plural, say, track
+from ..recognition_work import ModelPath, Views, parse_views
+from . import PROCESS
+
+Sources = Annotated[list[Path], typer.Argument(metavar="FILES", help="Files, wildcards, or folders to search.")]
+
+
+def reconstruct(
+    sources: Sources,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
+    kind: Annotated[str, typer.Option("--format", help=f"One of {', '.join(FORMATS)}.")] = FORMATS[0],
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    force: Annotated[bool, typer.Option("--force", help="Make every result again, and replace other files.")] = False,
+) -> None:
+    """Reconstruct many recordings. Run it again to resume."""
+    with Workers(workers, scheduler, track) as team:
+        report = reconstruct_all(sources, output, method, kind, team, force)
+    say(f"Saved {plural(len(report.done), 'result')} in {output}, and kept {len(report.kept):,} from before.")
+    _finish(report.failed, "recording")
+
+
+def classify(
+    sources: Sources,
+    model: ModelPath,
+    output: Annotated[Path, typer.Option("--output", "-o", help="CSV: each clip's label and score.")],
+    view: Views = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    work: WorkFolder = None,
+) -> None:
+    """Name the action in many recordings or videos. Run it again to resume."""
+    loaded = load_actions(model).seen_from(*parse_views(view))
+    clips = [
+        Clip(path.absolute())
+        for path in find_files(sources, RECORDING_SUFFIXES + VIDEO_SUFFIXES)
+        if not path.samefile(model)
+    ]
+    check_destination(
+        output, (".csv",), sources=[model, *(path for clip in clips for path in (clip.path, clip.boxes_path))]
+    )
+    with open_workspace(output, work, workers, scheduler) as space:
+        answers = classify_all(clips, loaded, space)
+        rows = [
+            (clip.name, answers[clip].label, answers[clip].score, None)
+            if clip in answers
+            else (clip.name, None, None, space.failed[clip.name])
+            for clip in clips
+        ]
+        reports.save_table(output, ("clip", "label", "score", "error"), rows)
+    say(f"Saved the labels of {plural(len(answers), 'clip')} to {output}.")
+    _finish(space.failed, "clip")
+
+
+def _finish(failed: Mapping[str, str], noun: str) -> None:
+    report_failures(failed, noun)
+    if failed:
+        raise InputError(f"The batch is incomplete. Run it again to retry only the {plural(len(failed), noun)} above.")
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, help="Work through many files, on this computer or a Dask cluster.")
+    for command in (reconstruct, classify):
+        group.command()(command)
+    app.add_typer(group, name="batch", rich_help_panel=PROCESS)

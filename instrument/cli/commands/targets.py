@@ -1,0 +1,81 @@
+"""muxcam targets train and find"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...actions import reports, save_model, train_targets
+from ...actions.model_file import load_targets
+from ...errors import InputError
+from ...files.output import check_destination
+from ...processors.smashed import Recognition, TargetFinder
+from ...processors.smashed.targets import LEAST_SCORE
+from ...recording import Recording
+from .. import options
+from ..console import plural, say, track
+from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_flags
+from . import PROCESS
+
+
+def train(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="DIR/<label>/<picture>, each cropped to its target.")],
+    output: options.Output,
+    view: Views = None,
+    force: options.Force = False,
+) -> None:
+    """Make filters from example pictures. They suit any patterns."""
+    check_destination(output, protect=not force, sources=list(folder.glob("*/*")))
+    model = train_targets(folder).seen_from(*parse_views(view))
+    save_model(model, output, force)
+    say(f"Saved {plural(len(model.filters), 'filter')} for {', '.join(model.labels)} to {output}.")
+
+
+def find(
+    recording: options.RecordingPath,
+    model: ModelPath,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="CSV: each frame's box, label and score.")
+    ] = None,
+    as_json: AsJson = False,
+    least_score: Annotated[float, typer.Option(help="Less is 'nothing'. 0 always gives the best match.")] = LEAST_SCORE,
+    view: Views = None,
+    segment: options.SegmentNumber = None,
+) -> None:
+    """Name and locate the best target in each frame of a recording."""
+    finder = TargetFinder(load_targets(model).seen_from(*parse_views(view)), least_score)
+    if output:
+        check_destination(output, (".csv",), sources=[recording, model])
+    with Recording(recording) as run:
+        numbers = run.numbers(segment)
+        results = {number: finder.process(run[number]) for number in track(numbers, len(numbers), "Searching")}
+        warn_of_flags(run, numbers)
+    if not any(result.ready for result in results.values()):
+        raise InputError(f"{recording} has no frame whose readings can all be trusted. Record it again.")
+    if output:
+        reports.save_timeline(output, results.items())
+    if as_json:
+        best = max(results.values(), key=lambda result: (result.ready, result.score))
+        say(json.dumps({**asdict(best), "frames": [{"frame": n, **asdict(result)} for n, result in results.items()]}))
+    elif output:
+        say(f"Saved {plural(len(results), 'frame')} to {output}.")
+    else:
+        say("\n".join(f"Frame {number}: {_describe(result)}" for number, result in results.items()))
+
+
+def _describe(result: Recognition) -> str:
+    if result.box is not None:
+        return f"{result.label} (score {result.score:.2f}) at x,y,w,h = {result.box}"
+    if not result.ready:
+        return "cannot be trusted"
+    nearest = max(result.scores, key=result.scores.__getitem__)
+    return f"{result.label} (the best match is {nearest}, with a score of {result.scores[nearest]:.2f})"
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, help="Find and name still targets, without reconstructing.")
+    for command in (train, find):
+        group.command()(command)
+    app.add_typer(group, name="targets", rich_help_panel=PROCESS)
