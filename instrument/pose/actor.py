@@ -109,7 +109,10 @@ def _cast(
                     scaling[1, 0] * x + scaling[1, 1] * y + scaling[1, 2] * z,
                     scaling[2, 0] * x + scaling[2, 1] * y + scaling[2, 2] * z,
                 )
-                a, b = ray[0] ** 2 + ray[1] ** 2 + ray[2] ** 2, ray[0] * origin[0] + ray[1] * origin[1] + ray[2] * origin[2]
+                a, b = (
+                    ray[0] ** 2 + ray[1] ** 2 + ray[2] ** 2,
+                    ray[0] * origin[0] + ray[1] * origin[1] + ray[2] * origin[2],
+                )
                 if b * b < a * c:
                     continue
                 distance = (-b - np.sqrt(b * b - a * c)) / a

@@ -69,11 +69,13 @@ class PoseSequence:
             return pictures
         return [open_scene(picture).read(0) if picture.ndim == 3 else picture for picture in pictures]
 
-    def tracker(self, settings: Settings | None = None, measurements: int | None = None, seed: int = 0) -> PoseTracker:
+    def tracker(
+        self, settings: Settings | None = None, measurements: int | None = None, seed: int = 0, strip: int | None = None
+    ) -> PoseTracker:
         """A new tracker, which must be given frame 0 first."""
         start = (self.cameras, self.backgrounds, self.first_joints_mm, self.likelihood)
         return PoseTracker(
-            *start, fps=self.fps, settings=settings, measurements=measurements, frames=len(self), seed=seed
+            *start, fps=self.fps, settings=settings, measurements=measurements, frames=len(self), strip=strip, seed=seed
         )
 
     def track(self, tracker: PoseTracker | None = None, frames: int | None = None) -> Iterator[PoseResult]:

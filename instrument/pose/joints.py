@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import FloatArray
 from ..errors import InputError
 from ..files.output import check_destination, replacing
-from ..files.tables import Decimal, _number
+from ..files.tables import Decimal, parse_number
 from ..processors.pose import JOINTS
 from .text import plain, read_text
 
@@ -155,7 +155,7 @@ def _gathered(entries: list[_Entry], decimal: Decimal, path: Path) -> FloatArray
     for entry in entries:
         values = []
         for cell in (entry.frame, *entry.cells):
-            value = _number(cell, decimal) if cell else np.nan
+            value = parse_number(cell, decimal) if cell else np.nan
             if value is None or (not values and not value.is_integer()):
                 raise InputError(
                     f"{path}, line {entry.line}: '{cell[:40]}' is not a {'' if values else 'frame '}number."

@@ -12,23 +12,23 @@ from ...limits import check_limit
 Energy = Callable[[FloatArray, float], FloatArray]
 """Of states (n, d), given the share of the layers that came before this one. Lower is likelier."""
 
+_VELOCITY_GAIN = 0.6
+
 
 @dataclass(frozen=True)
 class Settings:
     particles: int = 200
     layers: int = 10
-    survival: float = 0.1
+    survival: float = 0.08
     """The effective sample size that each layer's temperature is set to leave, as a share of the particles."""
     cooling: float = 0.8
-    """The noise of each layer, as a share of that of the one before."""
+    """The noise of each layer, as a share of that of the one before. More than 10 layers cool as far as 10 do."""
     crossover: float = 0.5
     """The chance that a particle takes a group of its values, such as a limb, from another."""
-    momentum: float = 0.8
+    shrinkage: float = 0.85
+    """How far the survivors of a late layer are drawn to their mean. Early layers are drawn half as far."""
+    momentum: float = 0.9
     """The share of its velocity that the state is expected to keep."""
-    mutation: float = 1.0
-    spread: float = 1.0
-    adapt: float = 0.0
-    smooth: float = 0.6
 
     def __post_init__(self) -> None:
         if self.particles < 10 or self.layers < 1:
@@ -43,10 +43,8 @@ class Space:
 
     lowest: FloatArray
     highest: FloatArray
-    step: FloatArray
-    """The standard deviation of the first layer's noise."""
     groups: IntArray
-    """Values with the same number, counted from 0, are exchanged and disturbed together."""
+    """Values with the same number, counted from 0, are exchanged together."""
 
 
 class AnnealedFilter:
@@ -55,29 +53,31 @@ class AnnealedFilter:
         self._space, self._settings, self._generator = space, settings, generator
         self._particles = np.tile(start, (settings.particles, 1))
         self._velocity = np.zeros_like(start)
+        self._updates = 0
 
-    def update(self, energy: Energy, elapsed: int = 1) -> FloatArray:
-        """The estimate for the next observation, which comes `elapsed` steps after the last."""
+    def update(self, energy: Energy, noise: FloatArray, elapsed: int = 1) -> FloatArray:
+        """The estimate for the next observation, which comes `elapsed` steps after the last.
+
+        Standard normal rows times `noise` (d, d) are the first layer's disturbance after one step.
+        """
         settings, space = self._settings, self._space
         particles = self._particles + self._velocity * sum(settings.momentum**n for n in range(1, min(elapsed, 8) + 1))
-        noise = space.step * min(elapsed, 4) * settings.spread
+        noise = noise * min(elapsed, 4)
         for layer in range(settings.layers):
-            particles = self._disturbed(particles, noise * settings.cooling ** (layer * min(1, 10 / settings.layers)))
-            weights = annealed_weights(energy(particles, layer / settings.layers), settings.survival)
+            progress = layer / settings.layers
+            cooled = noise * settings.cooling ** min(layer, 10 * progress)
+            particles = particles + self._generator.standard_normal(particles.shape) @ cooled
+            particles = particles.clip(space.lowest, space.highest)
+            weights = annealed_weights(energy(particles, progress), settings.survival)
             estimate = weights @ particles
             particles = self._offspring(particles, weights)
-        self._velocity += settings.smooth * ((estimate - self.estimate) / elapsed - self._velocity)
+            # Selection cannot hold many values in place at once, but the mean averages out what it missed.
+            particles += settings.shrinkage * min(0.5 + progress, 1) * (estimate - particles)
+        self._updates += 1
+        gain = max(_VELOCITY_GAIN, 1 / self._updates)
+        self._velocity += gain * ((estimate - self.estimate) / elapsed - self._velocity)
         self._particles, self.estimate = particles, estimate
         return self.estimate
-
-    def _disturbed(self, particles: FloatArray, noise: FloatArray) -> FloatArray:
-        space = self._space
-        chosen = self._generator.random((len(particles), space.groups.max() + 1)) < self._settings.mutation
-        moved = particles + noise * chosen[:, space.groups] * self._generator.standard_normal(particles.shape)
-        if self._settings.adapt:
-            a, b = (self._generator.permutation(len(particles)) for _ in range(2))
-            moved += self._settings.adapt * (particles[a] - particles[b])
-        return np.asarray(moved.clip(space.lowest, space.highest))
 
     def _offspring(self, particles: FloatArray, weights: FloatArray) -> FloatArray:
         """Systematic resampling, then an exchange of whole groups between the survivors."""

@@ -13,9 +13,9 @@ from ...arrays import FloatArray
 from ...errors import InputError
 from .body import BANDS, USUAL_BUILD, Body, outlines
 from .cameras import Camera
+from .pictures import binned, working_factor
 from .raster import Rasteriser
 from .skeleton import fit_skeleton
-from .tracker import binned, working_factor
 
 _MARGIN_MM = 55.0
 _CORE_SHARE = 0.6

@@ -1,6 +1,7 @@
 """The body template: tapered capsules on the skeleton, each painted in bands along its length."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -107,10 +108,15 @@ class Body:
     build: FloatArray
     """Radii and offsets for a person of the usual size: (measurements,), or one row for each pose."""
 
+    @cached_property
+    def scale(self) -> float:
+        """1 for a person of the usual size, who is 1.75 m tall."""
+        return self.skeleton.size_mm / _USUAL_SIZE_MM
+
     def capsules(self, poses: FloatArray) -> FloatArray:
         """(n, capsules, 2 ends, 4): x, y, z and radius, in millimetres."""
         anchors, axes = self.skeleton.place(poses)
-        sizes = (self.build @ _FROM_BUILD).reshape(-1, len(_ENDS), 4) * (self.skeleton.size_mm / _USUAL_SIZE_MM)
+        sizes = (self.build @ _FROM_BUILD).reshape(-1, len(_ENDS), 4) * self.scale
         ends = np.empty((max(len(poses), len(sizes)), len(_ENDS), 4))
         ends[..., :3] = anchors[:, _END_ANCHORS] + np.einsum("...ij,...j->...i", axes[:, _END_AXES], sizes[..., :3])
         ends[..., 3] = sizes[..., 3]

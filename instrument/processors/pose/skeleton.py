@@ -35,13 +35,15 @@ _FREE = (-np.inf, np.inf, 0)
 _TORSO = [(*_FREE, 8)] * 3 + [(-150, 150, 0, 1.5)] * 2 + [(*_FREE, 2.5)]
 _WAIST = [(-45, 45, 0, 2), (-50, 50, 0, 2.5)]
 _NOD = [(-50, 60, 0, 2.5)]
-_ARM = [(-100, 135, -45, 3), (-150, 90, 0, 3.5), (-110, 130, 0, 7), (0, 155, 20, 5)]
+_ARM = [(-100, 135, -45, 3.5), (-150, 90, 0, 4), (-110, 130, 0, 7), (0, 155, 20, 6)]
 _LEG = [(-40, 95, 0, 2), (-140, 55, 0, 3), (-60, 75, 5, 4), (0, 155, 10, 4.5)]
 _TABLE = np.array(_TORSO + _WAIST + _NOD + 2 * _ARM + 2 * _LEG, float)
 _TABLE[3:] = np.radians(_TABLE[3:])
 LOWEST, HIGHEST, RESTING, STEP = _TABLE.T
 GROUPS = np.repeat(np.arange(6), [8, 1, 4, 4, 4, 4])
 """Which of the torso, the head and the four limbs each degree of freedom moves."""
+TWISTS, BENDS = slice(11, None, 4), slice(12, None, 4)
+"""Of the four limbs."""
 
 _SIDE = np.array([1.0, -1.0, 1.0, -1.0])
 _BEND = np.array([-1.0, -1.0, 1.0, 1.0])
@@ -98,7 +100,7 @@ def fit_skeleton(joints_mm: FloatArray) -> tuple[Skeleton, FloatArray]:
     starts = np.tile(RESTING, (3, 1))
     starts[:, :3] = waist
     # A limb's twist has false minima, so it is tried from either side too.
-    starts[:, 11::4] += [[0.0], [-0.9], [0.9]]
+    starts[:, TWISTS] += [[0.0], [-0.9], [0.9]]
     pose = starts[0]
     fits = np.array([_fit_pose(skeleton, joints_mm, start) for start in starts])
     misses = np.linalg.norm(skeleton.joints(fits) - joints_mm, axis=2)

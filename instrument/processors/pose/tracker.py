@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal, TypeVar, get_args
 
-import cv2
 import numba
 import numpy as np
 
@@ -16,16 +15,21 @@ from ...limits import check_limit
 from ..base import Processor
 from .annealing import AnnealedFilter, Settings, Space
 from .appearance import learn_body
-from .body import LIMB_OF_CAPSULE
+from .body import LIMB_OF_CAPSULE, USUAL_BUILD, Body
 from .cameras import Camera
+from .diffusion import diffusion
 from .likelihoods import MULTILEVEL, BlockView, CompressiveView, FullView, View, measurements_needed
-from .skeleton import BONES, GROUPS, HIGHEST, JOINTS, LIMBS, LOWEST, STEP, fit_skeleton
+from .pictures import check_fit, working_factor, working_picture
+from .skeleton import BONES, GROUPS, HIGHEST, JOINTS, LIMBS, LOWEST, fit_skeleton
 
 Likelihood = Literal["full", "compressive", "multilevel", "block"]
 Observations = tuple[Frame | FloatArray, ...]
 T = TypeVar("T")
 
-_WORKING_SIDE_PX = 800
+_STRIPS_PER_BODY = 90
+_USUAL_HEIGHT_MM = 1750
+_FIRST_SEARCH = 3
+"""How much further the torso is looked for in the second frame, when its speed is still unknown."""
 _LEAST_MATCH = 0.25
 _PAPER_FRAMES = 1260
 
@@ -53,7 +57,8 @@ class PoseTracker(Processor[Observations, PoseResult]):
 
     The first call must show the subject at `first_joints_mm` (15, 3): it learns the body there. `backgrounds` are
     pictures of the empty scene, in the same units; if any is grey, all tracking is. `measurements` is the M of
-    `compressive`, by default from Lemma 1 for a run of `frames`.
+    `compressive`, by default from Lemma 1 for a run of `frames`. The body is drawn in strips of `strip` rows, by
+    default the power of 2 that makes it about 90 strips tall.
     """
 
     needs_continuity = True
@@ -73,51 +78,56 @@ class PoseTracker(Processor[Observations, PoseResult]):
         seed: int = 0,
     ) -> None:
         settings = settings or Settings()
-        _check_choices(likelihood, measurements, fps)
+        _check_choices(likelihood, measurements, fps, strip)
         if not cameras or len(backgrounds) != len(cameras):
             raise InputError(f"There are {len(cameras)} cameras and {len(backgrounds)} backgrounds. Give one of each.")
         self.cameras, self.likelihood = tuple(cameras), likelihood
         self.measurements = measurements or measurements_needed((settings.particles * settings.layers + 1) * frames)
-        self._skeleton, pose = fit_skeleton(np.asarray(first_joints_mm, float))
-        check_in_view(self.cameras, first_joints_mm)
+        joints = np.asarray(first_joints_mm, float)
+        skeleton, pose = fit_skeleton(joints)
+        check_in_view(self.cameras, joints)
+        self.body = Body(skeleton, USUAL_BUILD)
         self._colour = all(background.ndim == 3 for background in backgrounds)
         motion, projections = np.random.default_rng(seed).spawn(2)
-        self._views = [self._view(*pair, strip, first_joints_mm, projections) for pair in zip(cameras, backgrounds, strict=True)]
-        step = STEP * np.clip(60 / fps, 0.5, 4)
-        step[:3] *= self._skeleton.size_mm / 1350
-        self._filter = AnnealedFilter(pose, Space(LOWEST, HIGHEST, step, GROUPS), settings, motion)
+        self._filter = AnnealedFilter(pose, Space(LOWEST, HIGHEST, GROUPS), settings, motion)
+        self._views = [self._view(*pair, strip, projections) for pair in zip(cameras, backgrounds, strict=True)]
+        self._pace = float(np.clip(60 / fps, 0.5, 3))
         workers = min(len(cameras), numba.config.NUMBA_NUM_THREADS)
         self._map = ThreadPoolExecutor(workers).map if workers > 1 else map
-        self._started, self._elapsed = False, 1
+        self._frames, self._elapsed = 0, 1
+        self._limb_matches = np.ones(len(LIMBS))
 
     def process(self, frame: Observations) -> PoseResult:
         if len(frame) != len(self.cameras):
             raise InputError(f"The tracker has {len(self.cameras)} cameras, but was given {len(frame)} frames.")
         observations = [self._checked(*pair) for pair in zip(self.cameras, frame, strict=True)]
         list(self._map(lambda view, observation: view.observe(observation), self._views, observations))
-        if not self._started:
+        if not self._frames:
             self._start(observations)
         elif all(isinstance(seen, Frame) and not seen.trusted.any() for seen in observations):
             self._elapsed += 1
         else:
-            self._filter.update(self._energies, self._elapsed)
+            noise = self._pace * diffusion(self.body, self._filter.estimate, self._limb_matches)
+            noise[:3, :3] *= _FIRST_SEARCH if self._frames == 1 else 1
+            self._filter.update(self._energies, noise, self._elapsed)
             self._elapsed = 1
         pose = self._filter.estimate
-        joints = self._skeleton.joints(pose[None])[0]
+        joints = self.body.skeleton.joints(pose[None])[0]
         matches = _ratio(*np.sum(self._each(self._evidence), 0))
+        self._frames, self._limb_matches = self._frames + 1, matches[1:]
         segments = tuple(camera.project(joints)[BONES] for camera in self.cameras)
         return PoseResult(joints, pose, segments, float(matches[0]), matches[1:])
 
     def gap(self, missed: int) -> None:
-        if missed and not self._started:
+        if missed and not self._frames:
             raise InputError("Pose tracking must start at the frame of the first pose, but that frame was skipped.")
         self._elapsed += missed
 
-    def _view(self, camera: Camera, background: FloatArray, strip, joints, generator: np.random.Generator) -> View:
-        factor = 1 if self.likelihood == "block" else working_factor(camera)
-        camera, background = camera.binned(factor), self._working(camera, background, factor)
-        height_px = 1.3 * self._skeleton.size_mm * np.nan_to_num(camera.view(joints[0])[2])
-        strip = strip or 2 ** round(np.log2(np.clip(height_px / 100, 1, 16)))
+    def _view(self, camera: Camera, background: FloatArray, strip: int | None, generator: np.random.Generator) -> View:
+        factor = self._factor(camera)
+        camera, background = camera.binned(factor), working_picture(camera, background, factor, self._colour)
+        height_px = _USUAL_HEIGHT_MM * self.body.scale * np.nan_to_num(camera.view(self._filter.estimate[:3])[2])
+        strip = strip or 2 ** round(np.log2(np.clip(height_px / _STRIPS_PER_BODY, 1, 16)))
         if self.likelihood == "block":
             return BlockView(camera, background, strip)
         if self.likelihood == "full":
@@ -125,31 +135,25 @@ class PoseTracker(Processor[Observations, PoseResult]):
         schedule = MULTILEVEL if self.likelihood == "multilevel" else [(0, self.measurements)]
         return CompressiveView(camera, background, schedule, generator, strip)
 
+    def _factor(self, camera: Camera) -> int:
+        return 1 if self.likelihood == "block" else working_factor(camera)
+
     def _checked(self, camera: Camera, observation: Frame | FloatArray) -> Frame | FloatArray:
         if isinstance(observation, Frame) != (self.likelihood == "block"):
             raise InputError("The block likelihood takes frames of readings, and the others take pictures.")
         if not isinstance(observation, Frame):
-            return self._working(camera, observation, working_factor(camera))
-        _check_fit(camera, observation.sensing.shape, self._colour and not observation.colour)
+            return working_picture(camera, observation, self._factor(camera), self._colour)
+        check_fit(camera, observation.sensing.shape, self._colour and not observation.colour)
         return observation.with_gaps_flagged()
-
-    def _working(self, camera: Camera, picture: FloatArray, factor: int) -> FloatArray:
-        """As float32 (height, width, colours), at the working size."""
-        _check_fit(camera, picture.shape[:2], self._colour and picture.ndim == 2)
-        if picture.dtype.kind != "f" or picture.shape[2:] not in ((), (3,)) or not np.isfinite(picture.sum()):
-            raise InputError(f"A picture from {camera.name} must be finite floats, grey or RGB, such as 0 to 1.")
-        picture = binned(picture.astype(np.float32, copy=False), factor)
-        if picture.ndim == 3 and not self._colour:
-            picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-        return np.ascontiguousarray(np.atleast_3d(picture))
 
     def _start(self, observations: Sequence[Frame | FloatArray]) -> None:
         teachers = self._views
-        if self.likelihood in ("compressive", "multilevel"):
+        if self.likelihood != "block":
+            # The first pictures teach the body at their finest, whatever is compared later.
             teachers = [FullView(view.camera, view.background) for view in self._views]
             for teacher, observation in zip(teachers, observations, strict=True):
                 teacher.observe(observation)
-        self.body = learn_body(self._skeleton, self._filter.estimate, teachers)
+        self.body = learn_body(self.body.skeleton, self._filter.estimate, teachers)
         for view, teacher in zip(self._views, teachers, strict=True):
             view.colours = teacher.colours
         matches = np.array([_ratio(*evidence)[0] for evidence in self._each(self._evidence)])
@@ -160,7 +164,6 @@ class PoseTracker(Processor[Observations, PoseResult]):
                 f"The first pose does not land on the subject in {', '.join(wrong)}. Check that the calibration and "
                 "the backgrounds belong to these cameras, in this order, and that the pose is that of the first frame."
             )
-        self._started = True
 
     def _each(self, job: Callable[[View], T]) -> list[T]:
         return list(self._map(job, self._views))
@@ -179,19 +182,6 @@ class PoseTracker(Processor[Observations, PoseResult]):
         return np.array([seen[1:] - seen[0], expected[0] - expected[1:]])
 
 
-def working_factor(camera: Camera) -> int:
-    """Large pictures are binned, since the template has no detail that would repay their cost."""
-    return -(-max(camera.shape) // _WORKING_SIDE_PX)
-
-
-def binned(picture: FloatArray, factor: int) -> FloatArray:
-    if factor == 1:
-        return picture
-    height, width = (size // factor for size in picture.shape[:2])
-    whole = picture[: height * factor, : width * factor]
-    return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
-
-
 def check_in_view(cameras: Sequence[Camera], joints_mm: FloatArray, advice: str = "") -> None:
     seeing = [camera.sees(joints_mm).sum() > len(JOINTS) / 2 for camera in cameras]
     if sum(seeing) < max(min(2, len(cameras)), len(cameras) / 2):
@@ -206,7 +196,7 @@ def _ratio(gained: FloatArray, expected: FloatArray) -> FloatArray:
     return np.asarray(gained / np.where(expected > 0, expected, np.nan))
 
 
-def _check_choices(likelihood: str, measurements: int | None, fps: float) -> None:
+def _check_choices(likelihood: str, measurements: int | None, fps: float, strip: int | None) -> None:
     if likelihood not in get_args(Likelihood):
         raise InputError(f"There is no likelihood '{likelihood}'. Choose from {', '.join(get_args(Likelihood))}.")
     if measurements is not None:
@@ -215,13 +205,5 @@ def _check_choices(likelihood: str, measurements: int | None, fps: float) -> Non
         check_limit("The number of measurements", measurements, 2**21, "Use the full likelihood instead.")
     if not 0 < fps < np.inf:
         raise InputError(f"The frame rate must be above 0, not {fps:g}.")
-
-
-def _check_fit(camera: Camera, shape: tuple[int, ...], lacks_colour: bool) -> None:
-    if tuple(shape) != camera.shape:
-        raise InputError(
-            f"{camera.name} is calibrated for {camera.shape[1]}x{camera.shape[0]} pixels, but was given "
-            f"{'x'.join(map(str, shape[::-1]))}. Calibrate it at the size that it records."
-        )
-    if lacks_colour:
-        raise InputError(f"{camera.name} gave a grey frame, but the backgrounds are in colour. Give grey backgrounds.")
+    if strip is not None and strip not in (1, 2, 4, 8, 16):
+        raise InputError(f"A strip is 1, 2, 4, 8 or 16 rows high, not {strip}.")

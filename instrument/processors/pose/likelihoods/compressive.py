@@ -169,7 +169,9 @@ def _distances(
                 left = load(lefts, at)
                 covered = greater(lesser(stops, left + side) - greater(starts, left), zero)
                 colour = load(paint, (3 * band + np.int64(np.uint32(at) % np.uint32(3))) * WIDTH)
-                add_to(sums, into + at, (colour - load(behind, hidden + at)) * load(signs, sign + at) * covered * height)
+                add_to(
+                    sums, into + at, (colour - load(behind, hidden + at)) * load(signs, sign + at) * covered * height
+                )
                 at += WIDTH
         _wrap(sums, len(target))
         total = np.float32(0)

@@ -58,7 +58,9 @@ def _accumulate(picture: FloatArray, background: FloatArray, strip: int, sums: F
 
 
 @compiled
-def _changes(runs: IntArray, limits: IntArray, sums: FloatArray, heights: FloatArray, factors: FloatArray) -> FloatArray:
+def _changes(
+    runs: IntArray, limits: IntArray, sums: FloatArray, heights: FloatArray, factors: FloatArray
+) -> FloatArray:
     """What each body adds to the distance: over its pixels, |y - colour|² - |y - background|²."""
     changes = np.zeros(len(limits) - 1)
     for body in range(len(changes)):
