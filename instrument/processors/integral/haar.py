@@ -60,12 +60,12 @@ def haar_map(integral: IntegralImage, kind: str, size: int | Shape) -> FloatArra
 class FeatureBank:
     """Many features of one window, read at many places. Corners that they share are looked up once."""
 
-    def __init__(self, features: Sequence[Sequence[Term]]) -> None:
+    def __init__(self, features: Sequence[Sequence[Term]], gain: float = 1.0) -> None:
         owners = np.repeat(np.arange(len(features)), [len(terms) for terms in features])
         top, left, bottom, right, weight = np.array([term for terms in features for term in terms]).T
         corners = np.concatenate([[top, left], [top, right], [bottom, left], [bottom, right]], 1).astype(int)
         self._corners, columns = np.unique(corners, axis=1, return_inverse=True)
-        weights = np.concatenate([weight, -weight, -weight, weight])
+        weights = gain * np.concatenate([weight, -weight, -weight, weight])
         self._mix = sparse.csr_array((weights, (np.tile(owners, 4), columns.ravel())))
         self._mix.eliminate_zeros()
 

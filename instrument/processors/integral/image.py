@@ -8,6 +8,9 @@ import numpy as np
 from ...arrays import BoolArray, FloatArray, IntArray, Shape
 from ...errors import InputError
 
+Pair = tuple[float, float] | FloatArray
+"""(down, across), in pixels."""
+
 
 @dataclass(frozen=True, eq=False)
 class IntegralImage:
@@ -64,10 +67,10 @@ class IntegralImage:
         )
         return (self.sums(rows, cols) / np.outer(rows[1] - rows[0], cols[1] - cols[0])).astype(np.float32)
 
-    def resample(self, centre: tuple[float, float], size: tuple[float, float], shape: Shape) -> FloatArray:
+    def resample(self, centre: Pair, size: Pair, shape: Shape) -> FloatArray:
         """Exact means over a grid of `shape` cells that covers a window, float32. Beyond the frame its edge repeats.
 
-        `centre` and `size` are (down, across), in pixels, and need not be whole.
+        `centre` and `size` need not be whole.
         """
         rows, cols = (_cell_edges(*axis) for axis in zip(centre, size, shape, self.shape, strict=True))
         first = int(cols[0, 0])

@@ -1,6 +1,7 @@
 """Follows one object from frame to frame."""
 
 from .box import Box
-from .processor import DEFAULT_TRACKER, TRACKERS, Track, Tracking
+from .processor import Track, Tracking
+from .pursuit import DEFAULT_TRACKER, TRACKERS
 
 __all__ = ["DEFAULT_TRACKER", "TRACKERS", "Box", "Track", "Tracking"]

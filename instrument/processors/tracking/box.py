@@ -1,13 +1,15 @@
-"""A box on a picture, and the interface of a tracker that moves one."""
+"""A box on a picture."""
 
 import math
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from ...arrays import Shape
 from ...errors import InputError
-from ..integral import IntegralImage
+from ..integral.image import Pair
 
 SMALLEST_SIDE = 4
+FORM = "Give X,Y,W,H: its left, top, width and height in pixels, counted from 0."
 
 
 class Box(NamedTuple):
@@ -19,7 +21,18 @@ class Box(NamedTuple):
     h: float
 
     @classmethod
-    def around(cls, centre: tuple[float, float], size: tuple[float, float]) -> "Box":
+    def checked(cls, values: Sequence[float]) -> "Box":
+        if len(values) != 4 or not all(map(math.isfinite, values)):
+            raise InputError(f"A box is four finite numbers. {FORM}")
+        box = cls(*map(float, values))
+        if min(box.w, box.h) < SMALLEST_SIDE:
+            raise InputError(
+                f"The box {box} is too small: its width and height must be at least {SMALLEST_SIDE} pixels. {FORM}"
+            )
+        return box
+
+    @classmethod
+    def around(cls, centre: Pair, size: Pair) -> "Box":
         """Both are (down, across)."""
         return cls(float(centre[1] - size[1] / 2), float(centre[0] - size[0] / 2), float(size[1]), float(size[0]))
 
@@ -45,26 +58,10 @@ class Box(NamedTuple):
         w, h = (min(max(round(side), SMALLEST_SIDE), most) for side, most in ((self.w, shape[1]), (self.h, shape[0])))
         return min(max(round(self.x), 0), shape[1] - w), min(max(round(self.y), 0), shape[0] - h), w, h
 
-    def check_size(self) -> None:
-        if not all(map(math.isfinite, self)):
-            raise InputError(f"The box {self} must be four finite numbers: X,Y,W,H.")
-        if min(self.w, self.h) < SMALLEST_SIDE:
-            raise InputError(
-                f"The box {self} is too small to track: its width and height must be at least {SMALLEST_SIDE} pixels. "
-                "A box is X,Y,W,H: its left, top, width and height."
-            )
-
     def check_inside(self, shape: Shape) -> None:
         inside = self.cut_to(shape)
         if self.share_inside(shape) < 0.5 or min(inside.w, inside.h) < SMALLEST_SIDE:
             raise InputError(
                 f"The box {self} lies {'mostly ' * bool(inside.w * inside.h)}outside the frame, which is {shape[1]} "
-                f"pixels wide and {shape[0]} high. A box is X,Y,W,H: its left, top, width and height, counted from 0."
+                f"pixels wide and {shape[0]} high. {FORM}"
             )
-
-
-class Tracker(Protocol):
-    """Made from the first integral image, the box there, and the picture's white level."""
-
-    def find(self, integral: IntegralImage, near: Box) -> Box | None:
-        """Where the target is now, or None if the tracker cannot tell. It may learn from what it finds."""

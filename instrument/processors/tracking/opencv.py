@@ -1,52 +1,61 @@
 """OpenCV's KCF and CSRT, which look at pictures."""
 
-from typing import Any
+from typing import ClassVar
 
 import cv2
-import numpy as np
 
+from ...arrays import ByteArray
 from ...errors import InputError
+from ...files.pictures import to_bytes
 from ..integral import IntegralImage
 from .box import Box
+from .interface import Finding, Sight
 
 
 class _Stock:
-    name: str
+    """These search and learn in one step, and only from their own last box. Sent elsewhere, they start afresh."""
 
-    def __init__(self, integral: IntegralImage, box: Box, white: float) -> None:
+    name: ClassVar[str]
+
+    def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
         if not hasattr(cv2, f"Tracker{self.name}"):
             raise InputError(
                 f"This build of OpenCV has no {self.name} tracker: another opencv package has replaced muxcam's. "
                 "Choose another tracker, or uninstall them all and install opencv-contrib-python-headless."
             )
-        self._white = white
-        self._start(integral, box)
-
-    def find(self, integral: IntegralImage, near: Box) -> Box | None:
+        self._sight = sight
         try:
-            if near != self._box:
-                self._start(integral, near)
-                return near
+            self._start(integral, box)
+        except cv2.error:
+            raise InputError(f"OpenCV's {self.name} cannot start from the box {box}. Choose another tracker.") from None
+
+    def find(self, integral: IntegralImage, near: Box) -> Finding:
+        if integral is self._searched:
+            return Finding(near)
+        self._searched = integral
+        try:
             found, box = self._tracker.update(self._bytes(integral))
         except cv2.error:
             # Its checks fail when the target is almost out of the frame.
-            return None
+            return Finding(near, 0.0)
         if not found or min(box[2:]) < 1:
-            return None
+            return Finding(near, 0.0)
         self._box = Box(*box)
-        return self._box
+        return Finding(self._box)
+
+    def learn(self, integral: IntegralImage, found: Finding) -> None:
+        if found.box != self._box:
+            self._start(integral, found.box)
 
     def _start(self, integral: IntegralImage, box: Box) -> None:
-        tracker = getattr(cv2, f"Tracker{self.name}").create(self._parameters())
-        tracker.init(self._bytes(integral), box.whole_pixels(integral.shape))
-        self._tracker, self._box = tracker, box
+        self._tracker = getattr(cv2, f"Tracker{self.name}").create()
+        self._tracker.init(self._bytes(integral), box.whole_pixels(integral.shape))
+        self._searched, self._box = integral, box
 
-    def _parameters(self) -> Any:
-        return getattr(cv2, f"Tracker{self.name}_Params")()
-
-    def _bytes(self, integral: IntegralImage) -> Any:
-        grey = np.rint((integral.picture() * (255 / self._white)).clip(0, 255)).astype(np.uint8)
-        return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+    def _bytes(self, integral: IntegralImage) -> ByteArray:
+        grey = to_bytes(integral.picture(), (self._sight.black, self._sight.white))
+        colour: ByteArray = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+        return colour
 
 
 class Kcf(_Stock):

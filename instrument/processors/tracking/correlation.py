@@ -1,0 +1,119 @@
+"""The default tracker: a correlation filter that follows position, size and rotation, on cells of the integral image."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from ...arrays import FloatArray
+from ..integral import IntegralImage
+from .box import SMALLEST_SIDE, Box
+from .features import CELLS, features
+from .filter import CorrelationFilter
+from .interface import Finding, Sight
+
+_SURROUND = 3.0
+_LEAST_WINDOW_PX = 140.0
+_BLUR = 0.25
+_PEAK_WIDTH = 0.08
+_PENALTY = (0.1, 0.7)
+_STAYING = 0.5
+_ZOOM_STEP = 0.04
+_TURN_STEP = 0.08
+_ZOOMS = (0.25, 4.0)
+_GAIN = 10.0
+_SAMPLES = 2 * CELLS
+_SPARE = 1.375
+_SHIFTS = fft.fftfreq(CELLS, 1 / CELLS)
+
+
+class _Pose(NamedTuple):
+    centre: FloatArray
+    """(down, across)"""
+    zoom: float
+    angle: float
+
+
+class Correlation:
+    def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
+        self._sight, self._size = sight, np.array([box.h, box.w])
+        seen = sight.extent(box)
+        side = math.sqrt(seen.prod())
+        self._window_px = max(_SURROUND * side + seen.max(), min(_LEAST_WINDOW_PX, 0.6 * max(integral.shape)))
+        self._angle = 0.0
+        self._frames = 0
+        cell_px = self._window_px / CELLS
+        moved = np.add.outer(_SHIFTS**2, _SHIFTS**2).astype(np.float32)
+        self._staying = np.exp(-moved / (2 * (_STAYING * CELLS) ** 2))
+        down, across = (2 * cell_px * (np.arange(CELLS) - (CELLS - 1) / 2) / length for length in seen)
+        penalty = _PENALTY[0] + _PENALTY[1] * np.minimum(np.add.outer(down**2, across**2) ** 2, 30)
+        wanted = np.exp(-moved / (2 * max(_PEAK_WIDTH * side / cell_px, 0.5) ** 2)).astype(np.float32)
+        first = self._sample(integral, box)
+        self._filter = CorrelationFilter(wanted, penalty.astype(np.float32), first)
+        # No later frame fits the filter as well as the one that it was made from.
+        self._usual_peak = max(0.7 * float(self._filter.response(first).max()), 1e-9)
+
+    def find(self, integral: IntegralImage, near: Box) -> Finding:
+        pose = self._pose(near)
+        view = self._view(integral, pose)
+        _, centre = self._locate(view, pose)
+        # Size and angle take turns: each frame tries one of them a step up and a step down.
+        zoom, turn = (0.0, _TURN_STEP) if self._frames % 2 else (_ZOOM_STEP, 0.0)
+        (less, first), (more, second) = (
+            self._locate(view, _Pose(centre, pose.zoom * math.exp(way * zoom), pose.angle + way * turn))
+            for way in (-1, 1)
+        )
+        steps = float(np.clip(_GAIN * (more - less) / (abs(more) + abs(less) + 1e-9), -1, 1))
+        least = max(_ZOOMS[0], min(1, max(SMALLEST_SIDE, self._sight.detail_px) / self._size.min()))
+        size = self._size * np.clip(pose.zoom * math.exp(steps * zoom), least, _ZOOMS[1])
+        return Finding(Box.around((first + second) / 2, size), max(less, more) / self._usual_peak, pose.angle + steps * turn)
+
+    def learn(self, integral: IntegralImage, found: Finding) -> None:
+        self._frames += 1
+        self._angle = found.angle
+        self._usual_peak *= 1 + max(0.05, 1 / (self._frames + 1)) * ((found.strength or 1) - 1)
+        self._filter.learn(self._sample(integral, found.box))
+
+    def _pose(self, box: Box) -> _Pose:
+        return _Pose(np.array(box.centre), box.h / self._size[0], self._angle)
+
+    def _sample(self, integral: IntegralImage, box: Box) -> FloatArray:
+        pose = self._pose(box)
+        return self._features(self._view(integral, pose), pose)
+
+    def _view(self, integral: IntegralImage, pose: _Pose) -> tuple[FloatArray, _Pose]:
+        """The surroundings of a pose, upright, and with room to move and turn the window in."""
+        side_px, count = _SPARE * self._window_px * pose.zoom, round(_SPARE * _SAMPLES)
+        patch = integral.resample(tuple(pose.centre), (side_px, side_px), (count, count)) / self._sight.span
+        # The finest detail of a compressive picture moves with the blocks, not with the scene.
+        return cv2.GaussianBlur(patch, (0, 0), _BLUR * self._sight.detail_px * count / side_px), pose
+
+    def _features(self, view: tuple[FloatArray, _Pose], pose: _Pose) -> FloatArray:
+        patch, base = view
+        turn = _rotation(pose.angle) * pose.zoom / base.zoom
+        moved = (pose.centre - base.centre) * _SAMPLES / (self._window_px * base.zoom)
+        corner = (len(patch) - 1) / 2 + moved - turn.sum(1) * (_SAMPLES - 1) / 2
+        warp, flags = np.column_stack([turn[::-1, ::-1], corner[::-1]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return features(cv2.warpAffine(patch, warp, (_SAMPLES,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE))
+
+    def _locate(self, view: tuple[FloatArray, _Pose], pose: _Pose) -> tuple[float, FloatArray]:
+        """The height of the response's peak, and where it lies in the picture."""
+        response = self._filter.response(self._features(view, pose))
+        row, col = divmod(int((response * self._staying).argmax()), CELLS)
+        (down, rise), (across, more) = _summit(response[:, col], row), _summit(response[row], col)
+        moved = _rotation(pose.angle) @ (down, across) * (self._window_px * pose.zoom / CELLS)
+        return float(response[row, col]) + rise + more, pose.centre + moved
+
+
+def _rotation(angle: float) -> FloatArray:
+    return np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+
+
+def _summit(line: FloatArray, index: int) -> tuple[float, float]:
+    """The shift at the top of a parabola through a peak, and how far that rises above the peak."""
+    before, peak, after = line.take((index - 1, index, index + 1), mode="wrap").tolist()
+    bend = 2 * peak - before - after
+    offset = min(max((after - before) / (2 * bend), -1), 1) if bend > 0 else 0
+    return _SHIFTS[index] + offset, offset * (after - before) / 4
