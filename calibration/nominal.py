@@ -11,7 +11,7 @@ from .optics import Geometry, Optics
 def nominal(calibration: Calibration, mirrors_per_pixel: float) -> Calibration:
     """A camera centred on the DMD and square to it, at the designed scale, with no blur, shading or bent greys.
 
-    It keeps the noise and the field, and which way up the camera is, since a glance at the rig would tell that.
+    It keeps the noise, the field, the bad pixels and which way up the camera is, since a glance at the rig would tell that.
     """
     assert calibration.optics is not None
     found, shape = calibration.optics.geometry, calibration.devices.detector_shape
@@ -23,6 +23,6 @@ def nominal(calibration: Calibration, mirrors_per_pixel: float) -> Calibration:
     box = np.clip(mirrors_per_pixel / 2 + 0.5 - np.abs(np.arange(-half, half + 1)), 0, 1)
     kernels = np.zeros((6, len(box), len(box)), np.float32)
     kernels[0] = np.outer(box, box) / box.sum() ** 2
-    gain = np.full(shape, np.median(calibration.white[found.field]), np.float32)
+    gain = np.float32(np.median(calibration.white[found.field])) * (calibration.optics.gain > 0)
     optics = Optics(Geometry(mirrors, found.field), kernels, np.zeros((0, 2)), gain, found.field, np.zeros((0, *shape)))
     return replace(calibration, optics=optics, grey_response=np.linspace(0, 1, 256))

@@ -14,14 +14,14 @@ from .frame import Frame
 from .limits import MAX_FRAME_READINGS, MAX_PICTURE_PIXELS, check_limit
 from .patterns import PatternSet
 from .patterns.encoding import half_on
-from .processors.reconstruction.linear import estimate_noise
+from .processors.reconstruction.linear.noise_law import NoiseLaw, estimate_noise
 from .sensing import DenseMatrix, Matrix, Sensing
 from .sensing.matrices import stored_if_small
 
 Kind = Literal["signed", "pairs", "masks"]
 """A reading is phi x; or one of a positive and negative pair; or is taken through the mask (1 + phi) / 2."""
 
-_NOISE_SAMPLE_BLOCKS = 2000
+_NOISE_SAMPLE_BLOCKS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +32,14 @@ class Imported:
     values: FloatArray
     """(frames, ..., readings), as given."""
     pairs: bool
-    noise: float
-    """Of each of the sensing's readings: as given, or else estimated."""
+    law: NoiseLaw
+    """As given, or else estimated."""
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation in the first frame's noisiest block."""
+        variance = self[0].variance
+        return float(np.sqrt(variance.max(where=np.isfinite(variance), initial=0)))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -47,7 +53,8 @@ class Imported:
             # Meters report an overload as 9.9e37.
             values = np.where(np.abs(values) < 9e37, values, np.nan)
             readings = (_differences(values, self.sensing.exposures) if self.pairs else values).astype(np.float32)
-        variance, times_s = np.full_like(readings, self.noise**2), np.array([number, number + 1]) / 25
+        variance = np.repeat(self.law.variance(readings).astype(np.float32)[:, None], readings.shape[1], 1)
+        times_s = np.array([number, number + 1]) / 25
         return Frame(self.sensing, readings, variance, times_s, index=number).with_gaps_flagged()
 
 
@@ -75,14 +82,15 @@ def import_readings(
     check_limit("The number of pixels", height * width, MAX_PICTURE_PIXELS, "Check the positions and the block size.")
     check_limit("The number of readings in a frame", values[0].size, MAX_FRAME_READINGS, "Import a part of it.")
     sensing = Sensing(_measured_matrix(patterns, kind), (height, width), places)
-    imported = Imported(sensing, values, kind == "pairs", 0.0)
+    law = NoiseLaw.constant((noise or 0.0) * (2**0.5 if kind == "pairs" else 1), sensing.exposures)
+    imported = Imported(sensing, values, kind == "pairs", law)
     if noise is not None:
-        return replace(imported, noise=noise * 2**0.5 if imported.pairs else noise)
+        return imported
     numbers = np.unique(np.linspace(0, len(values) - 1, 1 + _NOISE_SAMPLE_BLOCKS // len(places)).astype(int))
     sample = np.concatenate([frame.readings[frame.trusted] for frame in map(imported.__getitem__, numbers.tolist())])
     if not len(sample):
         raise InputError("Every block has NaN, infinite or missing readings, so there is nothing to import.")
-    return replace(imported, noise=estimate_noise(sensing.matrix, sample))
+    return replace(imported, law=estimate_noise(sensing.matrix, sample[:: -(-len(sample) // _NOISE_SAMPLE_BLOCKS)]))
 
 
 def readings_per_block(count: int, kind: Kind) -> set[int]:

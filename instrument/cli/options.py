@@ -7,9 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from ..errors import InputError
+from ..patterns import FAMILIES
 from ..patterns.pattern_set import Block
 
-PATTERNS_HELP = "designed, gaussian, bernoulli, hadamard, fourier, refine, refine-published, or a matrix file."
+PATTERNS_HELP = f"{', '.join(FAMILIES)}, or a matrix file."
 
 RecordingPath = Annotated[Path, typer.Argument(metavar="RECORDING", help="A recording, such as run.h5.")]
 BenchName = Annotated[

@@ -32,6 +32,17 @@ def designed(block: Block = 33, count: int | None = None, *, rate: float | None 
     return PatternSet("designed", _transform("cosine", shape, functions, scales))
 
 
+def designed_coarse(block: Block = 33, count: int | None = None, *, rate: float | None = None) -> PatternSet:
+    """Designed patterns on the coarsest grid of cells that has room for them. They upload far faster to a DLPC900."""
+    shape, count = _dense_size(block, count, rate)
+    share = 1.14 * math.sqrt(count / (shape[0] * shape[1]))
+    height, width = (min(side, math.ceil(share * side)) for side in shape)
+    cells = designed((height, width), count).matrix.dense().reshape(count, height, width)
+    rows, cols = np.arange(shape[0]) * height // shape[0], np.arange(shape[1]) * width // shape[1]
+    values = cells[:, rows][:, :, cols].reshape(count, -1)
+    return PatternSet("designed-coarse", DenseMatrix(values / np.linalg.norm(values, axis=1, keepdims=True), shape))
+
+
 def gaussian(block: Block = 33, count: int | None = None, *, rate: float | None = None, seed: int = 0) -> PatternSet:
     """Random orthonormal rows. A smaller count gives the first rows of a larger one."""
     shape, count = _dense_size(block, count, rate)
@@ -117,7 +128,7 @@ def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C
 
 FAMILIES: dict[str, Callable[..., PatternSet]] = {
     family.__name__.replace("_", "-"): family
-    for family in (designed, gaussian, bernoulli, hadamard, fourier, refine, refine_published)
+    for family in (designed, designed_coarse, gaussian, bernoulli, hadamard, fourier, refine, refine_published)
 }
 
 

@@ -28,28 +28,30 @@ class Ridge:
         seen = np.ones_like(levels)
         if sensing.footprints is not None:
             seen = (sensing.footprints.weights**2).sum((1, 2))[:, None] / pixels
-        self._precondition: Operator
+        self.precondition: Operator
+        """About the inverse of forward(adjoint(·)) + `noise`, on readings."""
         if isinstance(matrix, DenseMatrix):
             vectors, powers = _gram(matrix, profile.tobytes())
             levels = levels + 1e-9 * powers[-1] / len(matrix)
             gains = (1 / (seen * powers + levels)).astype(np.float32)
-            self._precondition = lambda rows: ((rows @ vectors) * gains) @ vectors.T
+            self.precondition = lambda rows: ((rows @ vectors) * gains) @ vectors.T
         else:
             energies = matrix.basis.energies() * seen.mean()
             levels = levels + 1e-7 * energies.max() * np.abs(matrix.mix.data).max() ** 2
-            self._precondition = transform_inverse(matrix, energies, levels.mean() * profile)
-        self._noise = (levels * profile).astype(np.float32)
+            self.precondition = transform_inverse(matrix, energies, levels.mean() * profile)
+        self.noise = (levels * profile).astype(np.float32)
+        """The variance over spread², with a floor."""
         self._direct = isinstance(matrix, DenseMatrix) and sensing.footprints is None
 
     def __call__(self, readings: FloatArray, guess: FloatArray) -> FloatArray:
         sensing = self._sensing
         misfit = readings - sensing.forward(guess)
         if self._direct:
-            return guess + sensing.adjoint(self._precondition(misfit))
+            return guess + sensing.adjoint(self.precondition(misfit))
         if not isinstance(sensing.matrix, DenseMatrix):
             misfit = misfit.astype(np.float64)
         weights = conjugate_gradients(
-            lambda rows: sensing.forward(sensing.adjoint(rows)) + self._noise * rows, misfit, self._precondition, _RTOL
+            lambda rows: sensing.forward(sensing.adjoint(rows)) + self.noise * rows, misfit, self.precondition, _RTOL
         )
         return guess + sensing.adjoint(weights).astype(guess.dtype)
 

@@ -8,9 +8,8 @@ from ....arrays import FloatArray
 from ....frame import Frame
 from ....sensing import DenseMatrix
 from . import blocks, coarse, overlap, transform
-from .spectrum import estimate_noise
 
-__all__ = ["as_block_frame", "estimate", "estimate_noise"]
+__all__ = ["as_block_frame", "estimate"]
 
 
 def estimate(frame: Frame) -> FloatArray:

@@ -1,15 +1,14 @@
-"""A block's readings as uncorrelated features, and the scene's level, contrast and noise as they show there."""
+"""A block's readings as uncorrelated features, and the scene's level and contrast as they show there."""
 
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from .... import prior
 from ....arrays import FloatArray
 from ....errors import InputError
-from ....sensing import DenseMatrix, Matrix, TransformMatrix
+from ....sensing import DenseMatrix, TransformMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,28 +79,3 @@ def transform_features(matrix: TransformMatrix, readings: FloatArray) -> tuple[F
     variances = matrix.basis.prior_variances().ravel()[matrix.functions]
     flat = np.where(matrix.functions == 0, matrix.block[0] * matrix.block[1], 0)
     return coefficients / np.sqrt(variances), 1 / (gain * variances), flat / np.sqrt(variances)
-
-
-def estimate_noise(matrix: Matrix, readings: FloatArray) -> float:
-    """The likeliest standard deviation of white noise in `readings` (blocks, exposures), in their own units.
-
-    A scene fades from the strong features to the weak ones and noise does not, which tells them apart.
-    """
-    features: FloatArray
-    if isinstance(matrix, DenseMatrix):
-        found = spectrum(matrix, np.ones(len(matrix)).tobytes())
-        features, noise, flat = readings @ found.to_features, found.noise, found.flat
-    else:
-        features, noise, flat = transform_features(matrix, readings)
-    level, _ = level_and_contrast(features, np.zeros_like(features), flat)
-    power = np.mean((features - level * flat) ** 2, 0)
-    if len(noise) < 3 or not power.any():
-        return 0.0
-
-    def misfit(log_ratio: float) -> float:
-        shape = 1 + np.exp(log_ratio) * noise
-        return float(np.log(np.mean(power / shape)) + np.mean(np.log(shape)))
-
-    bounds = (-np.log(noise.max()) - 8, -np.log(noise.min()) + 4)
-    ratio = np.exp(minimize_scalar(misfit, bounds=bounds, method="bounded").x)
-    return float(np.sqrt(ratio * np.mean(power / (1 + ratio * noise))))
