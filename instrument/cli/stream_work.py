@@ -13,8 +13,9 @@ from ..streaming import Rack, Stream, Worker
 from ..streaming.results import ResultFiles
 from ..streaming.stream import describe_failure
 from ..streaming.tasks import FORMS, Task, suited_patterns
+from ..words import plural
 from . import options
-from .console import note, plural, say
+from .console import note, say
 
 Calibrated = Annotated[
     Path | None, typer.Option("--calibration", help="From muxcam calibrate. Without it, calibrate first.")

@@ -1,7 +1,7 @@
 """Test patterns and a focus figure, for setting a bench up. They need no calibration."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -69,14 +69,14 @@ def draw_pattern(name: str, shape: Shape, cell: int = 32) -> ByteArray:
     return np.broadcast_to(on, shape) * np.uint8(255)
 
 
-def sharpness(frame: Pixels) -> float:
-    """The RMS step between neighbouring pixels, in % of the mean level. A median first takes out hot pixels."""
-    clean = cv2.medianBlur(frame.astype(np.float32), 3)
+def sharpness(frame: Pixels, black: float) -> float:
+    """The RMS step between neighbouring pixels, in % of the mean light. A median first takes out hot pixels."""
+    clean = cv2.medianBlur(frame.astype(np.float32), 3) - black
     steps = sum(float(np.mean(np.diff(clean, axis=axis) ** 2)) for axis in (0, 1))
     return float(100 * np.sqrt(steps) / max(float(clean.mean()), 1e-30))
 
 
-def looks(probe: Probe, name: str, cell: int = 32, exposure_s: float | None = None) -> Iterator[Look]:
+def looks(probe: Probe, name: str, cell: int = 32, exposure_s: float | None = None) -> Generator[Look, None, None]:
     """No end of them. Without an exposure, it follows the light. The mirrors are turned off at the end."""
     if exposure_s is not None:
         fastest_timing(probe.modulator.limits, probe.detector.limits, 1, exposure_s, probe.delay_s)
@@ -88,13 +88,18 @@ def looks(probe: Probe, name: str, cell: int = 32, exposure_s: float | None = No
 
 def _held(probe: Probe, name: str, cell: int, fixed_s: float | None) -> Iterator[Look]:
     mirrors = draw_pattern(name, probe.shape, cell)
+    exposure_s = probe.timing(1, fixed_s or _FIRST_EXPOSURE_S).exposure_s
+    probe.modulator.show(np.zeros_like(mirrors))
+    time.sleep(probe.delay_s)
+    black = float(np.median(probe.detector.snap(exposure_s)))
     probe.modulator.show(mirrors)
-    exposure_s = fixed_s or probe.timing(1, _FIRST_EXPOSURE_S).exposure_s
+    time.sleep(probe.delay_s)
     while True:
         due_s = time.perf_counter() + _PERIOD_S
         frame = probe.detector.snap(exposure_s)
         fill = _fill(probe, frame)
-        yield Look(mirrors, frame, exposure_s, fill, sharpness(frame) if frame.size > 1 and fill > _FAINT else np.nan)
+        lit = frame.size > 1 and fill - black / probe.full_scale > _FAINT
+        yield Look(mirrors, frame, exposure_s, fill, sharpness(frame, black) if lit else np.nan)
         if fixed_s is None and mirrors.any():
             exposure_s = _followed(probe, exposure_s, fill)
         time.sleep(max(0.0, due_s - time.perf_counter()))

@@ -173,11 +173,11 @@ class Controller:
             except _InterruptedError:
                 pass
             except Exception as error:
-                self.events.put(Failed(error))
                 with self._changed:
                     # A change of settings that was on its way must not start the devices again.
                     if self._job is None or self.activity == "running":
                         self.activity, self._job, self._proven = "stopped", None, None
+                self.events.put(Failed(error))
 
     def _next_job(self) -> Callable[[], None] | None:
         with self._changed:

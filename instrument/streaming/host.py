@@ -47,7 +47,8 @@ class Host:
         self._urgent = urgent
         self._turn = threading.Lock()
         self._guest: Hosted | None = None
-        self._start()
+        self._sent: dict[int, Sensing] = {}
+        self._process = self._start()
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +76,7 @@ class Host:
                 raise InputError("Its process was closed, or given to another processor.")
             if request.make is not None and self._process.poll() is not None:
                 self._end()
-                self._start()
+                self._sent, self._process = {}, self._start()
             return self._exchange(request)
         finally:
             self._turn.release()
@@ -100,8 +101,7 @@ class Host:
             raise InputError(failure)
         return pickle.loads(answer)
 
-    def _start(self) -> None:
-        self._sent: dict[int, Sensing] = {}
+    def _start(self) -> subprocess.Popen[bytes]:
         # In a group of its own, it does not hear the terminal's Ctrl-C.
         apart: dict[str, Any] = {"process_group": 0}
         if sys.platform == "win32":
@@ -109,7 +109,7 @@ class Host:
             apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | priority}
         # One core is left for acquisition.
         threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, (os.cpu_count() or 1) - 1)))
-        self._process = subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -117,7 +117,8 @@ class Host:
             **apart,
         )
         if sys.platform != "win32" and not self._urgent:
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + _NICENESS)
+            os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + _NICENESS)
+        return process
 
     def _end(self) -> None:
         with suppress(OSError), self._process:

@@ -1,5 +1,6 @@
 """Pose tracking of a folder, for a host. It loads numba."""
 
+import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,9 @@ class PoseFollower(Processor[int, PoseResult]):
     """Takes the frames' numbers, in order, and reads them for itself."""
 
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
-        self._results = open_sequence(folder, **options).track()
+        sequence = open_sequence(folder, **options)
+        weakref.finalize(self, sequence.close)
+        self._results = sequence.track()
 
     def process(self, frame: int) -> PoseResult:
         return next(self._results)

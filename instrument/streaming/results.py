@@ -52,9 +52,9 @@ class ResultFiles:
                 self._begin(readout)
             if (() if readout.picture is None else readout.picture.shape) != self._shape:
                 raise InputError(f"Its pictures change size at frame {result.number}, so they do not fit one file.")
+            self._write({"frame": result.number, **readout.values, "flags": result.frame.flags.describe()})
             if readout.picture is not None:
                 self._append(readout.picture)
-            self._write({"frame": result.number, **readout.values, "flags": result.frame.flags.describe()})
 
     def _begin(self, first: Readout) -> None:
         # Pictures left by an earlier run would pass for this one's.

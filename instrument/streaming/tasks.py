@@ -38,7 +38,7 @@ class Task:
 
 
 def reconstruct(method: str | None = None) -> Task:
-    return Task("reconstruct", _reconstruction, (method,), urgent=method in (None, "linear"))
+    return Task("reconstruct", _reconstruction, (method,), urgent=method == "linear")
 
 
 def track(box: Sequence[float], tracker: str | None = None) -> Task:

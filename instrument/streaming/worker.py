@@ -109,6 +109,6 @@ def explain(error: BaseException | None) -> str:
         return str(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    places = traceback.extract_tb(error and error.__traceback__)[-1:]
+    places = traceback.extract_tb(error.__traceback__ if error else None)[-1:]
     where = "".join(f" ({Path(place.filename).name}, line {place.lineno})" for place in places)
     return f"{type(error).__name__}: {error}{where}"

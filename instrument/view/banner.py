@@ -14,7 +14,9 @@ _COLOURS = {"note": "#1d3f5c", "warning": "#614312", "error": "#74211c"}
 
 class Banner(QFrame):
     def __init__(self) -> None:
-        super().__init__(objectName="banner", visible=False)
+        super().__init__()
+        self.setObjectName("banner")
+        self.hide()
         self.kind: Kind | None = None
         self.message = Label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QProgressBar, QSizePolicy
+from PySide6.QtWidgets import QFileDialog, QSizePolicy
 
 from ...calibration import Calibration, CalibrationError
 from ...calibration.model import Devices
@@ -12,19 +12,19 @@ from ...drivers import SettingsError
 from ..acquisition import Acquisition
 from ..arrays import FloatArray
 from ..bench import Bench
-from ..cli.console import duration, plural
 from ..errors import InputError
 from ..streaming import Arrival, Choices, Controller, QueuedRecorder
 from ..streaming.controller import Calibrated, Event, Failed, LongUpload, Refused
 from ..streaming.tasks import Task
 from ..streaming.worker import explain
+from ..words import duration, plural
 from . import theme
 from .align_page import AlignPage
 from .calibrate_page import CalibratePage, draw_report
 from .settings import SettingsForm
 from .snapshots import fresh_name
 from .stream_window import StreamWindow
-from .widgets import Label, button, row
+from .widgets import Label, bar, button, row
 
 _SLOW_FRAME_S = 1.5
 """A frame that takes longer than this gets a progress bar."""
@@ -74,7 +74,7 @@ class BenchWindow(StreamWindow):
             return super().snapshot_source()
         look = self.align_page.look
         if self.pages.currentWidget() is self.align_page and look is not None and look.frame.size > 1:
-            return look.frame, (0, self.controller.bench.detector.limits.full_scale)  # type: ignore[return-value]
+            return look.frame, (0, self.controller.bench.detector.limits.full_scale)
         return None
 
     def arrived(self, arrival: Arrival) -> None:
@@ -111,7 +111,7 @@ class BenchWindow(StreamWindow):
         self.calibrate = button("Calibrate", self._calibrate, "You will need a lens cap and a white card")
         self.choose_folder = button("Folder…", self._choose_folder, "Where recordings and snapshots go")
         self.destination = Label(colour=theme.FAINT).yielding()
-        self.progress = QProgressBar(maximumWidth=220, maximumHeight=16, visible=False)
+        self.progress = bar(1)
         self.record.setObjectName("record")
         self.add_button(self.start, "F5")
         self.add_button(self.record, "Ctrl+R")
@@ -139,7 +139,7 @@ class BenchWindow(StreamWindow):
             case LongUpload(choices, seconds, every_pass):
                 text = (
                     f"Uploading these patterns will take about {duration(seconds)}{', for every pass' * every_pass}. "
-                    "A lower rate, binary patterns such as hadamard, or --mirrors-per-pixel 4 would shorten it."
+                    "The designed-coarse family, a lower rate, or --mirrors-per-pixel 4 would shorten it."
                 )
                 self._displayed, self.failure = None, self.failure or SettingsError(text)
                 self.banner.say(text, "warning", ("Upload anyway", partial(self.controller.start, choices, True)))
@@ -209,7 +209,7 @@ class BenchWindow(StreamWindow):
                 self.fail(recorder.error)
             elif recorder.saved:
                 self.banner.say(f"Saved {plural(recorder.saved, 'frame')} to {recorder.path}.")
-            else:
+            elif self.banner.kind is None:
                 self.banner.say("Nothing was recorded, since no frame was finished in that time.", "warning")
         if self._recorders:
             latest = self._recorders[-1]

@@ -22,7 +22,8 @@ def block_edges(geometry: Geometry, sensing: Sensing) -> FloatArray:
     middle, spread = known.mean(0), known.std(0)
 
     def cubics(places: FloatArray) -> FloatArray:
-        terms = polyvander2d(*np.moveaxis((places - middle) / spread, -1, 0), [3, 3])
+        scaled = (places - middle) / spread
+        terms = polyvander2d(scaled[..., 0], scaled[..., 1], [3, 3])
         return np.asarray(terms[..., np.indices((4, 4)).sum(0).ravel() <= 3])
 
     return np.asarray(cubics(mirrors) @ np.linalg.lstsq(cubics(known), pixels[:, ::-1] + 0.5)[0])

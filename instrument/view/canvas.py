@@ -36,8 +36,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self._zoomed = False
         self.box.sigRangeChangedManually.connect(lambda: setattr(self, "_zoomed", True))
-        self.box.sigResized.connect(lambda: self._zoomed or self.fit())
-        self.scene().sigMouseClicked.connect(lambda event: event.double() and self.fit())
+        self.box.sigResized.connect(lambda: None if self._zoomed else self.fit())
+        self.scene().sigMouseClicked.connect(lambda event: self.fit() if event.double() else None)
 
     def draw(self, picture: Any, levels: tuple[float, float] | None) -> None:
         """None keeps the levels."""

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ...calibration import Calibration
 from ...drivers.arrays import Pixels
@@ -12,7 +12,7 @@ from ..sensing import Sensing
 from . import theme
 from .block_map import block_edges
 from .canvas import Canvas, Image, Plot
-from .widgets import Label, heading, row
+from .widgets import Label, checkbox, heading, row
 
 _MARK_COLOURS = np.array([(0, 0, 0, 0), (255, 40, 40, 255)], np.uint8)
 _MOST_POINTS = 1000
@@ -26,7 +26,7 @@ class DetectorPanel(QWidget):
         self.blocks = self.canvas.add_lines((77, 178, 255, 110))
         self.saturated = Image()
         self.canvas.box.addItem(self.saturated, ignoreBounds=True)
-        self.mapped = QCheckBox("Block map", checked=True, visible=False)
+        self.mapped = checkbox("Block map", True)
         self.mapped.toggled.connect(self.blocks.setVisible)
         self._views = QStackedWidget()
         self._views.addWidget(self.canvas)
@@ -37,6 +37,7 @@ class DetectorPanel(QWidget):
         layout.addWidget(row(self.title, None, self.mapped))
         layout.addWidget(self._views, 1)
         layout.addWidget(self.caption)
+        self.mapped.hide()
 
     def draw(self, frame: Frame, all_on: Pixels | None, calibration: Calibration | None) -> None:
         """`all_on` is the detector's view with every mirror on, if that is known."""

@@ -38,7 +38,7 @@ class DragBox(pg.ViewBox):  # type: ignore[misc]
         self._outline.setRect(box)
         self._outline.setVisible(not event.isFinish())
         if event.isFinish():
-            self.dragged.emit(*box.getRect())
+            self.dragged.emit(box.x(), box.y(), box.width(), box.height())
 
 
 class Mark:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
 from . import theme
 from .canvas import Canvas
-from .widgets import Label, heading, row
+from .widgets import Label, checkbox, heading, row
 
 _FOLLOW_S = 0.4
 """Patterns change far faster than an eye can follow, and a flickering panel is tiring."""
@@ -20,8 +20,11 @@ class PatternPanel(QWidget):
     def __init__(self, live: bool) -> None:
         super().__init__()
         self.canvas, self.caption = Canvas(), Label(colour=theme.FAINT).yielding()
-        self.following = QCheckBox("Follow", checked=live, toolTip="Sample the pattern that is on the mirrors")
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=0, toolTip="Look through the patterns")
+        self.following = checkbox("Follow", live, "Sample the pattern that is on the mirrors")
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(0)
+        self.slider.setToolTip("Look through the patterns")
+        self.slider.setMinimumWidth(140)
         self.slider.valueChanged.connect(self._draw)
         self.slider.actionTriggered.connect(lambda: self.following.setChecked(False))
         self._tile: Callable[[int], Any] | None = None

@@ -4,17 +4,19 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QCheckBox, QGraphicsRectItem, QGridLayout, QTabBar, QWidget
+from PySide6.QtCore import QPointF, Qt, QTimer
+from PySide6.QtWidgets import QGraphicsRectItem, QGridLayout, QTabBar, QWidget
 from scipy.ndimage import map_coordinates
 
-from ..arrays import FloatArray
+from ..arrays import BoolArray, FloatArray
 from ..files.pictures import viewing_range
 from . import theme
 from .canvas import Canvas, Plot
 from .marks import DragBox
-from .widgets import Label, button, row
+from .widgets import Label, button, checkbox, row
 
+DETAILS_MS = 120
+"""The plots cost more to draw than the picture, so they are redrawn no more often than this."""
 _SAMPLES_ACROSS = 200
 _STEADY = 0.08
 """Automatic levels stay until they are out by this share, so that noise does not make the picture flicker."""
@@ -27,8 +29,8 @@ class PicturePanel(QWidget):
         self.drag = DragBox()
         self.canvas = Canvas(self.drag)
         self.tabs = QTabBar(drawBase=False, expanding=False)
-        self.auto = QCheckBox("Auto levels", checked=True, toolTip="Drag the histogram's edges to set your own")
-        self.profiled = QCheckBox("Profile", checked=True, toolTip="Drag the line, or its ends, on the picture")
+        self.auto = checkbox("Auto levels", True, "Drag the histogram's edges to set your own")
+        self.profiled = checkbox("Profile", True, "Drag the line, or its ends, on the picture")
         self.cursor_text = Label(colour=theme.FAINT).yielding()
         self.profile = Plot("pixels along the line", "value", theme.AMBER)
         self.line = pg.LineSegmentROI([(0, 0), (1, 0)], pen=pg.mkPen(255, 177, 61, 150), handlePen=theme.AMBER)
@@ -36,13 +38,16 @@ class PicturePanel(QWidget):
         self._backdrop = QGraphicsRectItem()
         self._waiting = Label(colour=theme.FAINT, wrap=True)
         self._pointer: QPointF | None = None
-        self._levelling = False
+        self._measured: BoolArray | None = None
+        self._levelling = self._stale = False
+        self._rest = QTimer(self, singleShot=True, interval=DETAILS_MS)
+        self._rest.timeout.connect(self._draw_details)
         self._dress()
         self._lay_out()
         self.canvas.scene().sigMouseMoved.connect(self._point_at)
         self.line.sigRegionChanged.connect(self._draw_profile)
         self.profiled.toggled.connect(self._show_profile)
-        self.auto.toggled.connect(lambda on: on and self._level(afresh=True))
+        self.auto.toggled.connect(lambda: self._level(afresh=True))
         self.histogram.item.sigLevelsChanged.connect(lambda: self._levelling or self.auto.setChecked(False))
 
     @property
@@ -54,10 +59,13 @@ class PicturePanel(QWidget):
         """Shown until there is a picture."""
         self._waiting.say(message)
 
-    def draw(self, picture: FloatArray) -> None:
+    def draw(self, picture: FloatArray, measured: BoolArray | None = None) -> None:
+        """Pixels that were not `measured` are left out of the histogram."""
         resized = self.picture is None or self.picture.shape != picture.shape
         self.picture = picture
-        self._level(afresh=resized)
+        self._measured = measured if measured is not None and measured.shape == picture.shape[:2] else None
+        if resized:
+            self._level(afresh=True)
         self.canvas.draw(picture, self.levels)
         self._backdrop.setVisible(bool(np.isnan(picture.sum())))
         if resized:
@@ -65,8 +73,10 @@ class PicturePanel(QWidget):
             self._backdrop.setRect(self.canvas.image.boundingRect())
             self.place_line((0.5, len(picture) // 2 + 0.5), (picture.shape[1] - 0.5, len(picture) // 2 + 0.5))
             self._show_profile(self.profiled.isChecked())
-        self._draw_profile()
         self._read_out()
+        self._stale = True
+        if not self._rest.isActive():
+            self._draw_details()
 
     def place_line(self, *ends: tuple[float, float]) -> None:
         """Both are x, y."""
@@ -111,12 +121,20 @@ class PicturePanel(QWidget):
         grid.setColumnStretch(0, 1)
         self._read_out()
 
+    def _draw_details(self) -> None:
+        if self._stale:
+            self._stale = False
+            self._level(afresh=False)
+            self._draw_profile()
+            self._rest.start()
+
     def _level(self, afresh: bool) -> None:
         if self.picture is None:
             return
         step = max(1, max(self.picture.shape) // _SAMPLES_ACROSS)
         sample = self.picture[::step, ::step]
-        values = sample[np.isfinite(sample) & (sample != 0)].astype(float)
+        sample = sample if self._measured is None else sample[self._measured[::step, ::step]]
+        values = sample[np.isfinite(sample)].astype(float)
         if not values.size:
             return
         counts, edges = np.histogram(values, 96)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PySide6.QtWidgets import QGridLayout, QProgressBar, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from ..arrays import FloatArray, Shape
 from ..files.pictures import viewing_range
@@ -18,7 +18,7 @@ from ..streaming.tasks import Task
 from . import theme
 from .canvas import Canvas
 from .transport import Transport
-from .widgets import Label, column, heading
+from .widgets import Label, bar, column, heading
 from .window import Window
 
 _SIDES = np.array([JOINTS[joint][0] if JOINTS[joint][0] in "LR" else "" for _, joint in BONES])
@@ -67,7 +67,8 @@ class PoseWindow(Window):
         self._resources.callback(self.player.close)
         self.tiles = [CameraTile() for _ in sequence.cameras]
         self.transport, self.state = Transport(self.player), Label().yielding()
-        self.progress = QProgressBar(maximum=len(sequence), format="Tracked %v of %m", maximumWidth=260)
+        self.progress = bar(len(sequence))
+        self.progress.setFormat("Tracked %v of %m")
         self._lay_out([camera.name for camera in sequence.cameras], sequence.cameras[0].shape)
         if sequence.notes:
             self.banner.say("\n".join(sequence.notes))
@@ -96,7 +97,7 @@ class PoseWindow(Window):
         for place, tile in enumerate(self.tiles):
             if arrival is not self._drawn[0]:
                 tile.draw_picture(arrival.frame[place])
-            tile.draw_skeleton(result and result.segments_px[place], bool(result and result.lost))
+            tile.draw_skeleton(result.segments_px[place] if result else None, bool(result and result.lost))
         self._drawn = arrival, result
         if result is None:
             self.state.say("The tracker has not reached this frame.", theme.FAINT)

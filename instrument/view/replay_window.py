@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ...calibration import Calibration
 from ...drivers.arrays import Pixels
-from ..cli.console import duration
 from ..frame import Frame
 from ..recording import Recording, Segment
 from ..recording.summary import summarise
 from ..streaming import Arrival, Player, tasks
 from ..streaming.tasks import Task
+from ..words import duration, plural
 from . import theme
 from .stream_window import StreamWindow
 from .transport import Transport
@@ -112,10 +112,11 @@ class ReplayWindow(StreamWindow):
         about, segments = self._summaries[place], len(self._summaries)
         lines = [
             f"Segment {place}, of 0 to {segments - 1}" * (segments > 1),
-            f"{about['patterns']:,} {about['family'] or 'imported'} patterns ({about['rate']:.1%})",
+            f"{plural(about['patterns'], 'pattern')} ({about['rate']:.1%})",
+            about["family"] and f"Family: {about['family']}",
             f"Blocks of {about['block'][0]} × {about['block'][1]}",
             about["encoding"] and f"{about['exposures']:,} exposures ({about['encoding']}, {about['bits']}-bit)",
             about["exposure_s"] and f"{duration(about['exposure_s'])} each",
-            (about["average"] or 1) > 1 and f"Average of {about['average']:,} passes",
+            f"Average of {about['average']} passes" * ((about["average"] or 1) > 1),
         ]
         return "\n".join(filter(None, lines))

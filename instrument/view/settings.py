@@ -4,15 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from ..acquisition import Acquisition
-from ..cli.console import duration, plural
 from ..limits import MAX_BLOCK_SIDE
 from ..patterns import FAMILIES, PatternSet
 from ..streaming import Choices
+from ..words import duration, plural
 from . import theme
-from .widgets import Form, Label, NumberBox, choice, whole_number
+from .widgets import Form, Label, NumberBox, checkbox, choice, whole_number
 
 _SETTLE_MS = 350
 """A burst of clicks on an arrow is one change, since each costs an upload."""
@@ -24,7 +24,7 @@ class Exposure(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.ms = NumberBox(0.001, 60_000, " ms", "Of each pattern")
-        self.auto = QCheckBox("Auto", checked=True, toolTip="As long as the light allows")
+        self.auto = checkbox("Auto", True, "As long as the light allows")
         self.ms.setEnabled(False)
         self.auto.toggled.connect(lambda on: self.ms.setEnabled(not on))
         self.auto.clicked.connect(self.changed)

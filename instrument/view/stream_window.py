@@ -1,5 +1,6 @@
 """What the bench's window and a recording's share: the picture, the panels beside it, and the processors."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from .detector import DetectorPanel
 from .figures import Figures
 from .marks import Mark
 from .pattern import PatternPanel
-from .picture import PicturePanel
+from .picture import DETAILS_MS, PicturePanel
 from .snapshots import save_snapshot
 from .tools import Tools
 from .widgets import Label, button, column
@@ -36,6 +37,7 @@ class StreamWindow(Window):
         """Whose picture is on show."""
         self.marks: dict[str, Mark] = {}
         self._arrival: Arrival | None = None
+        self._panels_due_s = 0.0
         self.results: dict[str, Result] = {}
         """Each processor's latest, as drawn."""
         self.statusBar().addWidget(self.state, 1)
@@ -44,7 +46,7 @@ class StreamWindow(Window):
         self.picture.tabs.currentChanged.connect(lambda: self.picture.auto.setChecked(True))
         self.picture.drag.dragged.connect(self._track)
         self.tools.armed.connect(self._arm)
-        for task in {task.name: task for task in (tasks.reconstruct(), *started)}.values():
+        for task in {task.name: task for task in (tasks.reconstruct("linear"), *started)}.values():
             self.tools.start(task)
 
     @property
@@ -53,7 +55,9 @@ class StreamWindow(Window):
 
     def add_main_page(self, form: QWidget) -> QWidget:
         """`form` goes above the processors' controls."""
-        side = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame, minimumWidth=self.side_px)
+        side = QScrollArea(widgetResizable=True)
+        side.setFrameShape(QFrame.Shape.NoFrame)
+        side.setMinimumWidth(self.side_px)
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         side.setWidget(column(form, self.tools, None))
         panels = QSplitter(Qt.Orientation.Vertical, handleWidth=12)
@@ -82,8 +86,9 @@ class StreamWindow(Window):
 
     def refresh(self) -> None:
         super().refresh()
-        if (arrival := self.stream.latest) is not None and arrival is not self._arrival:
-            self._arrival = arrival
+        due = not self._live or time.monotonic() >= self._panels_due_s
+        if due and (arrival := self.stream.latest) is not None and arrival is not self._arrival:
+            self._arrival, self._panels_due_s = arrival, time.monotonic() + DETAILS_MS / 1e3
             self.figures.arrived(arrival)
             self.arrived(arrival)
         results = {name: result for name, worker in self.rack.workers.items() if (result := worker.latest)}
@@ -95,7 +100,8 @@ class StreamWindow(Window):
         chosen = results.get(self.picture.tabs.tabData(self.picture.tabs.currentIndex()))
         if chosen is not None and chosen is not self.drawn and chosen.value.picture is not None:
             self.drawn = chosen
-            self.picture.draw(chosen.value.picture)
+            sensing = chosen.frame.sensing
+            self.picture.draw(chosen.value.picture, sensing.crop(sensing.measured))
             self.figures.drawn(chosen, self._live)
         self.tools.describe(readouts)
         self.snapshot.setEnabled(self.snapshot_source() is not None)
@@ -107,7 +113,7 @@ class StreamWindow(Window):
         linear = self.rack.tasks[worker.name].urgent
         self.tools.stop(worker.name)
         if worker.name == "reconstruct" and not linear:
-            self.tools.start(tasks.reconstruct())
+            self.tools.start(tasks.reconstruct("linear"))
 
     def _draw_marks(self, readouts: dict[str, Readout]) -> None:
         for name in readouts.keys() - self.marks.keys():

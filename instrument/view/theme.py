@@ -1,5 +1,7 @@
 """Dark colours, since the room is often dark, and a bright screen is stray light."""
 
+from functools import cache
+
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
@@ -27,7 +29,9 @@ QStatusBar QLabel {{ padding: 3px 8px; }}
 """
 
 
+@cache
 def apply() -> None:
+    """Once, since a change of style redraws every widget."""
     palette = QPalette(QColor("#383c42"), QColor(PANEL))
     role = QPalette.ColorRole
     for place in (role.WindowText, role.Text, role.ButtonText):

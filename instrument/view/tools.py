@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QProgressBar, QWidget
+from PySide6.QtWidgets import QFileDialog, QFormLayout, QWidget
 
 from ..processors.reconstruction import METHODS
 from ..processors.tracking import DEFAULT_TRACKER, TRACKERS
 from ..streaming import Rack, Readout, tasks
 from ..streaming.tasks import Task
 from . import theme
-from .widgets import Form, Label, button, choice, row, whole_number
+from .widgets import Form, Label, bar, button, checkbox, choice, row, whole_number
 
 _MOST_SCORES = 5
 
@@ -26,7 +26,7 @@ class Tools(Form):
         self.tracker = choice(TRACKERS, "The tracker for the next box")
         self.tracker.setCurrentText(DEFAULT_TRACKER)
         self.track = button("Drag a box", self._track_clicked, "Then drag over the object in the picture", True)
-        self.filtered = QCheckBox(toolTip="Straight from the readings, by their integral image")
+        self.filtered = checkbox("", False, "Straight from the readings, by their integral image")
         self.filter_kind = choice(tasks.FILTER_KINDS, "The mean over a box, or a Haar feature")
         self.filter_size = whole_number(1, 999, 7, " px", "The side of the box")
         self.model = button("Open a model…", self._model_clicked, "Of actions or of still targets, from muxcam actions")
@@ -53,7 +53,8 @@ class Tools(Form):
     def match_rack(self) -> None:
         """Set the controls to what is running."""
         running = {name: task.arguments for name, task in self._rack.tasks.items()}
-        self.method.setCurrentText(running.get("reconstruct", (None,))[0] or METHODS[0])
+        if "reconstruct" in running:
+            self.method.setCurrentText(running["reconstruct"][0] or METHODS[0])
         self.filtered.setChecked(False)
         if "box-filter" in running:
             self.filter_size.setValue(running["box-filter"][0])
@@ -112,12 +113,11 @@ class _Scores(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.bars = [(Label(), QProgressBar(maximum=100, maximumHeight=16)) for _ in range(_MOST_SCORES)]
+        self.bars = [(Label(), bar(100)) for _ in range(_MOST_SCORES)]
         self._rows = QFormLayout(self, verticalSpacing=2)
         self._rows.setContentsMargins(0, 0, 0, 0)
-        for label, bar in self.bars:
-            bar.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            self._rows.addRow(label, bar)
+        for label, score in self.bars:
+            self._rows.addRow(label, score)
         self.draw(Readout())
 
     def draw(self, readout: Readout) -> None:
@@ -126,9 +126,9 @@ class _Scores(QWidget):
         names = [name for name in scores if name in best]
         for place in range(_MOST_SCORES):
             self._rows.setRowVisible(place, place < len(names))
-        for name, (label, bar) in zip(names, self.bars, strict=False):
+        for name, (label, score) in zip(names, self.bars, strict=False):
             label.say(label.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 110))
-            bar.setValue(round(100 * scores[name]))
+            score.setValue(round(100 * scores[name]))
 
 
 def _brief(cell: object) -> str:

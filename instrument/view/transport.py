@@ -22,7 +22,8 @@ class Transport(QWidget):
         self._player, last = player, player.count - 1
         self.play = button("Play", self._play, "Play every frame, or pause")
         self.play.setMinimumWidth(90)
-        self.slider = _Slider(Qt.Orientation.Horizontal, maximum=last, toolTip="Scrub through the frames")
+        self.slider = _Slider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(last)
         self.number = whole_number(0, last, 0, "", "The frame, counted from 0")
         self.slider.valueChanged.connect(player.seek)
         self.slider.sliderPressed.connect(player.pause)

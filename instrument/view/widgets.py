@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QPalette, QValidator
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
     QGroupBox,
     QHBoxLayout,
     QLabel,
+    QProgressBar,
     QPushButton,
     QSizePolicy,
     QSpinBox,
@@ -65,6 +67,19 @@ def button(text: str, clicked: Callable[[], object], tip: str = "", checkable: b
     return made
 
 
+def checkbox(text: str, checked: bool, tip: str = "") -> QCheckBox:
+    made = QCheckBox(text)
+    made.setChecked(checked)
+    made.setToolTip(tip)
+    return made
+
+
+def bar(most: int, widest_px: int = 240) -> QProgressBar:
+    made = QProgressBar(maximum=most, alignment=Qt.AlignmentFlag.AlignCenter)
+    made.setMaximumSize(widest_px, made.fontMetrics().height() + 2)
+    return made
+
+
 def choice(items: Iterable[str], tip: str = "") -> QComboBox:
     box = _field(QComboBox(), tip)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -94,7 +109,7 @@ class NumberBox(QDoubleSpinBox):
     def valueFromText(self, text: str) -> float:
         return super().valueFromText(self._local(text))
 
-    def validate(self, text: str, position: int) -> object:
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
         return super().validate(self._local(text), position)
 
     def _local(self, text: str) -> str:
@@ -119,7 +134,8 @@ class Form(QGroupBox):
 
     def add(self, name: str, field: QWidget) -> None:
         """The labels of all forms have one width, so that their fields line up."""
-        label = QLabel(name, minimumWidth=self.fontMetrics().horizontalAdvance("Test pattern"))
+        label = QLabel(name)
+        label.setMinimumWidth(self.fontMetrics().horizontalAdvance("Test pattern"))
         self.rows.addRow(label, field)
 
 

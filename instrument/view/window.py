@@ -34,7 +34,9 @@ class Window(QMainWindow):
 
     def __init__(self, name: str) -> None:
         theme.apply()
-        super().__init__(windowTitle=f"{name} – muxcam", styleSheet=theme.STYLE)
+        super().__init__()
+        self.setWindowTitle(f"{name} – muxcam")
+        self.setStyleSheet(theme.STYLE)
         self.failure: BaseException | None = None
         """The first thing that went wrong."""
         self._resources = ExitStack()
@@ -48,8 +50,8 @@ class Window(QMainWindow):
         self.toolbar = QToolBar(movable=False)
         self.toolbar.toggleViewAction().setVisible(False)
         self.addToolBar(self.toolbar)
-        self.setCentralWidget(QWidget())
-        layout = QVBoxLayout(self.centralWidget())
+        self.setCentralWidget(middle := QWidget())
+        layout = QVBoxLayout(middle)
         layout.setContentsMargins(8, 0, 8, 0)
         layout.addWidget(self.banner)
         layout.addWidget(self.pages, 1)
@@ -106,7 +108,7 @@ class Window(QMainWindow):
             path = screenshot and check_destination(screenshot, SCREENSHOT_SUFFIXES)
             if frames is not None:
                 self.play_unattended(frames)
-                watch.timeout.connect(lambda: (self.failure or self.has_shown(frames)) and loop.quit())
+                watch.timeout.connect(lambda: loop.quit() if self.failure or self.has_shown(frames) else None)
                 watch.start()
             self.show()
             with _signals_calling(lambda: QTimer.singleShot(0, self.close)), _collector_spared():
@@ -118,6 +120,7 @@ class Window(QMainWindow):
         finally:
             watch.stop()
             self.close()
+            self.deleteLater()
         if self._close_error is not None:
             raise self._close_error
 

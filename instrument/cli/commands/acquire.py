@@ -15,9 +15,10 @@ from ...frame import Flag
 from ...streaming import Choices, Stream
 from ...streaming.controller import LONG_UPLOAD_S
 from ...streaming.tasks import parse_tasks
+from ...words import describe_flagged, duration, plural
 from .. import options, stream_work
 from ..bench_work import bench_progress, calibrate_first
-from ..console import describe_flagged, duration, note, plural, progress_bar, say
+from ..console import note, progress_bar, say
 from . import BENCH
 
 
@@ -110,8 +111,9 @@ def _confirm_upload(run: Acquisition, frames: int) -> None:
         return
     again = f", because every pass takes {run.uploads} uploads" if run.uploads > 1 else ""
     warning = (
-        f"Uploading will take about {duration(seconds)}{again}. Fewer patterns, binary ones (--bits 1) or several "
-        "mirrors per pattern pixel (--mirrors-per-pixel 4) would shorten it."
+        f"Uploading will take about {duration(seconds)}{again}. Patterns that compress well (--patterns "
+        "designed-coarse), fewer patterns, binary ones (--bits 1) or several mirrors per pattern pixel "
+        "(--mirrors-per-pixel 4) would shorten it."
     )
     if not sys.stdin.isatty():
         raise SettingsError(f"{warning} To go ahead as it is, give --yes.")

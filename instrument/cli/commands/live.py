@@ -42,7 +42,7 @@ def live(
     block: options.BlockSize = None,
     rate: options.Rate = None,
     count: options.Count = None,
-    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
+    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}. Usually linear.")] = None,
     process: stream_work.Process = None,
     scene: stream_work.Scene = None,
     fit: stream_work.Fit = False,
@@ -68,7 +68,7 @@ def live(
     same_axes: Annotated[bool, typer.Option("--same-axes", help="As for pose track.", rich_help_panel=_POSE)] = False,
 ) -> None:
     """Watch a bench in a window: align, calibrate, record and track. Or scrub through a recording."""
-    tasks = [reconstruct(method), *parse_tasks(process or [])]
+    tasks = [reconstruct(method or "linear"), *parse_tasks(process or [])]
     if method is not None and method not in METHODS:
         raise InputError(f"There is no reconstruction method '{method}'. Choose from {', '.join(METHODS)}.")
     if screenshot is not None:

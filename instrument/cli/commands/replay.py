@@ -8,8 +8,9 @@ import typer
 from ...errors import InputError
 from ...recording import Recording
 from ...streaming.tasks import FORMS, parse_tasks
+from ...words import describe_flagged
 from .. import options, stream_work
-from ..console import describe_flagged, note, track
+from ..console import note, track
 from . import PROCESS
 
 
