@@ -13,6 +13,8 @@ Energy = Callable[[FloatArray, float], FloatArray]
 """Of states (n, d), given the share of the layers that came before this one. Lower is likelier."""
 
 _VELOCITY_GAIN = 0.6
+_SCOUTING = (0.4, 0.6)
+"""How far through the annealing the scouting layers come."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,14 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Each is (d,)."""
+    """Each array is (d,)."""
 
     lowest: FloatArray
     highest: FloatArray
     groups: IntArray
     """Values with the same number, counted from 0, are exchanged together."""
+    loose: tuple[int, ...] = ()
+    """Groups that hardly affect each other, to be scouted. One that is named twice gets twice the particles."""
 
 
 class AnnealedFilter:
@@ -63,8 +67,14 @@ class AnnealedFilter:
         settings, space = self._settings, self._space
         particles = self._particles + self._velocity * sum(settings.momentum**n for n in range(1, min(elapsed, 8) + 1))
         noise = noise * min(elapsed, 4)
+        estimate = self.estimate
+        scouting = {int(share * settings.layers) for share in _SCOUTING if space.loose and settings.layers >= 5}
         for layer in range(settings.layers):
             progress = layer / settings.layers
+            if layer in scouting:
+                step = self._scouted(estimate, noise, energy, progress)
+                estimate, particles = estimate + step, particles + step
+                continue
             cooled = noise * settings.cooling ** min(layer, 10 * progress)
             particles = particles + self._generator.standard_normal(particles.shape) @ cooled
             particles = particles.clip(space.lowest, space.highest)
@@ -78,6 +88,23 @@ class AnnealedFilter:
         self._velocity += gain * ((estimate - self.estimate) / elapsed - self._velocity)
         self._particles, self.estimate = particles, estimate
         return self.estimate
+
+    def _scouted(self, estimate: FloatArray, noise: FloatArray, energy: Energy, progress: float) -> FloatArray:
+        """The step to the best value found for each loose group, when each particle moves one group alone.
+
+        A forearm is too small a part of the energy to escape a false minimum while everything else moves too.
+        """
+        space, shape = self._space, self._particles.shape
+        owners = np.resize(space.loose, shape[0])
+        # Long tails, so that some particles change one value a lot and leave the others be.
+        draws = self._generator.standard_normal(shape) * self._generator.lognormal(0.2, 0.8, shape)
+        trials = estimate + (draws @ noise) * (owners[:, None] == space.groups)
+        trials[0] = estimate
+        trials = trials.clip(space.lowest, space.highest)
+        energies = energy(trials, progress)
+        gains = np.where(owners == np.unique(owners)[:, None], energies - energies[0], 0)
+        best = gains.argmin(1)[gains.min(1) < 0]
+        return np.asarray((trials[best] - estimate).sum(0))
 
     def _offspring(self, particles: FloatArray, weights: FloatArray) -> FloatArray:
         """Systematic resampling, then an exchange of whole groups between the survivors."""

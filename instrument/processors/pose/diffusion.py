@@ -10,8 +10,8 @@ _STIFFNESS = 0.4
 """Near 0, the search follows every combination of angles that leaves the body in place. Large, it follows none."""
 _STRAIGHT = np.array([0.2, 0.2, 0.4, 0.4])
 """The sine of a bend below which a limb's twist hardly shows. A foot gives a leg's away."""
-_TRUSTED_MATCH = 0.85
-_DOUBT = 4.0
+_TRUSTED_MATCH = 0.5
+_DOUBT = 6.0
 
 
 def diffusion(body: Body, pose: FloatArray, limb_matches: FloatArray) -> FloatArray:
@@ -20,7 +20,7 @@ def diffusion(body: Body, pose: FloatArray, limb_matches: FloatArray) -> FloatAr
     steps[:3] *= body.scale
     steps[TWISTS] /= np.hypot(np.sin(pose[BENDS]), _STRAIGHT)
     # A limb that has slipped off the subject is looked for further away.
-    doubts = np.nan_to_num(_TRUSTED_MATCH - limb_matches).clip(0, 0.6)
+    doubts = np.nan_to_num(_TRUSTED_MATCH - limb_matches).clip(0, 0.4)
     steps *= 1 + _DOUBT * np.array([0, 0, *doubts])[GROUPS]
     # Turning the torso alone would swing every limb off the subject, so each angle moves with those that undo it.
     capsules = body.capsules(pose + 1e-4 * np.eye(len(pose) + 1, len(pose), -1))

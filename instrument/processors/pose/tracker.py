@@ -26,12 +26,16 @@ Likelihood = Literal["full", "compressive", "multilevel", "block"]
 Observations = tuple[Frame | FloatArray, ...]
 T = TypeVar("T")
 
-_STRIPS_PER_BODY = 90
+_STRIPS_PER_BODY = 75
 _USUAL_HEIGHT_MM = 1750
 _FIRST_SEARCH = 3
 """How much further the torso is looked for in the second frame, when its speed is still unknown."""
 _LEAST_MATCH = 0.25
 _PAPER_FRAMES = 1260
+_SPACE = Space(LOWEST, HIGHEST, GROUPS, loose=(2, 3, 2, 3, 4, 5))
+"""The limbs are scouted, and the arms twice as hard as the legs."""
+_PARTS = np.array([LIMB_OF_CAPSULE >= -1, *(limb == LIMB_OF_CAPSULE for limb in range(len(LIMBS)))])
+"""The capsules of the whole body, and of each limb."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +62,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
     The first call must show the subject at `first_joints_mm` (15, 3): it learns the body there. `backgrounds` are
     pictures of the empty scene, in the same units; if any is grey, all tracking is. `measurements` is the M of
     `compressive`, by default from Lemma 1 for a run of `frames`. The body is drawn in strips of `strip` rows, by
-    default the power of 2 that makes it about 90 strips tall.
+    default the power of 2 that makes it about 75 strips tall.
     """
 
     needs_continuity = True
@@ -89,7 +93,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
         self.body = Body(skeleton, USUAL_BUILD)
         self._colour = all(background.ndim == 3 for background in backgrounds)
         motion, projections = np.random.default_rng(seed).spawn(2)
-        self._filter = AnnealedFilter(pose, Space(LOWEST, HIGHEST, GROUPS), settings, motion)
+        self._filter = AnnealedFilter(pose, _SPACE, settings, motion)
         self._views = [self._view(*pair, strip, projections) for pair in zip(cameras, backgrounds, strict=True)]
         self._pace = float(np.clip(60 / fps, 0.5, 3))
         workers = min(len(cameras), numba.config.NUMBA_NUM_THREADS)
@@ -174,12 +178,11 @@ class PoseTracker(Processor[Observations, PoseResult]):
 
     def _evidence(self, view: View) -> FloatArray:
         """For the body and then each limb: how much drawing it shortens the distance, and how much it should."""
-        capsules = np.repeat(self.body.capsules(self._filter.estimate[None]), 2 + len(LIMBS), 0)
-        capsules[1, ..., 3] = 0
-        for limb in range(len(LIMBS)):
-            capsules[2 + limb, limb == LIMB_OF_CAPSULE, :, 3] = 0
-        seen, expected = view.distances(capsules), view.distances(capsules, empty=True)
-        return np.array([seen[1:] - seen[0], expected[0] - expected[1:]])
+        capsules = self.body.capsules(self._filter.estimate[None])
+        whole_or_without, alone = np.repeat(capsules, 1 + len(_PARTS), 0), np.repeat(capsules, len(_PARTS), 0)
+        whole_or_without[1:][_PARTS, :, 3] = alone[~_PARTS, :, 3] = 0
+        seen = view.distances(whole_or_without)
+        return np.array([seen[1:] - seen[0], view.distances(alone, empty=True)])
 
 
 def check_in_view(cameras: Sequence[Camera], joints_mm: FloatArray, advice: str = "") -> None:
