@@ -44,6 +44,8 @@ class Depth:
     """The shortest dark time, where this depth needs more than the modulator's own `gap_s`."""
     cycle_s: float = 0.0
     """An image that `show` holds flickers with this period, so a stepped exposure spans whole cycles."""
+    upload_s: float = 0.0
+    """For one pattern that does not compress, where that is long enough to sway the choice of depth."""
 
 
 @dataclass(frozen=True)

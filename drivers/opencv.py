@@ -106,5 +106,5 @@ class OpenCvCamera(Detector):
             if found:
                 return np.asarray(frame)
         raise DeviceDisconnectedError(
-            "The camera sends no frames. Check its cable and that no other program is using it, and open the bench again."
+            "The camera sends no frames. Check its cable, close other programs that use it, and open the bench again."
         )

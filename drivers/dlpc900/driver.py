@@ -1,7 +1,5 @@
 """The DLPC900 in pattern-on-the-fly mode."""
 
-import hashlib
-from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from time import perf_counter, sleep
@@ -17,8 +15,8 @@ from ..playlist import Playlist
 from ..polling import poll
 from ..timing import check_load, whole_us
 from .commands import CHUNK_BYTES, Command, LutEntry, announcement, chunks, lut_configuration, trigger_out
-from .images import PLANES, encode, pack
 from .link import Link
+from .uploads import STORED_PLANES, Upload, full_images, plan_uploads
 
 _VIDEO, _ON_THE_FLY = 0, 3
 _STOP, _START = 0, 2
@@ -32,7 +30,6 @@ _FAULTS = {
 _LEDS = {"red": 1, "green": 2, "blue": 4}
 _LEDS_BY_SEQUENCER = 0x08
 _CONTROLLERS = (Command.ANNOUNCE_PRIMARY, Command.DATA_PRIMARY), (Command.ANNOUNCE_SECONDARY, Command.DATA_SECONDARY)
-_STORED_PLANES = 400
 _LONGEST_US = 2**24 - 1
 _REQUEST_S = 0.002
 _SAMPLED_IMAGES = 18
@@ -71,7 +68,7 @@ class Dlpc900(Modulator):
         self._leds = sum(_LEDS[colour] for colour in set(leds))
         self._bytes_per_s = upload_bytes_per_s
         self._entries = 0
-        self._resident: object = None
+        self._resident: tuple[int, list[Upload]] | None = None
         self._link = Link(serial, timeout_s)
         with ExitStack() as on_failure:
             on_failure.callback(self._link.close)
@@ -80,7 +77,12 @@ class Dlpc900(Modulator):
             self._take_over()
             on_failure.pop_all()
         binary_s, grey_s = self._board.binary_us / 1e6, self._board.grey_us / 1e6
-        depths = {1: Depth(_STORED_PLANES, binary_s), 8: Depth(_STORED_PLANES // 8, grey_s, binary_s, grey_s)}
+        self._layout = self._board.shape, self._board.controllers
+        byte_each_s = self._board.shape[0] * self._board.shape[1] / upload_bytes_per_s
+        depths = {
+            1: Depth(STORED_PLANES, binary_s, upload_s=byte_each_s / 8),
+            8: Depth(STORED_PLANES // 8, grey_s, binary_s, grey_s, byte_each_s),
+        }
         self.limits = ModulatorLimits(self._board.shape, depths, longest_s=16.0)
         self.identity = f"DLPC900 with {self._board.name}"
 
@@ -104,10 +106,13 @@ class Dlpc900(Modulator):
         self._play(1, loop=True)
 
     def upload_s(self, playlist: Playlist) -> float:
-        groups = _image_groups(playlist)
-        sample = np.unique(np.linspace(0, len(groups) - 1, _SAMPLED_IMAGES).round().astype(int))
-        size = np.mean([sum(map(len, self._encoded(playlist, groups[number]))) for number in sample])
-        return float(len(groups) * size / self._bytes_per_s + len(playlist) * _REQUEST_S)
+        if len(playlist) <= self.limits.depths[playlist.bits].capacity:
+            size = float(sum(upload.size for upload in plan_uploads(playlist, *self._layout)))
+        else:
+            images = full_images(playlist)
+            sample = np.linspace(0, len(images) - 1, _SAMPLED_IMAGES).round().astype(int)
+            size = len(images) * float(np.mean([Upload.of(playlist, images[n], *self._layout).size for n in sample]))
+        return size / self._bytes_per_s + len(playlist) * _REQUEST_S
 
     def stop(self) -> None:
         if self._link.is_open:
@@ -173,29 +178,27 @@ class Dlpc900(Modulator):
         self, playlist: Playlist, exposure_us: int, dark_us: int, triggers: bool, progress: Progress | None
     ) -> None:
         playlist.placement.check_fits(self._board.shape)
-        groups = _image_groups(playlist)
-        images = [self._encoded(playlist, group) for group in groups]
-        content = playlist.bits, groups, [hashlib.sha256(half).digest() for image in images for half in image]
+        uploads = plan_uploads(playlist, *self._layout)
         self._entries = 0
         self._link.write(Command.RUN_CONTROL, _STOP)
-        for image, group in enumerate(groups):
-            for place, index in enumerate(group):
+        for image, upload in enumerate(uploads):
+            for place, index in enumerate(upload.patterns):
                 position = place * playlist.bits
                 entry = LutEntry(index, exposure_us, dark_us, playlist.bits, image, position, self._leds, triggers)
                 self._link.write(Command.LUT_ENTRY, bytes(entry))
         self._link.write(Command.LUT_CONFIGURATION, lut_configuration(len(playlist), loop=False))
         # A change of timing alone needs no upload.
-        if content != self._resident:
+        if (playlist.bits, uploads) != self._resident:
             self._resident = None
-            self._upload(images, progress)
-            self._resident = content
+            self._upload(uploads, progress)
+            self._resident = playlist.bits, uploads
         elif progress:
             progress(1, 1)
 
-    def _upload(self, images: list[list[bytes]], progress: Progress | None) -> None:
-        total, sent, started_s = sum(len(half) for image in images for half in image), 0, perf_counter()
-        for number, image in reversed(list(enumerate(images))):
-            for (announce, send), data in zip(_CONTROLLERS, image, strict=False):
+    def _upload(self, uploads: list[Upload], progress: Progress | None) -> None:
+        total, sent, started_s = sum(upload.size for upload in uploads), 0, perf_counter()
+        for number, upload in reversed(list(enumerate(uploads))):
+            for (announce, send), data in zip(_CONTROLLERS, upload.parts, strict=False):
                 self._link.write(announce, announcement(number, len(data)))
                 for count, chunk in enumerate(chunks(data), 1):
                     self._link.send(send, chunk)
@@ -211,15 +214,6 @@ class Dlpc900(Modulator):
         self._link.write(Command.LUT_CONFIGURATION, lut_configuration(entries, loop))
         self._link.write(Command.RUN_CONTROL, _START)
         _check_status(self._link.read(Command.HARDWARE_STATUS)[0])
-
-    def _encoded(self, playlist: Playlist, indices: Sequence[int]) -> list[bytes]:
-        """One image, in a part for each controller."""
-        return [encode(part) for part in pack(playlist, indices, self._board.shape).split(self._board.controllers)]
-
-
-def _image_groups(playlist: Playlist) -> list[range]:
-    step = PLANES // playlist.bits
-    return [range(start, min(start + step, len(playlist))) for start in range(0, len(playlist), step)]
 
 
 def _check_status(status: int) -> None:

@@ -73,7 +73,8 @@ class Monitor(Modulator):
 
     def _exchange(self, pixels: bytes) -> Any:
         def talk() -> bytes:
-            assert self._window.stdin and self._window.stdout
+            assert self._window.stdin is not None
+            assert self._window.stdout is not None
             with suppress(OSError):
                 self._window.stdin.write(pixels)
                 self._window.stdin.flush()

@@ -19,7 +19,7 @@ from .protocol import ARM, BOOTED, FRAME_BYTES, IDENTIFY, READING, SNAP, STEPS_I
 
 _RETRY_S = 0.25
 # What an ATmega328P at 16 MHz takes for one conversion, and then to send the reading.
-_CONVERSION_S, _SENDING_S = 40e-6, 100e-6
+_CONVERSION_S, _SENDING_S = 70e-6, 70e-6
 _LINE_IN_USE = 0.9
 
 

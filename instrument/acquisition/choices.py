@@ -16,6 +16,8 @@ from ..sensing import DenseMatrix
 Field = tuple[int, int, int, int]
 """Top, left, height and width, in mirrors."""
 
+_SLOW_UPLOAD_S = 1.0
+
 
 def needs_planes(bits: int, modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
     """A detector that reads one instant cannot add up the bit planes of a grey pattern, so software must."""
@@ -27,7 +29,7 @@ def choose_display(
 ) -> PatternSet:
     """The best choices that load once and loop; if none does, those with the fewest uploads."""
     encodings: tuple[Encoding, ...] = ("differential", "offset") if _has_negatives(patterns) else ("offset",)
-    depths = (1,) if _is_two_level(patterns) and not planes else (8,) if planes else (8, 1)
+    depths = (8,) if planes else (1,) if _is_two_level(patterns) or _is_better_binary(patterns, modulator) else (8, 1)
     options = [
         replace(patterns, bits=bits, encoding=encoding)
         for bits in ((patterns.bits,) if patterns.bits else depths)
@@ -40,7 +42,7 @@ def choose_display(
         depth = modulator.depths.get(1 if split else option.bits)
         if depth is None:
             raise SettingsError(f"This modulator cannot show {option.bits}-bit patterns.")
-        room = max(1, depth.capacity - REFERENCES)
+        room = max(1, min(depth.capacity, detector.capacity) - REFERENCES)
         return -(-exposure_count(option, option.encoding) * (8 if split else 1) // room)
 
     return min(options, key=uploads) if is_triggered(modulator, detector) else options[0]
@@ -57,6 +59,12 @@ def choose_placement(patterns: PatternSet, calibration: Calibration, field: Fiel
     placement = Placement(patterns.block, origin, (1, 1), scale)
     placement.check_fits(calibration.devices.modulator_shape)
     return placement
+
+
+def _is_better_binary(patterns: PatternSet, modulator: ModulatorLimits) -> bool:
+    """Designed patterns give as good a picture in one bit as in eight, so they are not worth a slow grey upload."""
+    slow = 8 in modulator.depths and modulator.depths[8].upload_s > _SLOW_UPLOAD_S
+    return slow and patterns.family.startswith("designed") and isinstance(patterns.matrix, DenseMatrix)
 
 
 def _has_negatives(patterns: PatternSet) -> bool:

@@ -26,6 +26,8 @@ class Emulator(ABC):
     """The device's table in a bench file. It is complete once the emulator is connected."""
     rig: Rig
     plugged_in = True
+    _batch = 16
+    """Readings worked out at a time. A driver would take a long silence for a fault."""
 
     @abstractmethod
     def connected(self, folder: Path) -> AbstractContextManager[None]:
@@ -36,6 +38,7 @@ class Emulator(ABC):
 
     def _arrived(self) -> Readings:
         """The detector's next readings. A virtual clock moves on a little, as a real one does between two polls."""
+        self.rig.detector.batch = self._batch
         return self.rig.detector.read(0.0 if self.rig.clock.realtime else _VIRTUAL_WAIT_S)
 
     def _arm(self, delay_s: float, exposure_s: float, count: int | None = None) -> None:

@@ -37,6 +37,8 @@ class _Task:
 class NiDaqEmulator(Emulator):
     """Its public methods are those of nidaqmx's interpreter, with the same signatures."""
 
+    _batch = 2048
+
     def __init__(self, mode: str = "sample", can_retrigger: bool = True) -> None:
         self.table = {"driver": "nidaq", "channel": "Dev1/ai0", "trigger": _TERMINAL, "mode": mode}
         response = "samples" if mode == "sample" else "averages"

@@ -8,6 +8,7 @@ from muxcam.instrument import Bench
 from muxcam.simulator.emulators import emulate
 
 SMALL_CAMERA = {
+    "light": {"photons_per_mirror_s": 3e5},
     "camera": {"shape": (48, 64)},
     "optics": {"circle_mirrors": 150, "mirrors_per_pixel": 3.5, "shift_px": (1, 2)},
 }

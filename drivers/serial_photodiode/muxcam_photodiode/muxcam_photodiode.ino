@@ -13,6 +13,8 @@ const uint32_t VERSION = 1;
 const uint8_t START = 0xA5;
 const uint8_t STEPS_IN_A_COUNT = 16;
 const uint8_t CONVERSION_US = 40;
+const uint8_t INTERRUPT_US = 10;  // The most by which a trigger's time stamp lags its edge.
+const uint16_t TOO_LATE = 0xFFFF;
 
 struct __attribute__((packed)) Command {
   uint8_t start, kind;
@@ -36,6 +38,8 @@ volatile bool pending;
 
 bool armed;
 uint32_t delayUs, exposureUs;
+Frame outbox;
+uint8_t sent = sizeof outbox;
 
 void onTrigger() {
   triggerUs = micros();
@@ -53,25 +57,48 @@ uint16_t crc16(const uint8_t *bytes, uint8_t size) {
   return crc;
 }
 
-void send(uint8_t kind, uint16_t number, uint32_t timeUs, uint16_t value) {
-  Frame frame = {START, kind, number, timeUs, value, {0, 0}};
-  uint16_t crc = crc16((uint8_t *)&frame, sizeof frame - 2);
-  frame.crc[0] = crc >> 8;
-  frame.crc[1] = crc;
-  Serial.write((uint8_t *)&frame, sizeof frame);
+#ifdef __AVR_ATmega328P__
+// An Uno or a Nano is too slow for Serial.write and analogRead in turn, so it sends while it waits and converts.
+void pump() {
+  if (sent < sizeof outbox && bit_is_set(UCSR0A, UDRE0)) UDR0 = ((uint8_t *)&outbox)[sent++];
 }
 
-// The mean of as many conversions as end by `endUs` after `fromUs`, and of at least one.
+uint16_t convert() {
+  ADCSRA |= _BV(ADSC);
+  while (bit_is_set(ADCSRA, ADSC)) pump();
+  return ADC;
+}
+#else
+void pump() {
+  if (sent < sizeof outbox) sent += Serial.write((uint8_t *)&outbox + sent, sizeof outbox - sent);
+}
+
+uint16_t convert() { return analogRead(LIGHT_PIN); }
+#endif
+
+void send(uint8_t kind, uint16_t number, uint32_t timeUs, uint16_t value) {
+  while (sent < sizeof outbox) pump();
+  outbox = {START, kind, number, timeUs, value, {0, 0}};
+  uint16_t crc = crc16((uint8_t *)&outbox, sizeof outbox - 2);
+  outbox.crc[0] = crc >> 8;
+  outbox.crc[1] = crc;
+  sent = 0;
+}
+
+// The mean of the conversions that end by `endUs` after `fromUs`. Any later one may have seen the next pattern.
 uint16_t measure(uint32_t fromUs, uint32_t endUs) {
-  uint32_t sum = 0;
+  uint32_t sum = 0, elapsedUs;
   uint16_t count = 0;
   bool clipped = false;
   do {
-    uint16_t level = analogRead(LIGHT_PIN);
+    uint16_t level = convert();
+    elapsedUs = micros() - fromUs + INTERRUPT_US;
+    if (elapsedUs > endUs) break;
     clipped |= level >= TOP_COUNT;
     sum += level;
     count++;
-  } while (micros() - fromUs + CONVERSION_US <= endUs && count < 0xFFFF);
+  } while (elapsedUs + CONVERSION_US <= endUs && count < 0xFFFF);
+  if (!count) return TOO_LATE;
   if (clipped) return TOP_COUNT * STEPS_IN_A_COUNT;
   return count == 1 ? sum * STEPS_IN_A_COUNT : (sum * STEPS_IN_A_COUNT + count / 2) / count;
 }
@@ -82,13 +109,9 @@ void serveTrigger() {
   uint32_t timeUs = triggerUs;
   pending = false;
   interrupts();
-  // Too late, and the pattern may be gone: no reading is better than a wrong one.
-  if (micros() - timeUs > delayUs + exposureUs) return;
-  while (micros() - timeUs < delayUs) {
-  }
+  while (micros() - timeUs < delayUs) pump();
   uint16_t value = measure(timeUs, delayUs + exposureUs);
-  // Nor can it be trusted if the next pattern has come meanwhile.
-  if (!pending) send('R', number, timeUs, value);
+  if (value != TOO_LATE) send('R', number, timeUs, value);
 }
 
 void obey(const Command &command) {
@@ -100,7 +123,7 @@ void obey(const Command &command) {
   triggers = 0;
   pending = false;
   interrupts();
-  send(command.kind, command.tag, VERSION, value);
+  if (value != TOO_LATE) send(command.kind, command.tag, VERSION, value);
 }
 
 // A window slides over the bytes until it holds a whole command, so a damaged byte costs only its own command.
@@ -123,12 +146,13 @@ void setup() {
   // A converter clock of 500 kHz, for a conversion in 26 us rather than 104.
   ADCSRA = (ADCSRA & ~7) | 5;
 #endif
-  analogRead(LIGHT_PIN);  // The first conversion is slow.
+  analogRead(LIGHT_PIN);  // This selects the input, and the first conversion is slow.
   attachInterrupt(digitalPinToInterrupt(TRIGGER_PIN), onTrigger, RISING);
   send('B', 0, VERSION, 0);
 }
 
 void loop() {
+  pump();
   if (armed && pending) serveTrigger();
   if (Serial.available()) receive(Serial.read());
 }

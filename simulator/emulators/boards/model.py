@@ -35,7 +35,8 @@ class SerialEmulator(BoardEmulator):
             if len(self._window) == _COMMAND_BYTES and self._window[0] == 0xA5 and not _crc(self._window):
                 self._obey(self._window)
         if not self._outbox and self.rig.detector.armed and (batch := self._arrived()):
-            assert batch.times_s is not None and batch.failed is not None
+            assert batch.times_s is not None
+            assert batch.failed is not None
             for volts, time_s, failed in zip(batch.values.ravel(), batch.times_s, batch.failed, strict=True):
                 if not failed:
                     time_us = round(time_s * 1e6) + self.clock_offset_us

@@ -7,7 +7,7 @@
 #include <simavr/sim_elf.h>
 #include <string.h>
 
-enum { CYCLES_IN_A_US = 16 };
+enum { CYCLES_IN_A_US = 16, START_UP_US = 2000, UCSR0A = 0xC0, UDRE0 = 5 };
 
 static avr_t *avr;
 static avr_cycle_count_t due;
@@ -19,6 +19,12 @@ static void on_byte(avr_irq_t *irq, uint32_t value, void *unused) {
 }
 
 static void log_nothing(avr_t *source, const int level, const char *format, va_list arguments) {}
+
+void board_run(int32_t microseconds) {
+  due += (avr_cycle_count_t)microseconds * CYCLES_IN_A_US;
+  while (avr->cycle < due && avr_run(avr) == cpu_Running) {
+  }
+}
 
 int32_t board_boot(const char *path) {
   elf_firmware_t firmware = {0};
@@ -34,13 +40,11 @@ int32_t board_boot(const char *path) {
   avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
   avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_OUTPUT), on_byte, NULL);
   due = output_size = 0;
+  board_run(START_UP_US);
+  /* simavr 1.6 clears "ready to send" when the Arduino core turns the UART off at start-up, and the chip does not. */
+  avr->data[UCSR0A] |= 1 << UDRE0;
+  board_run(START_UP_US);
   return 0;
-}
-
-void board_run(int32_t microseconds) {
-  due += (avr_cycle_count_t)microseconds * CYCLES_IN_A_US;
-  while (avr->cycle < due && avr_run(avr) == cpu_Running) {
-  }
 }
 
 void board_trigger(int32_t level) { avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 2), level); }

@@ -41,7 +41,6 @@ class SimavrEmulator(BoardEmulator):
 
     def _boot(self) -> None:
         require(not self._board.board_boot(bytes(self._firmware)), "simavr cannot load the sketch")
-        self._board.board_run(_SLICE_US)
         self._due: deque[tuple[Run, float]] = deque()
         self._answer_owed = False
 

@@ -215,6 +215,9 @@ class Controller:
             raise Refused(BAD_COMPRESSION) from None
         height, width = self.board.shape
         require(pixels.shape[:2] == (height, width // self.board.controllers), "an image that is not the DMD's size")
+        # Stripes are kept one mirror wide, which spares the simulator most of its work while a photodiode is calibrated.
+        if self.board.controllers == 1 and np.array_equal(pixels[:, 1:], pixels[:, :-1]):
+            pixels = pixels[:, :1]
         self._images[transfer.image, side] = np.ascontiguousarray(pixels.transpose(2, 0, 1)[::-1])
         self.uploads += 1
 
@@ -243,6 +246,8 @@ class Controller:
         require(shown in (0, count), "the list would end part of the way through")
         exposure_us, dark_us, bits, triggers = entries[0][:4]
         require(len({entry[:4] for entry in entries}) == 1 and bits in (1, 8), "the simulator cannot play this list")
+        height, width = self.board.shape
+        tile_width = self.board.controllers * max(image.shape[2] for image in images.values())
 
         def mirrors(index: int) -> ByteArray:
             byte, bit = divmod(entries[index].position, 8)
@@ -250,9 +255,9 @@ class Controller:
             plane = np.hstack([images[entries[index].image, side][byte] for side in sides])
             plane = ~plane if switches[_INVERT] else plane
             plane = plane[:: -1 if switches[_FLIP_SHORT] else 1, :: -1 if switches[_FLIP_LONG] else 1]
-            return plane if bits == 8 else plane & np.uint8(1 << bit)
+            return np.broadcast_to(plane if bits == 8 else plane & np.uint8(1 << bit), (height, tile_width))
 
-        playlist = Playlist(count, mirrors, Placement(self.board.shape), bits)
+        playlist = Playlist(count, mirrors, Placement((height, tile_width), repeats=(1, width // tile_width)), bits)
         self.project(playlist, exposure_us, exposure_us + dark_us, shown == 0, triggers)
 
 

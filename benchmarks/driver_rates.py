@@ -1,0 +1,73 @@
+"""The share of their top rate that a looped, recorded acquisition gets from devices paced by the wall clock."""
+
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from common import report
+
+from muxcam.instrument import Bench, Recorder, patterns
+from muxcam.simulator.emulators import Emulator, emulate
+from muxcam.simulator.emulators.alp import AlpEmulator
+from muxcam.simulator.emulators.basler import BaslerEmulator
+from muxcam.simulator.emulators.boards import SerialEmulator
+from muxcam.simulator.emulators.dlpc900 import Dlpc900Emulator
+from muxcam.simulator.emulators.nidaq import NiDaqEmulator
+
+
+@dataclass(frozen=True)
+class Case:
+    modulator: Callable[[], Emulator]
+    detector: Callable[[], Emulator]
+    rate_hz: float
+    readings: int
+    physics: dict[str, Any] = field(default_factory=dict)
+
+
+CASES = {
+    "DLPC900 + Basler": Case(Dlpc900Emulator, BaslerEmulator, 120, 3600),
+    "DLPC900 + serial": Case(Dlpc900Emulator, SerialEmulator, 4000, 80_000, {"photodiode": {"bandwidth_hz": 50e3}}),
+    "ALP + NI-DAQmx": Case(AlpEmulator, NiDaqEmulator, 20_000, 1_000_000, {"photodiode": {"bandwidth_hz": 300e3}}),
+}
+
+
+def measure(name: str, case: Case) -> None:
+    with emulate(case.modulator(), case.detector(), **case.physics) as emulated, Bench.open(emulated.path) as bench:
+        calibration = bench.calibrate(emulated.rig.stage.prepare)
+    with (
+        emulate(case.modulator(), case.detector(), realtime=True, **case.physics) as emulated,
+        Bench.open(emulated.path) as bench,
+        Recorder(emulated.path.with_name("run.h5")) as recorder,
+    ):
+        bench.rig, clock = emulated.rig, emulated.rig.clock
+        exposure_s = None
+        if calibration.optics is None:
+            exposure_s = 1 / case.rate_hz - calibration.settling_s - bench.detector.limits.gap_s
+        run = bench.prepare(patterns.designed(33, 109).shown_as(bits=1), calibration, exposure_s=exposure_s)
+        assert run.uploads == 1
+        assert abs(run.plan.timing.period_s * case.rate_hz - 1) < 1e-6, run.plan.timing
+        passes = -(-case.readings // len(run.playback.shown))
+        first, started_s, spoilt = None, 0.0, 0
+        with closing(run.captures(passes)) as captures:
+            for capture in captures:
+                frame = capture.frame
+                recorder.write(frame, capture.setup)
+                if first is None:
+                    first, started_s = frame, emulated.rig.modulator.run.start_s
+                # The scene is still, so a reading that was lost or shifted shows even if no flag was raised.
+                moved = np.abs(frame.readings - first.readings).max() > 0.03 * first.readings.max()
+                spoilt += moved or not frame.good
+            elapsed_s = clock.now_s() - started_s
+    count = passes * len(run.playback.shown)
+    report(f"{name}: {count:,} readings at {case.rate_hz:g} a second", 100 * count / elapsed_s / case.rate_hz, "%", 95)
+    report(f"{name}: passes with a reading lost or out of place", spoilt, f"of {passes}", at_most=0)
+
+
+if __name__ == "__main__":
+    # A word on the command line, such as serial, picks the cases that have it in their name.
+    for name, case in CASES.items():
+        if all(word in name for word in sys.argv[1:]):
+            measure(name, case)
