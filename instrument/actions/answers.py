@@ -17,7 +17,12 @@ from .model_file import load_actions, save_model
 def classify_all(clips: Iterable[Clip], model: ActionModel, workspace: Workspace) -> dict[Clip, ClipRecognition]:
     """Clips that cannot be classified are left out, and `workspace.failed` says why."""
     file = workspace.share(
-        partial(save_model, model), model.labels, model.weights, model.bank.filters, model.bank.views
+        partial(save_model, model),
+        model.labels,
+        model.weights,
+        model.bank.filters,
+        model.bank.views,
+        model.bank.least_change,
     )
     work = {clip: Task(clip.name, partial(_classify, clip, file), (clip.path, clip.fps, file.name)) for clip in clips}
     return {clip: _answer(load(path), model) for clip, path in workspace.run("Classifying", work).items()}

@@ -78,7 +78,7 @@ def write_patterns(file: h5py.Group, patterns: PatternSet) -> None:
 
 def write_bank(file: h5py.Group, bank: Bank) -> None:
     _write(file, bank.views, filters=bank.filters, actions=bank.actions, paths=bank.paths)
-    file.attrs.update(cell=bank.cell, either_sign=int(bank.either_sign))
+    file.attrs.update(cell=bank.cell, either_sign=int(bank.either_sign), least_change=bank.least_change)
 
 
 def read_bank(file: h5py.Group) -> Bank:
@@ -86,7 +86,8 @@ def read_bank(file: h5py.Group) -> Bank:
     actions, paths = _array(file, "actions", len(filters)), _array(file, "paths", len(filters), filters.shape[1] + 1, 4)
     if (cell := int(file.attrs["cell"])) < 1:
         raise ValueError("its cells have no size")
-    return Bank(filters, actions, paths, cell, _views(file), bool(file.attrs["either_sign"]))
+    either_sign, least_change = bool(file.attrs["either_sign"]), float(file.attrs["least_change"])
+    return Bank(filters, actions, paths, cell, _views(file), either_sign, least_change)
 
 
 def _read_actions(file: h5py.Group, labels: tuple[str, ...]) -> ActionModel:

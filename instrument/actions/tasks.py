@@ -46,7 +46,7 @@ def match_windows(prepared: Path, bank_file: Path) -> Arrays:
     whole = [window for window in load(prepared)["windows"] if np.isfinite(window).all()]
     features = [bank.match(window, near).features for window in whole if (near := bank.motion(window)) is not None]
     if not features:
-        raise InputError("Its readings show no motion. The subject may be too faint or too fast for these patterns.")
+        raise InputError("Its readings show no motion. If the subject is faint, give a smaller --least-change.")
     return {"features": over_time(np.array(features))}
 
 

@@ -39,9 +39,11 @@ class Settings:
     """Pixels along the side of the squares in which filters are worked out."""
     mirror: bool | None = None
     """Whether a mirror image is the same action."""
+    least_change: float | None = None
+    """That counts as motion, as a share of the picture's brightest part."""
 
     def __post_init__(self) -> None:
-        ranges = {"filters_per_action": (1, 32), "filter_frames": (6, 64), "cell": (1, 256)}
+        ranges = {"filters_per_action": (1, 32), "filter_frames": (6, 64), "cell": (1, 256), "least_change": (0, 1)}
         for name, (low, high) in ranges.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise InputError(f"--{name.replace('_', '-')} is from {low} to {high}, not {value}.")
@@ -169,18 +171,23 @@ class Trainer:
         views = tuple(View(zoom, mirrored=mirrored) for zoom in zooms for mirrored in (False, True)[: 1 + form.mirror])
         actions = np.repeat(np.arange(len(arrays)), count)
 
+        least_change = self._settings.least_change
+        if least_change is None:
+            # The larger a block, the more of the background shares each reading with the subject.
+            least_change = 0.025 if min(self._patterns.block) <= 64 else 0.01
+
         def joined(name: str, part: int) -> np.ndarray:
             return np.concatenate([own[name][min(part, len(own[name]) - 1)] for own in arrays])
 
         return [
-            Bank(joined("filters", part), actions, joined("paths", part), cell, views, form.either_sign)
+            Bank(joined("filters", part), actions, joined("paths", part), cell, views, form.either_sign, least_change)
             for part in range(_PARTS + 1)
         ]
 
     def _match(self, prepared: Mapping[Clip, Path], parts: Mapping[Clip, int], banks: list[Bank]) -> dict[Clip, Path]:
         """Each clip meets filters that were made without it, as a new clip will."""
         files = [
-            self._share(partial(write_bank, bank=bank), bank.filters, bank.views, bank.either_sign)
+            self._share(partial(write_bank, bank=bank), bank.filters, bank.views, bank.either_sign, bank.least_change)
             for bank in banks[:-1]
         ]
         work = {}

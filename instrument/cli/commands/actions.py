@@ -35,6 +35,9 @@ Cell = Annotated[int | None, typer.Option("--cell", help="The filters' grid in p
 Mirror = Annotated[
     bool | None, typer.Option("--mirror/--no-mirror", help="Is a mirror image the same action? The clips decide.")
 ]
+LeastChange = Annotated[
+    float | None, typer.Option("--least-change", help="Less is 'nothing'. Usually 0.025 of the brightest part.")
+]
 Group = Annotated[str | None, typer.Option("--group", help="A regular expression that finds the person in a name.")]
 Fps = Annotated[float | None, typer.Option("--fps", help="Resample the videos to your camera's frame rate.")]
 _RATE_TOLERANCE = 1.3
@@ -51,6 +54,7 @@ def train(
     filter_frames: FilterFrames = None,
     cell: Cell = None,
     mirror: Mirror = None,
+    least_change: LeastChange = None,
     view: Views = None,
     group: Group = None,
     fps: Fps = None,
@@ -64,7 +68,7 @@ def train(
     force: options.Force = False,
 ) -> None:
     """Learn actions from labelled clips, for readings through the given patterns."""
-    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror)
+    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
     clips, views = actions.find_clips(folder, group, fps), parse_views(view)
     check_destination(output, protect=not force, sources=[patterns, *(clip.path for clip in clips)])
     chosen = _patterns(
@@ -141,6 +145,7 @@ def evaluate(
     filter_frames: FilterFrames = None,
     cell: Cell = None,
     mirror: Mirror = None,
+    least_change: LeastChange = None,
     fps: Fps = None,
     order: options.Order = "C",
     sequence: options.Sequence = None,
@@ -151,7 +156,7 @@ def evaluate(
     work: WorkFolder = None,
 ) -> None:
     """Leave out each person or group in turn, and draw the confusion matrix."""
-    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror)
+    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
     clips = actions.find_clips(folder, group, fps)
     check_destination(output, reports.PLOT_SUFFIXES)
     chosen = _patterns(

@@ -15,7 +15,7 @@ from .responses import Correlator, cut
 
 _SEARCH = 2.5
 """The side of the area that is searched about the motion, in filters."""
-_BOX_ROOM = 1.5
+_BOX_ROOM = 1.8
 """The rectangle of the box rule, in subjects: a filter's size at one instant."""
 
 
@@ -41,6 +41,8 @@ class Bank:
     views: tuple[View, ...] = (View(),)
     either_sign: bool = True
     """A dark subject on a bright ground counts the same as a bright one on a dark ground."""
+    least_change: float = 0.0
+    """That counts as motion, as a share of the picture's brightest cell."""
 
     @property
     def frames(self) -> int:
@@ -57,7 +59,7 @@ class Bank:
         return self.filters.shape[2], self.filters.shape[3]
 
     def motion(self, pictures: FloatArray) -> Shape | None:
-        return find_motion(pictures, self.size)
+        return find_motion(pictures, self.size, self.least_change)
 
     def match(self, pictures: FloatArray, near: Shape) -> Match:
         """For a window (T, H, W), from the view and sign that fit best.

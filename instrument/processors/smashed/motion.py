@@ -1,4 +1,4 @@
-"""Does anything move, and where? Motion is mostly slow, and noise of any level is as fast as it is slow."""
+"""Does anything move, and where? Motion has its own pace, and noise of any level is as fast as it is slow."""
 
 import cv2
 import numpy as np
@@ -10,11 +10,13 @@ _FALSE_ALARMS = 1e-6
 _LEAST_RATIO = 1.3
 _LEAST_FREEDOM = 8
 """Any patterns that are of use give a subject this many readings, whose noise is independent."""
-_LEAST_CHANGE = 1e-3
 
 
-def find_motion(pictures: FloatArray, patch: Shape) -> Shape | None:
-    """The centre of the patch that moves most in pictures (T, H, W), or None if nothing moves."""
+def find_motion(pictures: FloatArray, patch: Shape, least_change: float) -> Shape | None:
+    """The centre of the patch that moves most in pictures (T, H, W), or None if nothing moves.
+
+    `least_change` is a share of the brightest cell. Shake and video codecs make small changes that are not noise.
+    """
     # A repeated frame would make noise look like motion.
     pictures = pictures[np.append(True, (pictures[1:] != pictures[:-1]).any((1, 2)))]
     if len(pictures) < 7:
@@ -27,18 +29,19 @@ def find_motion(pictures: FloatArray, patch: Shape) -> Shape | None:
     shared = cv2.GaussianBlur(np.einsum("tij,tij->ij", changes[1:], changes[:-1]), (0, 0), min(patch) / 4)
     row, col = map(int, np.unravel_index(shared.argmax(), shared.shape))
     near = changes[:, max(row - patch[0] // 2, 0) :, max(col - patch[1] // 2, 0) :][:, : patch[0], : patch[1]]
-    visible = np.abs(near).max() > _LEAST_CHANGE * np.abs(mean).max()
-    return (row, col) if visible and _slow(near.reshape(len(near), -1).astype(np.float64)) else None
+    visible = np.abs(near).max() > least_change * np.abs(mean).max()
+    return (row, col) if visible and _not_white(near.reshape(len(near), -1).astype(np.float64)) else None
 
 
-def _slow(changes: FloatArray) -> bool:
-    """An F test on changes (T, cells): do the slowest third of the frequencies hold more power than the fastest?"""
+def _not_white(changes: FloatArray) -> bool:
+    """An F test on changes (T, cells): does one third of the frequencies hold more power than another?"""
     spectrum = fft.dct(changes, axis=0, norm="ortho")[1:]
-    band = len(spectrum) // 3
-    slow, fast = np.sum(spectrum[:band] ** 2) / band, spectrum[-band:] @ spectrum[-band:].T
-    noise = np.trace(fast) / band
-    if slow <= _LEAST_RATIO * noise or not noise:
-        return bool(slow > _LEAST_RATIO * noise)
+    size = len(spectrum) // 3
+    bands = np.stack([spectrum[:size], spectrum[size : 2 * size], spectrum[-size:]])
+    powers = np.sum(bands**2, (1, 2)) / size
+    signal, noise, quiet = powers.max(), powers.min(), bands[powers.argmin()]
+    if signal <= _LEAST_RATIO * noise or noise < 1e-9 * signal:
+        return bool(signal > _LEAST_RATIO * noise)
     # Cells share their readings, so the number of independent ones is measured too.
-    freedom = band * max(noise**2 / np.mean(fast[np.triu_indices(band, 1)] ** 2), _LEAST_FREEDOM)
-    return bool(special.fdtrc(freedom, freedom, slow / noise) < _FALSE_ALARMS)
+    freedom = size * max(noise**2 / np.mean((quiet @ quiet.T)[np.triu_indices(size, 1)] ** 2), _LEAST_FREEDOM)
+    return bool(special.fdtrc(freedom, freedom, signal / noise) < _FALSE_ALARMS)
