@@ -110,3 +110,29 @@ class Witness(Processor):
         print("a word for the terminal")
         same, self._sensing = frame.sensing is self._sensing, frame.sensing
         return {"pid": os.getpid(), "same": same, "missed": self._missed, "sum": float(np.sum(frame.readings))}
+
+
+class _Lazy:
+    needs_continuity = True
+
+    def __init__(self, make):
+        self._make, self._made = make, None
+
+    def gap(self, missed):
+        self._made.gap(missed)
+
+    def process(self, frame):
+        self._made = self._made or self._make()
+        return self._made.process(frame)
+
+
+class ThisProcess:
+    """Stands in for `Host`, which takes a second to start."""
+
+    load = _Lazy
+
+    def __init__(self, urgent=False):
+        pass
+
+    def close(self):
+        pass

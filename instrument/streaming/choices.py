@@ -1,16 +1,20 @@
 """The settings of a run, as a user gives them."""
 
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, replace
 
 from ...calibration import Calibration
 from ...drivers.playback import ignore
 from ..acquisition import Acquisition
 from ..bench import Bench
 from ..bench.bench import Progress
+from ..errors import InputError
 from ..files.matrices import Order
 from ..patterns import Encoding, PatternSet
 from ..patterns.pattern_set import Block
 from ..patterns.sources import load_patterns
+from ..processors import Processor
+from .host import Host
 
 
 @dataclass(frozen=True)
@@ -68,3 +72,41 @@ class Choices:
             survey=survey,
             progress=progress,
         )
+
+
+class Designer:
+    """Loads the patterns for one `Choices` after another, from one thread at a time.
+
+    Designing patterns can hold Python's lock for a second, which would stall a run. So all but the first are
+    made in another process.
+    """
+
+    def __init__(self) -> None:
+        self._host: Host | None = None
+        self._latest: tuple[Choices, PatternSet] | None = None
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def load(self, choices: Choices) -> PatternSet:
+        wanted = replace(choices, exposure_s=None, average=1)
+        if self._latest is None:
+            self._latest = wanted, wanted.load()
+        elif self._latest[0] != wanted:
+            with self._lock:
+                if self._closed:
+                    raise InputError("The bench is closed.")
+                self._host = self._host or Host()
+                loader = self._host.load(_Loader)
+            self._latest = wanted, loader.process(wanted)
+        return self._latest[1]
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._host is not None:
+                self._host.close()
+
+
+class _Loader(Processor[Choices, PatternSet]):
+    def process(self, frame: Choices) -> PatternSet:
+        return frame.load()

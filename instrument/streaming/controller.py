@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..frame import Flag
 from ..patterns import PatternSet
 from .alignment import Look, looks
-from .choices import Choices
+from .choices import Choices, Designer
 from .stream import Stream
 from .worker import POLL_S, explain
 
@@ -79,7 +79,7 @@ class Controller:
         """The step of calibration that waits for `proceed`."""
         self.progress: tuple[str, int, int] | None = None
         self._changed = threading.Condition()
-        self._planning = threading.Lock()
+        self._planning, self._designer = threading.Lock(), Designer()
         self._wish: object | None = None
         """Stands for the latest change of settings, while it is being checked."""
         self._job: Callable[[], None] | None = None
@@ -133,6 +133,7 @@ class Controller:
             self.stop()
         while self._thread.is_alive():
             self._thread.join(POLL_S)
+        self._designer.close()
 
     def _ask_for(self, activity: Activity, job: Callable[[], None] | None) -> None:
         with self._changed:
@@ -146,7 +147,7 @@ class Controller:
             if wish is not self._wish:
                 return
             try:
-                patterns, calibration = choices.load(), self.calibration
+                patterns, calibration = self._designer.load(choices), self.calibration
                 draft = calibration and choices.prepare(self.bench, patterns, calibration, survey=False)
                 if draft and not confirmed and self.activity == "running" and draft.upload_s() >= LONG_UPLOAD_S:
                     event = LongUpload(choices, draft.upload_s(), draft.uploads > 1)

@@ -2,12 +2,14 @@
 
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
 from ...drivers import BenchError
 from ..acquisition import Capture
-from ..recording import Recorder
+from ..frame import Frame
+from ..recording import Raw, Recorder, Setup
 from .worker import POLL_S
 
 BACKLOG_BYTES = 2**28
@@ -29,7 +31,7 @@ class QueuedRecorder:
         self.error: Exception | None = None
         """Why a write failed."""
         self._backlog_bytes = backlog_bytes
-        self._queue: SimpleQueue[Capture | None] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[Frame, Setup, Raw | None] | None] = SimpleQueue()
         # Each total has one thread that adds to it, so they need no lock.
         self._put_bytes = self._written_bytes = 0
         self._closed = threading.Event()
@@ -51,8 +53,10 @@ class QueuedRecorder:
     def put(self, capture: Capture) -> None:
         self.check()
         full = not self.has_room()
-        self._put_bytes += _size(capture)
-        self._queue.put(capture)
+        # A copy, in case a processor writes into its frame.
+        frame = replace(capture.frame, readings=capture.frame.readings.copy(), variance=capture.frame.variance.copy())
+        self._put_bytes += _size(frame, capture.raw)
+        self._queue.put((frame, capture.setup, capture.raw))
         if full:
             raw = "leave out the raw frames, " * (capture.raw is not None)
             raise DiskTooSlowError(
@@ -76,19 +80,17 @@ class QueuedRecorder:
         try:
             with self._recorder:
                 due_s = 0.0
-                for capture in iter(self._queue.get, None):
+                for frame, setup, raw in iter(self._queue.get, None):
                     # A backlog is committed in batches, which is how it shrinks.
                     commit = self._queue.empty() or time.monotonic() >= due_s
-                    self._recorder.write(capture.frame, capture.setup, capture.raw, commit)
+                    self._recorder.write(frame, setup, raw, commit)
                     due_s = time.monotonic() + _COMMIT_S if commit else due_s
-                    self._written_bytes += _size(capture)
+                    self._written_bytes += _size(frame, raw)
         except Exception as error:
             self.error = error
         finally:
             self._closed.set()
 
 
-def _size(capture: Capture) -> int:
-    arrays = capture.frame.readings, capture.frame.variance, capture.all_on_frame
-    raw = 0 if capture.raw is None else int(capture.raw.frames.nbytes)
-    return _OVERHEAD_BYTES + raw + sum(array.nbytes for array in arrays)
+def _size(frame: Frame, raw: Raw | None) -> int:
+    return _OVERHEAD_BYTES + frame.readings.nbytes + frame.variance.nbytes + (int(raw.frames.nbytes) if raw else 0)

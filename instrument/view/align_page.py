@@ -14,7 +14,9 @@ from .settings import Exposure
 from .widgets import Form, Label, button, choice, column, heading, whole_number
 
 _HISTORY = 200
-_CAMERA_HELP = "Centre the pattern. Then focus the camera on the mirrors, until the figure is at its highest."
+_CAMERA_HELP = (
+    "Centre the pattern on the blue cross. Then focus the camera on the mirrors, until the figure is at its highest."
+)
 _PHOTODIODE_HELP = (
     f"With All on, move the photodiode until it reads highest. With {FOCUS_CELLS}, focus a detailed scene on the "
     "mirrors, until the figure is at its highest."
@@ -35,8 +37,9 @@ class AlignPage(QWidget):
         self.cell = whole_number(1, 256, 32 if camera else 8, " mirrors", "The size of the pattern's features")
         self.exposure, self.mirrors, self.detector = Exposure(), Canvas(), DetectorPanel()
         self.figure, self.best = heading("–", 3), Label(colour=theme.FAINT)
-        self.plot = Plot("looks ago", "focus", theme.GREEN)
+        self.plot = Plot("looks ago", "focus", theme.GREEN, least_span=0.2)
         self.detector.trace.name_axes("looks ago", "reading")
+        self._centre = self.detector.canvas.add_lines((77, 178, 255, 150))
         self._lay_out(_CAMERA_HELP if camera else _PHOTODIODE_HELP, side_px)
         for signal in (self.pattern.activated, self.cell.valueChanged, self.exposure.changed):
             signal.connect(lambda *_: self.changed.emit())
@@ -64,10 +67,12 @@ class AlignPage(QWidget):
         )
         self.best.say(self._verdict(look, focus))
         if look.frame.size > 1:
-            self.detector.draw_camera("Camera", look.frame, self._full_scale)
+            self.detector.draw_camera("Camera", look.frame, self._full_scale, look.fill)
+            height, width = look.frame.shape
+            self._centre.draw(np.array([[(0, 1), (2, 1)], [(1, 0), (1, 2)]]) * (width / 2, height / 2))
         else:
             self.detector.draw_trace("Photodiode", ago, levels)
-            self.detector.describe_level(look.frame, self._full_scale, "Now: ")
+            self.detector.describe_level("Now", look.fill)
 
     def _verdict(self, look: Look, focus: float) -> str:
         if not np.isnan(focus):

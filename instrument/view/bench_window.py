@@ -156,6 +156,8 @@ class BenchWindow(StreamWindow):
                 self.failure = self.failure or (CalibrationError(failure) if failure else None)
                 self.pages.setCurrentWidget(self.calibrate_page)
                 self.calibrate_page.conclude(event)
+                if failure is None:
+                    self._save_calibration(fresh_name(self.folder, "cal", ".h5"), force=False)
                 self.in_background(partial(draw_report, calibration), self.calibrate_page.report.draw)
 
     def _show_progress(self) -> None:

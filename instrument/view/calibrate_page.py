@@ -11,7 +11,7 @@ from ...calibration import Calibration, assess, verdict
 from ..bench.bench import PROMPTS
 from ..streaming.controller import Calibrated
 from . import theme
-from .widgets import Label, button, heading, row
+from .widgets import button, heading, row
 
 _COLOURS = {"good": theme.GREEN, "fair": theme.AMBER, "poor": theme.RED}
 
@@ -24,9 +24,10 @@ class CalibratePage(QWidget):
     def __init__(self, folder: Path, simulated: bool) -> None:
         super().__init__()
         self._folder, self._simulated = folder, simulated
-        self.title, self.text, self.report = heading("", 1.5), Label(wrap=True), _Sheet()
+        self.title, self.text, self.report = heading("", 1.6), heading("", 1.2, bold=False), _Sheet()
+        self.text.setWordWrap(True)
         self.proceed = button("Continue", self.proceeded.emit)
-        self.save = button("Save the calibration…", self._save, "To give as --calibration next time")
+        self.save = button("Save a copy…", self._save)
         self.leave = button("Cancel", self.left.emit)
         layout = QVBoxLayout(self)
         layout.setSpacing(10)

@@ -67,8 +67,10 @@ class Lines(pg.PlotCurveItem):  # type: ignore[misc]
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     """One curve, on axes that hold still while it fits them."""
 
-    def __init__(self, across: str, up: str, colour: str) -> None:
+    def __init__(self, across: str, up: str, colour: str, least_span: float = 0.0) -> None:
+        """The vertical axis spans at least this share of the highest value, so that noise looks small."""
         super().__init__(enableMenu=False)
+        self._least_span = least_span
         self.name_axes(across, up)
         self.setMouseEnabled(False, False)
         self.hideButtons()
@@ -91,6 +93,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         if len(x) > 1:
             self.setXRange(x[0], x[-1], padding=0)
         low, high = float(finite.min()), float(finite.max())
+        low = min(low, high - self._least_span * abs(high))
         bottom, top = self.viewRange()[1]
         if low < bottom or high > top or high - low < 0.4 * (top - bottom):
             margin = 0.15 * (high - low) or 0.1 * abs(high) or 1.0

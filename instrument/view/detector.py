@@ -1,5 +1,7 @@
 """What the detector itself sees: a camera's frame, or a trace of readings."""
 
+import math
+
 import cv2
 import numpy as np
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
@@ -9,6 +11,7 @@ from ...drivers.arrays import Pixels
 from ..arrays import FloatArray
 from ..frame import Frame
 from ..sensing import Sensing
+from ..words import plural
 from . import theme
 from .block_map import block_edges
 from .canvas import Canvas, Image, Plot
@@ -46,23 +49,27 @@ class DetectorPanel(QWidget):
             self.draw_trace("Photodiode" if all_on is not None else "Readings", *_envelope(readings.mean(0)))
             self.caption.say(f"The mean of {len(readings):,} channels." * (len(readings) > 1), theme.FAINT)
             if all_on is not None and calibration is not None:
-                self.describe_level(all_on, calibration.devices.full_scale, "All on: ")
+                self.describe_level("All on", float(all_on.max()) / calibration.devices.full_scale)
             return
         if frame.sensing is not self._sensing:
             self._sensing = frame.sensing
             self.blocks.draw(block_edges(calibration.optics.geometry, frame.sensing))
             self.mapped.show()
         # Hot pixels that the calibration leaves out do no harm.
-        self.draw_camera("Camera, mirrors on", all_on * (calibration.optics.gain > 0), calibration.devices.full_scale)
+        pixels, full_scale = all_on * (calibration.optics.gain > 0), calibration.devices.full_scale
+        self.draw_camera("Camera, mirrors on", pixels, full_scale, float(pixels.max()) / full_scale)
 
-    def draw_camera(self, title: str, pixels: Pixels, full_scale: float) -> None:
+    def draw_camera(self, title: str, pixels: Pixels, full_scale: float, fill: float) -> None:
         self.title.say(title)
         self._views.setCurrentWidget(self.canvas)
         self.canvas.draw(cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / full_scale), (0, 255))
-        if count := self.describe_level(pixels, full_scale, "Peak: "):
+        # In the pixels' own type, since a comparison with a float would convert them all.
+        full = pixels >= (full_scale if pixels.dtype.kind == "f" else math.ceil(full_scale))
+        self.describe_level("Peak", fill, count := int(np.count_nonzero(full)))
+        if count:
             # Enlarged, or one pixel would vanish when the frame is shrunk.
             side = 2 * (max(pixels.shape) // 400) + 1
-            marks = cv2.dilate((pixels >= full_scale).view(np.uint8), np.ones((side, side), np.uint8))
+            marks = cv2.dilate(full.view(np.uint8), np.ones((side, side), np.uint8))
             self.saturated.setImage(marks, levels=(0, 1), lut=_MARK_COLOURS)
         self.saturated.setVisible(count > 0)
 
@@ -73,15 +80,10 @@ class DetectorPanel(QWidget):
         self._views.setCurrentWidget(self.trace)
         self.trace.draw(x, y)
 
-    def describe_level(self, pixels: Pixels, full_scale: float, opening: str) -> int:
-        """Returns the number of saturated pixels."""
-        peak = float(pixels.max())
-        count = int(np.count_nonzero(pixels >= full_scale)) if peak >= full_scale else 0
-        if not count:
-            self.caption.say(f"{opening}{peak:.4g}, or {peak / full_scale:.0%} of full scale", theme.FAINT)
-        else:
-            self.caption.say("Saturated" + f": {count:,} of the pixels, in red" * (pixels.size > 1), theme.RED)
-        return count
+    def describe_level(self, what: str, fill: float, saturated_pixels: int = 0) -> None:
+        marked = f" {plural(saturated_pixels, 'pixel')} saturated, in red." * bool(saturated_pixels)
+        level = f"{what}: {fill:.0%} of full scale." if fill < 1 else "Saturated." * (not marked)
+        self.caption.say((level + marked).strip(), theme.RED if fill >= 1 else theme.AMBER if marked else theme.FAINT)
 
 
 def _envelope(readings: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -34,6 +34,7 @@ class Figures:
         """The frames stop or jump, so the rate is measured afresh."""
         self._arrivals.clear()
         self._put("Frame rate", "–")
+        self._put("Latency", "–")
 
     def arrived(self, arrival: Arrival) -> None:
         self._arrivals.append((arrival.number, arrival.received_s))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QColor, QPalette, QValidator
+from PySide6.QtGui import QValidator
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -40,9 +40,8 @@ class Label(QLabel):
     def say(self, text: str, colour: str | None = None) -> None:
         self.setText(text)
         if colour not in (None, self._colour):
-            self._colour, palette = str(colour), self.palette()
-            palette.setColor(QPalette.ColorRole.WindowText, QColor(self._colour))
-            self.setPalette(palette)
+            self._colour = str(colour)
+            self.setStyleSheet(f"Label {{ color: {colour}; }}")
 
     def yielding(self) -> "Label":
         """It takes what width is left, so that a long text never moves the panels."""
@@ -50,10 +49,10 @@ class Label(QLabel):
         return self
 
 
-def heading(text: str, scale: float = 1.0) -> Label:
+def heading(text: str, scale: float = 1.0, bold: bool = True) -> Label:
     label = Label(text)
     font = label.font()
-    font.setBold(True)
+    font.setBold(bold)
     font.setPointSizeF(font.pointSizeF() * scale)
     label.setFont(font)
     return label

@@ -53,8 +53,9 @@ class Window(QMainWindow):
         self.setCentralWidget(middle := QWidget())
         layout = QVBoxLayout(middle)
         layout.setContentsMargins(8, 0, 8, 0)
-        layout.addWidget(self.banner)
         layout.addWidget(self.pages, 1)
+        # Below, so that a message never moves a control from under the pointer.
+        layout.addWidget(self.banner)
         self._timer = QTimer(self, interval=_REFRESH_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.refresh)
         self._timer.start()
@@ -93,6 +94,8 @@ class Window(QMainWindow):
 
     def add_button(self, control: QAbstractButton, keys: str = "") -> None:
         self.toolbar.addWidget(control)
+        # Its text may change, and the others should not move.
+        control.setMinimumWidth(control.fontMetrics().horizontalAdvance("Recording") + 34)
         if keys:
             self.add_shortcut(control, keys)
 
@@ -111,7 +114,7 @@ class Window(QMainWindow):
                 watch.timeout.connect(lambda: loop.quit() if self.failure or self.has_shown(frames) else None)
                 watch.start()
             self.show()
-            with _signals_calling(lambda: QTimer.singleShot(0, self.close)), _collector_spared():
+            with _signals_calling(lambda: QTimer.singleShot(0, self.close)), collector_spared():
                 loop.exec()
             if frames is not None and self.failure is not None:
                 raise self.failure
@@ -147,7 +150,7 @@ def _signals_calling(handler: Callable[[], object]) -> Iterator[None]:
 
 
 @contextmanager
-def _collector_spared() -> Iterator[None]:
+def collector_spared() -> Iterator[None]:
     """A full garbage collection stops every thread, for a tenth of a second if it has to look through the libraries."""
     gc.freeze()
     try:

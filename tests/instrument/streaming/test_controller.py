@@ -2,12 +2,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from live_support import CHOICES, PATIENCE_S, calibration_of, is_stopped, small_bench, until
+from live_support import CHOICES, PATIENCE_S, ThisProcess, calibration_of, is_stopped, small_bench, until
 
 from muxcam.calibration import CalibrationError
 from muxcam.drivers import DeviceDisconnectedError, SettingsError
 from muxcam.instrument import Recording
-from muxcam.instrument.streaming import Controller, Stream
+from muxcam.instrument.streaming import Controller, Stream, choices
 from muxcam.instrument.streaming.controller import Calibrated, Failed, LongUpload, Refused
 
 FIRST = CHOICES["photodiode"]
@@ -55,7 +55,8 @@ def test_a_change_starts_a_segment_and_loses_no_frame(control, tmp_path):
     ("change", "words"),
     [({"exposure_s": 99.0}, "take exposures from"), ({"block": 100}, "do not fit"), ({"rate": 1e-4}, "takes 1 to 64")],
 )
-def test_an_impossible_setting_never_interrupts_the_devices(control, change, words):
+def test_an_impossible_setting_never_interrupts_the_devices(control, change, words, monkeypatch):
+    monkeypatch.setattr(choices, "Host", ThisProcess)
     controller = control()
     controller.start()
     more_frames(controller)

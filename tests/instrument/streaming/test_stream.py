@@ -107,6 +107,22 @@ def test_a_disk_that_cannot_keep_up_stops_the_run_and_loses_nothing(tmp_path, mo
         assert len(run) == stream.frames >= 4
 
 
+def test_a_processor_that_writes_into_its_frame_cannot_spoil_the_recording(tmp_path, monkeypatch):
+    class Vandal(Level):
+        def process(self, frame):
+            frame.readings[:] = 0
+            spoilt.set()
+
+    spoilt, write = threading.Event(), Recorder.write
+    monkeypatch.setattr(Recorder, "write", lambda *arguments: spoilt.wait(PATIENCE_S) and write(*arguments))
+    with small_bench(realtime=False) as bench, Stream() as stream:
+        stream.add(Vandal())
+        stream.record(tmp_path / "run.h5")
+        stream.acquire(prepared(bench), 1)
+    with Recording(tmp_path / "run.h5") as run:
+        assert run[0].readings.any()
+
+
 def test_the_virtual_clock_waits_for_the_disk(tmp_path):
     with small_bench(realtime=False) as bench, Stream() as stream:
         recorder = stream.record(tmp_path / "run.h5", backlog_bytes=1)

@@ -2,37 +2,11 @@ import gc
 from contextlib import ExitStack
 
 import pytest
-from live_support import CHOICES, calibration_of, small_bench
+from live_support import CHOICES, ThisProcess, calibration_of, small_bench
 from view_support import User
 
-from muxcam.instrument.streaming import Host, rack
+from muxcam.instrument.streaming import Host, choices, rack
 from muxcam.instrument.view.bench_window import BenchWindow
-
-
-class _Lazy:
-    needs_continuity = True
-
-    def __init__(self, make):
-        self._make, self._made = make, None
-
-    def gap(self, missed):
-        self._made.gap(missed)
-
-    def process(self, frame):
-        self._made = self._made or self._make()
-        return self._made.process(frame)
-
-
-class _ThisProcess:
-    """Stands in for `Host`, which takes a second to start."""
-
-    load = _Lazy
-
-    def __init__(self, urgent):
-        pass
-
-    def close(self):
-        pass
 
 
 @pytest.fixture
@@ -45,7 +19,8 @@ def stack():
 
 @pytest.fixture
 def user(qtbot, stack, monkeypatch):
-    monkeypatch.setattr(rack, "Host", _ThisProcess)
+    monkeypatch.setattr(rack, "Host", ThisProcess)
+    monkeypatch.setattr(choices, "Host", ThisProcess)
     return User(qtbot, stack)
 
 

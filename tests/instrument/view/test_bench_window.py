@@ -105,7 +105,7 @@ def test_the_camera_frame_marks_saturated_pixels_and_frames_are_flagged(live, us
     marks, pixels = window.detector.saturated.image > 0, window.stream.capture.all_on_frame
     assert 0 < marks.mean() < 0.5
     assert pixels[marks].min() > 0.9 * 4095
-    assert "Saturated" in window.detector.caption.text()
+    assert "saturated, in red" in window.detector.caption.text()
     assert "flagged: saturated" in window.state.text()
     assert window.figures.labels["Flagged"].text() != "Flagged  0"
     assert np.isnan(window.picture.picture).any()
@@ -228,7 +228,8 @@ def test_a_real_bench_is_calibrated_by_its_prompts(live, user, tmp_path, monkeyp
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "mine"), ""))
     user.click(page.save)
     user.reads(window, "mine.h5")
-    np.testing.assert_array_equal(Calibration.load(tmp_path / "mine.h5").white, window.controller.calibration.white)
+    for path in (tmp_path / "mine.h5", next(tmp_path.glob("cal-*.h5"))):
+        np.testing.assert_array_equal(Calibration.load(path).white, window.controller.calibration.white)
     user.click(page.leave)
     user.click(window.start)
     user.sees_more(window)

@@ -1,0 +1,61 @@
+"""What the live view's benchmarks share: a real window on a bench that is paced in real time, and a watch on it."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+from muxcam.instrument import Bench
+from muxcam.instrument.streaming import Choices
+from muxcam.instrument.view.bench_window import BenchWindow
+from muxcam.instrument.view.display import application
+from muxcam.instrument.view.window import collector_spared
+
+
+@contextmanager
+def live_window(preset: str, choices: Choices, **simulator: Any) -> Iterator[BenchWindow]:
+    """It is showing pictures. With no display it is drawn off screen, which leaves out only the display server."""
+    application(needs_display=False)
+    with Bench.open(preset) as bench:
+        calibration = bench.calibrate()
+    with tempfile.TemporaryDirectory() as folder, Bench.open(preset, realtime=True, **simulator) as bench:
+        window = BenchWindow(bench, calibration, choices, (), preset, Path(folder))
+        try:
+            window.show()
+            with collector_spared():
+                spin_until(lambda: window.drawn is not None or window.failure is not None)
+                spin(3)
+                yield window
+            if window.failure is not None:
+                raise window.failure
+        finally:
+            window.close()
+
+
+def spin(seconds: float) -> float:
+    """Let the window run. Returns the longest time for which it did not answer, in seconds."""
+    loop, tick = QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+    start = last = time.perf_counter()
+    longest = 0.0
+
+    def answer() -> None:
+        nonlocal last, longest
+        now = time.perf_counter()
+        longest, last = max(longest, now - last), now
+        if now - start >= seconds:
+            loop.quit()
+
+    tick.timeout.connect(answer)
+    tick.start()
+    loop.exec()
+    tick.stop()
+    return longest
+
+
+def spin_until(condition: Callable[[], bool]) -> None:
+    while not condition():
+        spin(0.1)
