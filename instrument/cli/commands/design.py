@@ -14,8 +14,10 @@ from ...patterns.pattern_set import block_shape
 from ...patterns.refine_design import Design, at_rank, sample_patches, solve_published, whole_frame_design
 from ...patterns.refine_design.published import check_published_block
 from ...patterns.refine_design.whole_frame import DEFAULT_FRAME, check_whole_frame_block
+from ...words import plural
 from .. import options
-from ..console import note, plural, say, track
+from ..console import note, say, track
+from ..sizes import parse_size
 from . import PROCESS
 
 
@@ -38,11 +40,11 @@ def design(
     (check_published_block if method == "published" else check_whole_frame_block)(shape)
     if frame is not None and method == "published":
         raise InputError("--frame is only for the whole-frame design. The published one looks at a block alone.")
-    frame_shape = _frame_shape(frame)
+    frame_shape = DEFAULT_FRAME if frame is None else parse_size("--frame", frame)
     if dual is not None and dual.resolve() == output.resolve():
         raise InputError("The patterns and their dual need two different file names.")
     for path in filter(None, (output, dual)):
-        check_destination(path, (".npy",), protect=not force)
+        check_destination(path, (".npy",), protect=not force, sources=pictures)
     scenes = [open_scene(source) for source in pictures]
     total = sum(map(len, scenes))
     patches = sample_patches(track((picture for scene in scenes for picture in scene), total, "Reading"), total, shape)
@@ -64,14 +66,6 @@ def design(
                 np.save(file, rows.astype(np.float32))
     give = "" if shape[0] == shape[1] else f" Use them with --block {shape[0]}x{shape[1]}."
     say(f"Saved {plural(wanted, 'pattern')} for {shape[0]}x{shape[1]} blocks to {output}.{give}")
-
-
-def _frame_shape(text: str | None) -> tuple[int, int]:
-    try:
-        size = options.parse_block(text) or DEFAULT_FRAME
-    except InputError:
-        raise InputError(f"--frame takes HEIGHTxWIDTH, such as 480x640, not '{text}'.") from None
-    return size if isinstance(size, tuple) else (size, size)
 
 
 def register(app: typer.Typer) -> None:

@@ -1,4 +1,4 @@
-"""The dual of the patterns: a fixed linear map from the readings of each block and its neighbours to its pixels.
+"""The dual of the patterns: a fixed linear map from the readings of each block and its neighbours to the integral image.
 
 It is the least-squares estimate under the natural-picture prior, which is also the best one for every sum of pixels.
 """
@@ -7,7 +7,8 @@ from collections import Counter
 from itertools import product
 
 import numpy as np
-from scipy.linalg import orth, solve, solve_triangular
+from scipy.fft import dct
+from scipy.linalg import solve, solve_triangular
 
 from ... import prior
 from ...arrays import FloatArray, IntArray, Shape
@@ -19,8 +20,8 @@ _MOST_EXPOSURES = 64
 _MOST_PIXELS = 64 * 64
 # The scene's level is all but unknown, so a flat scene comes out right in any units.
 _LEVEL_VARIANCE = 100.0
-# Dropping a block's weakest shapes may add this share to its squared error.
-_DROPPED_SHARE = 0.01
+# Dropping a block's weakest shapes along one axis may add this share to its squared error.
+_DROPPED_SHARE = 0.002
 
 _Kind = tuple[Shape, tuple[Shape | None, ...]]
 """How much of a block is visible, and the same for the block at each offset, or None if that was not measured."""
@@ -41,11 +42,13 @@ class Dual:
         self.sensing = sensing
         known = statistics(sensing)
         kinds, channels = _neighbourhoods(sensing)
-        self._regions = _bases(sensing, known, kinds)
-        bases = {visible: basis for _, visible, basis in self._regions}
+        down, across = _axis_bases(known, kinds)
+        self._down, self._across = (_running(down, sensing, 0).swapaxes(1, 2).copy(), _running(across, sensing, 1))
         power = np.mean(np.diag(known.joint([((0, 0), sensing.block)])) + (prior.MEAN * known.flat(sensing.block)) ** 2)
         tally = Counter(kinds)
-        weights = {kind: _weights(known, kind, noise * power, bases[kind[0]]) for kind in tally}
+        weights = {
+            kind: _weights(known, kind, noise * power, np.kron(down[kind[0][0]], across[kind[0][1]])) for kind in tally
+        }
         # Most blocks have the same neighbours, and share one product.
         usual = tally.most_common(1)[0][0]
         self._usual = weights[usual]
@@ -55,21 +58,34 @@ class Dual:
         self._evening = None if sensing.footprints is None else _Evening(sensing, known, kinds)
 
     def __call__(self, readings: FloatArray) -> FloatArray:
-        """The float32 picture, (height, width), for readings (channels, exposures)."""
+        """The integral image's table, (height + 1, width + 1), for readings (channels, exposures)."""
         if self._evening is not None:
             readings = self._evening(readings)
         nearby = readings.take(self._gather)
         amounts = nearby @ self._usual
         if len(self._others):
             amounts[self._others] = (nearby.take(self._others, 0)[:, None] @ self._other_weights)[:, 0]
-        grid, block = self.sensing.grid, self.sensing.block
-        amounts = amounts.reshape(*grid, -1)
-        canvas = np.empty((grid[0], block[0], grid[1], block[1]), np.float32)
-        for (rows, cols), (height, width), basis in self._regions:
-            part = amounts[rows, cols]
-            pixels = (part.reshape(-1, len(basis)) @ basis).reshape(*part.shape[:2], height, width)
-            canvas[rows, :height, cols, :width] = pixels.swapaxes(1, 2)
-        return self.sensing.crop(canvas.reshape(grid[0] * block[0], -1))
+        return self._table(amounts)
+
+    def _table(self, amounts: FloatArray) -> FloatArray:
+        """From each block's amounts of the products of two axis bases. No picture is made on the way."""
+        (rows, height, down), (cols, across, width) = self._down.shape, self._across.shape
+        terms = np.zeros((rows, down, cols, across))
+        terms[:, :-1, :, :-1] = amounts.reshape(rows, cols, down - 1, across - 1).swapaxes(1, 2)
+        # Only the constant function has a total, and the spare term carries it on to the blocks beyond.
+        terms[:, :, :-1, 0].cumsum(2, out=terms[:, :, 1:, -1])
+        terms[:-1, 0].cumsum(0, out=terms[1:, -1])
+        lines = np.zeros((rows * down, 1 + cols * width))
+        np.matmul(
+            terms.reshape(-1, cols, across).swapaxes(0, 1),
+            self._across,
+            out=lines[:, 1:].reshape(-1, cols, width).swapaxes(0, 1),
+        )
+        table = np.empty((1 + rows * height, 1 + self.sensing.shape[1]))
+        table[0] = 0
+        lines = lines.reshape(rows, down, -1)[..., : table.shape[1]]
+        np.matmul(self._down, lines, out=table[1:].reshape(rows, height, -1))
+        return table[: 1 + self.sensing.shape[0]]
 
 
 class _Evening:
@@ -105,39 +121,44 @@ def _members(kind: _Kind) -> list[Member]:
     return [(offset, seen) for offset, seen in zip(_OFFSETS, kind[1], strict=True) if seen is not None]
 
 
-def _bases(
-    sensing: Sensing, known: Statistics, kinds: list[_Kind]
-) -> list[tuple[tuple[slice, slice], Shape, FloatArray]]:
-    """The whole blocks, and those cut short at the bottom, right and corner: where, how much is seen, and their shapes.
+def _axis_bases(known: Statistics, kinds: list[_Kind]) -> list[dict[int, FloatArray]]:
+    """For each axis, and each length of block along it, as many orthonormal rows. The first is constant.
 
-    A few shapes make up nearly every estimate, which saves most of the arithmetic.
+    Products of a few such rows make up nearly every estimate, which saves most of the arithmetic.
     """
-    spans = (
-        [(slice(0, whole), side)] * bool(whole) + [(slice(whole, None), rest)] * bool(rest)
-        for length, side in zip(sensing.shape, sensing.block, strict=True)
-        for whole, rest in [divmod(length, side)]
-    )
-    regions = []
-    for (rows, height), (cols, width) in product(*spans):
-        fullest = max((kind for kind in set(kinds) if kind[0] == (height, width)), key=lambda kind: len(_members(kind)))
-        regions.append(((rows, cols), (height, width), _shapes(sensing, known, fullest)))
-    count = max(len(shapes) for _, _, shapes in regions)
-    return [(where, seen, np.pad(shapes, [(0, count - len(shapes)), (0, 0)])) for where, seen, shapes in regions]
+    spreads: list[dict[int, FloatArray]] = [{}, {}]
+    for visible in sorted({kind[0] for kind in kinds}):
+        fullest = max((kind for kind in dict.fromkeys(kinds) if kind[0] == visible), key=lambda k: len(_members(k)))
+        members = _members(fullest) or [((0, 0), visible)]
+        factor = np.linalg.cholesky(_steadied(known.joint(members)))
+        estimates = solve_triangular(factor, known.with_pixels(members, visible), lower=True).reshape(-1, *visible)
+        allowed = max(_DROPPED_SHARE * (prior.VARIANCE * visible[0] * visible[1] - (estimates**2).sum()), 1e-9)
+        for axis, length in enumerate(visible):
+            lines = np.moveaxis(estimates, axis + 1, -1).reshape(-1, length)
+            spreads[axis][length] = spreads[axis].get(length, 0) + lines.T @ lines / allowed
+    bases = []
+    for spread in spreads:
+        found = {length: _strongest(matrix) for length, matrix in spread.items()}
+        count = max(map(len, found.values()))
+        bases.append({length: np.pad(rows, [(0, count - len(rows)), (0, 0)]) for length, rows in found.items()})
+    return bases
 
 
-def _shapes(sensing: Sensing, known: Statistics, kind: _Kind) -> FloatArray:
-    """Orthonormal rows. They span the patterns and the mean, so that what was measured is kept exactly."""
-    height, width = visible = kind[0]
-    patterns = sensing.matrix.dense().reshape(-1, *sensing.block)[:, :height, :width].reshape(sensing.exposures, -1)
-    measured = orth(np.vstack([np.ones(height * width), patterns / np.abs(patterns).max(initial=1e-30)]).T, 1e-6).T
-    members = _members(kind) or [((0, 0), visible)]
-    estimates = solve_triangular(
-        np.linalg.cholesky(_steadied(known.joint(members))), known.with_pixels(members, visible), lower=True
-    )
-    error = prior.VARIANCE * height * width - (estimates**2).sum()
-    _, strengths, shapes = np.linalg.svd(estimates - estimates @ measured.T @ measured, full_matrices=False)
-    needed = np.cumsum(strengths[::-1] ** 2)[::-1] > max(_DROPPED_SHARE * error, 1e-9)
-    return np.vstack([measured, shapes[needed]]).astype(np.float32)
+def _strongest(spread: FloatArray) -> FloatArray:
+    """The constant, and enough other directions to leave less than 1 of `spread` behind."""
+    cosines = dct(np.eye(len(spread)), axis=0, norm="ortho")
+    strengths, directions = np.linalg.eigh(cosines[1:] @ spread @ cosines[1:].T)
+    return np.vstack([cosines[:1], directions.T[strengths.cumsum() > 1] @ cosines[1:]])
+
+
+def _running(bases: dict[int, FloatArray], sensing: Sensing, axis: int) -> FloatArray:
+    """(blocks, rows + 1, side): the running sums of each block's basis, then the total of a whole block's constant."""
+    side, length = sensing.block[axis], sensing.shape[axis]
+    sums = np.full((sensing.grid[axis], len(bases[min(side, length)]) + 1, side), np.sqrt(side))
+    for block, start in zip(sums, range(0, length, side), strict=True):
+        visible = min(side, length - start)
+        block[:-1, :visible] = bases[visible].cumsum(1)
+    return sums
 
 
 def _weights(known: Statistics, kind: _Kind, noise: FloatArray, basis: FloatArray) -> FloatArray:

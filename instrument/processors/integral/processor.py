@@ -29,7 +29,7 @@ class IntegralImages(Processor[Frame, IntegralImage]):
         frame = frame.grey()
         if not (frame.good and has_dual(frame.sensing)):
             return IntegralImage.of(self._linear.process(frame))
-        return IntegralImage.of(self._fitted(frame)(frame.readings))
+        return IntegralImage(self._fitted(frame)(frame.readings))
 
     def _fitted(self, frame: Frame) -> Dual:
         variance = frame.uncertainty()

@@ -1,6 +1,7 @@
 """A box on a picture."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,17 @@ class Box(NamedTuple):
                 f"The box {box} is too small: its width and height must be at least {SMALLEST_SIDE} pixels. {FORM}"
             )
         return box
+
+    @classmethod
+    def parse(cls, text: str) -> "Box":
+        """Four numbers between commas or spaces, perhaps in brackets. Between semicolons, they may have decimal commas."""
+        bare = text.strip(" \t\r\n()[]")
+        parts = bare.replace(",", ".").split(";") if ";" in bare else re.split(r"\s*,\s*|\s+", bare)
+        try:
+            x, y, w, h = map(float, parts)
+        except ValueError:
+            raise InputError(f"The box '{text}' is not four numbers. {FORM}") from None
+        return cls.checked((x, y, w, h))
 
     @classmethod
     def around(cls, centre: Pair, size: Pair) -> "Box":

@@ -23,7 +23,7 @@ class FastCompressive:
     """Sparse random sums of boxes, and a naive Bayes classifier on them that is updated at every frame."""
 
     def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
-        self._window = Window(box, integral.shape)
+        self._window = Window(box, sight, integral.shape)
         self._random = np.random.default_rng(0)
         features = [_random_feature(self._window.size, self._random) for _ in range(_FEATURES)]
         self._features = FeatureBank(features, 1 / sight.span)

@@ -68,12 +68,14 @@ class Correlation:
         steps = float(np.clip(_GAIN * (more - less) / (abs(more) + abs(less) + 1e-9), -1, 1))
         least = max(_ZOOMS[0], min(1, max(SMALLEST_SIDE, self._sight.detail_px) / self._size.min()))
         size = self._size * np.clip(pose.zoom * math.exp(steps * zoom), least, _ZOOMS[1])
-        return Finding(Box.around((first + second) / 2, size), max(less, more) / self._usual_peak, pose.angle + steps * turn)
+        return Finding(
+            Box.around((first + second) / 2, size), max(less, more) / self._usual_peak, pose.angle + steps * turn
+        )
 
     def learn(self, integral: IntegralImage, found: Finding) -> None:
         self._frames += 1
         self._angle = found.angle
-        self._usual_peak *= 1 + max(0.05, 1 / (self._frames + 1)) * ((found.strength or 1) - 1)
+        self._usual_peak *= 1 + max(0.05, 1 / (self._frames + 1)) * (found.strength - 1)
         self._filter.learn(self._sample(integral, found.box))
 
     def _pose(self, box: Box) -> _Pose:

@@ -8,8 +8,6 @@ from ...arrays import FloatArray
 from ..integral import IntegralImage
 from .box import Box
 
-_SMEAR = 1.8
-
 
 class Sight(NamedTuple):
     """How the camera sees, which makes trackers independent of its units and its rate."""
@@ -23,15 +21,15 @@ class Sight(NamedTuple):
     def span(self) -> float:
         return self.white - self.black
 
-    def extent(self, box: Box) -> FloatArray:
-        """The height and width over which a target shows. Few readings smear it beyond its box."""
-        return np.hypot((box.h, box.w), _SMEAR * self.detail_px)
+    def extent(self, box: Box, details: float = 1.8) -> FloatArray:
+        """The height and width over which a target shows. Few readings smear it by some `details`."""
+        return np.hypot((box.h, box.w), details * self.detail_px)
 
 
 class Finding(NamedTuple):
     box: Box
-    strength: float | None = None
-    """Of the tracker's response, as a share of the usual, if it can tell."""
+    strength: float = 0.8
+    """Of the tracker's response, as a share of the usual. Trackers that cannot tell leave it middling."""
     angle: float = 0.0
     """In radians, by which the target has turned since the first frame."""
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from ...arrays import IntArray, Shape
 from .box import Box
+from .interface import Sight
 
 _USUAL_SIDE = 48
+_SMEAR = 3.0
 
 
 @cache
@@ -21,10 +23,10 @@ def ring(inner: int, outer: int, step: int = 1) -> IntArray:
 
 
 class Window:
-    """The part of the first box that lies inside the picture, in whole pixels. It never leaves the picture."""
+    """The part of the target's first extent that lies inside the picture, in whole pixels. It never leaves it."""
 
-    def __init__(self, box: Box, shape: Shape) -> None:
-        x, y, w, h = box.cut_to(shape).whole_pixels(shape)
+    def __init__(self, box: Box, sight: Sight, shape: Shape) -> None:
+        x, y, w, h = Box.around(box.centre, sight.extent(box, _SMEAR)).cut_to(shape).whole_pixels(shape)
         self.size = h, w
         self._first, self._start = box, np.array([y, x])
         # The published radii suit targets of about 50 pixels. A larger one moves further, and needs less precision.

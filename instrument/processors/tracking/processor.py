@@ -39,12 +39,14 @@ class Tracking(Processor[Frame, Track]):
 
     needs_continuity = True
 
-    def __init__(self, box: Sequence[float], tracker: str | None = None, method: str | None = None) -> None:
+    def __init__(
+        self, box: Sequence[float], tracker: str | None = None, method: str | Reconstruction | None = None
+    ) -> None:
         self._first = Box.checked(box)
-        self.tracker = tracker or DEFAULT_TRACKER
+        self.tracker = (tracker or DEFAULT_TRACKER).lower()
         check_tracker(self.tracker)
         self._integrals = IntegralImages()
-        self._reconstruction = None if method is None else Reconstruction(method)
+        self._reconstruction = Reconstruction(method) if isinstance(method, str) else method
         self._shape: Shape | None = None
         self._pursuit: Pursuit | None = None
 

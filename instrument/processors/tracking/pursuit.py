@@ -72,7 +72,7 @@ class Pursuit:
         if box.share_inside(integral.shape) < _LEAST_INSIDE:
             return found, 0.0
         likeness = max(self._appearance.likeness(integral, box), 0.0)
-        confidence = likeness if strength is None else math.sqrt(likeness * min(max(strength, 0), 1))
+        confidence = math.sqrt(likeness * min(max(strength, 0), 1))
         return found, confidence / 2 if self._jumped(box) and self._appearance.is_scenery(integral, box) else confidence
 
     def _jumped(self, box: Box) -> bool:

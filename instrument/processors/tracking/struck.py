@@ -30,7 +30,7 @@ _TRAINING_SHIFTS = _polar_grid()
 
 class Struck:
     def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
-        self._window = Window(box, integral.shape)
+        self._window = Window(box, sight, integral.shape)
         features = []
         for down, across, share, kind in product(_CENTRES, _CENTRES, _SIZES, HAAR_KINDS):
             (top, height), (left, width) = map(_span, (down, across), (share, share), self._window.size)

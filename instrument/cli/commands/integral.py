@@ -1,0 +1,55 @@
+"""muxcam integral"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...arrays import FloatArray
+from ...errors import InputError
+from ...files.output import check_destination
+from ...files.pictures import SUFFIXES, save_pictures
+from ...processors.integral import HAAR_KINDS, IntegralImage, IntegralImages, haar_map
+from ...recording import Recording
+from ...words import describe_flagged, plural
+from .. import options
+from ..console import note, say, track
+from ..sizes import parse_size
+from . import PROCESS
+
+
+def integral(
+    recording: options.RecordingPath,
+    output: Annotated[Path, typer.Option("--output", "-o", help=".npy or .tif for values; .png or .mp4 to look at.")],
+    box_filter: Annotated[
+        str | None, typer.Option("--box-filter", "--box", metavar="SIZE", help="Save means over boxes of this size.")
+    ] = None,
+    haar: Annotated[str | None, typer.Option(help=f"Save a Haar feature: {', '.join(HAAR_KINDS)}.")] = None,
+    size: Annotated[str | None, typer.Option(help="Of the Haar feature: a side, or HEIGHTxWIDTH. Usually 24.")] = None,
+    segment: options.SegmentNumber = None,
+) -> None:
+    """Make integral images, box filters or Haar features straight from the readings."""
+    if box_filter is not None and haar is not None:
+        raise InputError("Give --box-filter or --haar, not both.")
+    if size is not None and haar is None:
+        raise InputError("--size is only for --haar. For a box filter, give its size as in --box-filter 7.")
+    window = parse_size("--size", size or "24") if box_filter is None else parse_size("--box-filter", box_filter)
+
+    def wanted(image: IntegralImage) -> FloatArray:
+        if haar is not None:
+            return haar_map(image, haar, window)
+        return image.values() if box_filter is None else image.box_filter(window)
+
+    with Recording(recording) as run:
+        check_destination(output, SUFFIXES, sources=[recording])
+        processor, numbers = IntegralImages(), run.numbers(segment)
+        results = (wanted(processor.process(run[number])) for number in track(numbers, len(numbers), "Integrating"))
+        save_pictures(results, len(numbers), output, run.fps)
+        if flagged := {number: flags for number, flags in run.flagged.items() if number in numbers}:
+            note(f"Warning: {describe_flagged(flagged)}. The sums that this affects are NaN, or black in pictures.")
+    noun = "Haar feature map" if haar else "box-filtered picture" if box_filter else "integral image"
+    say(f"Saved {plural(len(numbers), noun)} to {output}.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=PROCESS)(integral)

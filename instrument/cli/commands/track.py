@@ -1,0 +1,55 @@
+"""muxcam track"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...errors import InputError
+from ...files.output import check_destination
+from ...files.tracks import save_tracks
+from ...processors.reconstruction import METHODS
+from ...processors.tracking import DEFAULT_TRACKER, TRACKERS, Box, Tracking
+from ...recording import Recording
+from ...words import describe_flagged, plural
+from .. import console, options
+from ..console import note, say
+from . import PROCESS
+
+
+def track(
+    recording: options.RecordingPath,
+    box: Annotated[str, typer.Option(metavar="X,Y,W,H", help="The target in the first frame, in pixels from 0.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The boxes, .csv.")],
+    tracker: Annotated[str, typer.Option(help=f"One of {', '.join(TRACKERS)}.")] = DEFAULT_TRACKER,
+    method: Annotated[str | None, typer.Option(help=f"Track on a reconstruction: {', '.join(METHODS)}.")] = None,
+    video: Annotated[Path | None, typer.Option(help="Also save an .mp4 with the box drawn in.")] = None,
+    segment: options.SegmentNumber = None,
+) -> None:
+    """Follow an object through a recording."""
+    tracking = Tracking(Box.parse(box), tracker, method)
+    with Recording(recording) as run:
+        for path in filter(None, (output, video)):
+            check_destination(path, sources=[recording])
+        numbers = run.numbers(segment)
+        tracks = (tracking.process(run[number]) for number in console.track(numbers, len(numbers), "Tracking"))
+        statuses = save_tracks(tracks, output, video, run.fps, numbers.start)
+        flagged = {number: flags for number, flags in run.flagged.items() if number in numbers}
+    if "tracked" not in statuses:
+        raise InputError(
+            f"The target's readings cannot be trusted in any frame. There are {describe_flagged(flagged)}."
+        )
+    if flagged:
+        note(f"Warning: {describe_flagged(flagged)}. The tracker skipped {statuses.count('skipped')} of them.")
+    if start := statuses.index("tracked"):
+        note(f"Warning: the box was taken to be in frame {numbers[start]}, the first that could be used.")
+    if "lost" in statuses:
+        note(
+            f"Warning: the target was lost in {plural(statuses.count('lost'), 'frame')}, first in frame "
+            f"{numbers[statuses.index('lost')]}. Their rows have the status lost, and the box where it was last seen."
+        )
+    say(f"Saved the boxes of {plural(len(numbers), 'frame')} to {output}{f', and the video to {video}' * bool(video)}.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=PROCESS)(track)
