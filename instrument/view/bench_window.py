@@ -163,7 +163,8 @@ class BenchWindow(StreamWindow):
     def _show_progress(self) -> None:
         controller, run = self.controller, self._run
         stage, done, total = controller.progress or ("", 0, 0)
-        if run is not None and stage == "expose" and (index := int(run.playback.shown[done - 1])) >= 0:
+        playing = run is not None and (stage, total) == ("expose", len(run.playback.shown))
+        if run is not None and playing and (index := int(run.playback.shown[done - 1])) >= 0:
             self.pattern.follow(index // 8 if run.plan.planes else index)
         slow = stage == "upload" or (run is not None and run.exposing_s() / run.average > _SLOW_FRAME_S)
         self.progress.setVisible(total > 1 and (slow or controller.activity == "calibrating"))

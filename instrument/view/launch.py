@@ -1,7 +1,7 @@
 """Opens a window, and returns when it is closed.
 
-With `frames` the window closes itself after showing that many, and first saves itself as `screenshot`, if that is
-given. It then needs no display, and raises where it would have shown a failure.
+With `frames` the window closes itself after showing that many. With `screenshot` it first saves a picture of itself.
+It then needs no display, and raises where it would have shown a failure.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def show_bench(
     screenshot: Path | str | None = None,
 ) -> None:
     """Recordings and snapshots go in `folder`. The devices are left stopped, and open."""
-    application(needs_display=frames is None)
+    application(needs_display=not (frames or screenshot))
     from .bench_window import BenchWindow
 
     BenchWindow(bench, calibration, choices or Choices(), tasks, name, Path(folder)).run(frames, screenshot)
@@ -42,7 +42,7 @@ def show_recording(
     frames: int | None = None,
     screenshot: Path | str | None = None,
 ) -> None:
-    application(needs_display=frames is None)
+    application(needs_display=not (frames or screenshot))
     from .replay_window import ReplayWindow
 
     ReplayWindow(recording, tasks, Path(folder)).run(frames, screenshot)
@@ -52,7 +52,7 @@ def show_pose(
     folder: Path | str, *, frames: int | None = None, screenshot: Path | str | None = None, **options: Any
 ) -> None:
     """`options` are those of `pose.open_sequence`. By default, recordings are preferred to videos."""
-    application(needs_display=frames is None)
+    application(needs_display=not (frames or screenshot))
     from .pose_window import PoseWindow
 
     if options.get("likelihood") is None and any(Path(folder).glob("*.h5")):

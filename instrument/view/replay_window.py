@@ -17,6 +17,8 @@ from .stream_window import StreamWindow
 from .transport import Transport
 from .widgets import Form, Label
 
+_SLOWEST_FPS = 1.0
+
 
 @dataclass(frozen=True, eq=False)
 class _Beside:
@@ -39,7 +41,7 @@ class ReplayWindow(StreamWindow):
         self._number = 0
         self._boxes: dict[int, Sequence[float]] = {}
         """Where the tracker has been, so that it can take up again from there."""
-        self.player = Player(self._read, len(recording), recording.fps, self.stream)
+        self.player = Player(self._read, len(recording), max(recording.fps, _SLOWEST_FPS), self.stream)
         self._resources.callback(self.player.close)
         self.transport, self.about = Transport(self.player), Label(colour=theme.FAINT, wrap=True)
         self.toolbar.addWidget(self.transport)

@@ -105,6 +105,7 @@ class Window(QMainWindow):
 
     def run(self, frames: int | None = None, screenshot: Path | str | None = None) -> None:
         """Show the window until it closes. Ctrl-C and a request to terminate close it too."""
+        frames = frames or (1 if screenshot else None)
         loop, watch = QEventLoop(), QTimer(self, interval=_REFRESH_MS)
         self.closed.connect(loop.quit)
         try:
@@ -118,7 +119,9 @@ class Window(QMainWindow):
                 loop.exec()
             if frames is not None and self.failure is not None:
                 raise self.failure
-            if path and self.isVisible() and not self.grab().save(str(path)):
+            if path and not self.isVisible():
+                raise InputError(f"The window was closed before {path} could be saved.")
+            if path and not self.grab().save(str(path)):
                 raise InputError(f"Cannot write {path}. Choose a folder that you may write to.")
         finally:
             watch.stop()

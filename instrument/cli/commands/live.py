@@ -114,7 +114,7 @@ def live(
             show_bench(
                 bench, known, choices, tasks, name=path.name, folder=folder, frames=frames, screenshot=screenshot
             )
-    if screenshot is not None and screenshot.exists():
+    if screenshot is not None:
         say(f"Saved {screenshot}.")
 
 

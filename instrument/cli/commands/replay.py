@@ -1,5 +1,6 @@
 """muxcam replay"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,8 @@ def replay(
     """Run processors over every frame of a recording, as muxcam acquire runs them live."""
     if not process:
         raise InputError(f"Name at least one processor with --process: {FORMS}.")
-    tasks = parse_tasks(process)
+    # With no bench to make way for, they keep their priority.
+    tasks = [replace(task, urgent=True) for task in parse_tasks(process)]
     if output is not None and output.is_dir():
         output /= recording.stem
     with (
