@@ -1,5 +1,6 @@
 """Files, folders and simulated sequences for the pose processor. It loads numba."""
 
+from .doubts import doubts
 from .folder import PoseSequence, open_sequence
 from .joints import read_joints, write_joints
 from .overlay import save_overlay
@@ -8,6 +9,7 @@ from .simulation import simulate
 
 __all__ = [
     "PoseSequence",
+    "doubts",
     "open_sequence",
     "read_cameras",
     "read_joints",

@@ -155,7 +155,8 @@ def _frames(words: _Words, lines: list[tuple[int, str]], channels: int) -> tuple
     if period_s <= 0:
         raise words.fault("the Frame Time must be above 0")
     rows = []
-    for words.line, line in lines[words.line :]:
+    for number, line in lines[words.line :]:
+        words.line = number
         if cells := line.split():
             if len(cells) != channels:
                 raise words.fault(f"it has {len(cells)} values, but the skeleton has {channels} channels")

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
-
-import numpy as np
 
 from ...simulator.scenes import open_scene
 from ..arrays import FloatArray
@@ -17,13 +15,13 @@ from ..patterns import PatternSet
 from ..processors.pose import Camera, Likelihood, PoseResult, PoseTracker, Settings
 from ..processors.pose.background import estimate_backgrounds
 from ..processors.pose.tracker import Observations, check_in_view
+from .agreement import check_in_step, check_same_field, fitted
 from .joints import read_first_pose
 from .layout import RECORDINGS, VIDEOS, find_calibration, find_files, find_first_pose
 from .rig import read_cameras
 from .simulation import default_patterns
 from .sources import RecordedSource, SensedSource, Source, VideoSource
 
-_CODEC_PADDING_PX = 16
 _BACKGROUND_SAMPLES = 25
 
 
@@ -106,7 +104,7 @@ def open_sequence(
     """The likelihood is by default `full` where there are videos, and else `block`.
 
     `block` reads the recordings. Where there are none, or `patterns` are given, it senses the videos instead.
-    `same_axes` says that a TRC file has the calibration's axes, and not Y up for Z up.
+    `same_axes` says that a TRC file has the calibration's axes, and not Y up for Z up. `fps` overrides the files' own.
     """
     folder = Path(folder)
     if not folder.is_dir():
@@ -134,6 +132,8 @@ def open_sequence(
     empties = next(filter(None, (find_files(folder / "background", cameras, kind) for kind in kinds)), [])
     if not empties:
         notes.append(f"{folder / 'background'} shows no empty scenes, so they are estimated, which is less accurate.")
+    if len(cameras) == 1:
+        notes.append("One camera says little of depth, so expect large errors along its line of sight.")
     with ExitStack() as stack:
 
         def opened(path: Path, sensed: PatternSet | None = None) -> Source:
@@ -143,13 +143,10 @@ def open_sequence(
 
         sources = [opened(path, patterns) for path in videos or recordings]
         empty_scenes = [opened(path) for path in empties]
-        _check_in_step(sources)
-        cameras = tuple(_fitted(*pair, notes) for pair in zip(cameras, sources, strict=True))
+        check_in_step(sources, by_clock=fps is None)
+        cameras = tuple(fitted(*pair, notes) for pair in zip(cameras, sources, strict=True))
         for source, empty in zip(sources, empty_scenes, strict=False):
-            if empty.shape != source.shape:
-                raise InputError(
-                    f"{empty.path} is {_size(empty.shape)}, but {source.path.name} is {_size(source.shape)}."
-                )
+            check_same_field(source, empty)
         turned = first_pose.suffix.lower() == ".trc" and not same_axes
         check_in_view(cameras, joints, " If the TRC file is not turned to Y up, give --same-axes." * turned)
         if fps is None and not sources[0].timed:
@@ -157,36 +154,3 @@ def open_sequence(
         inputs = [calibration, first_pose, *videos, *recordings, *empties]
         rate = sources[0].fps if fps is None else fps
         return PoseSequence(cameras, joints, likelihood, rate, sources, empty_scenes, inputs, notes, stack.pop_all())
-
-
-def _check_in_step(sources: Sequence[Source]) -> None:
-    first = sources[0]
-    if any(source.count != first.count for source in sources):
-        counts = ", ".join(f"{source.path.name} has {source.count}" for source in sources)
-        raise InputError(f"The cameras have different numbers of frames: {counts}. Trim them to the same instants.")
-    # Slightly different rates matter only once the cameras have drifted a frame apart.
-    if any(abs(source.fps / first.fps - 1) > max(1 / first.count, 0.01) for source in sources):
-        rates = ", ".join(f"{source.path.name} has {source.fps:.4g}" for source in sources)
-        raise InputError(f"The cameras have different frame rates: {rates}. They must be synchronised.")
-    for source in sources:
-        if (apart := np.flatnonzero(source.indices - source.indices[0] != first.indices - first.indices[0])).size:
-            raise InputError(
-                f"{first.path.name} and {source.path.name} dropped different frames, so from frame {apart[0]} they are "
-                "not synchronised. Record them again."
-            )
-
-
-def _fitted(camera: Camera, source: Source, notes: list[str]) -> Camera:
-    """The camera at the size of its pictures, if a codec's padding explains the difference."""
-    if source.shape == camera.shape:
-        return camera
-    sizes = f"{source.path.name} is {_size(source.shape)}, but {camera.name} is calibrated for {_size(camera.shape)}"
-    for pair in zip(source.shape, camera.shape, strict=True):
-        if pair[0] != pair[1] and max(pair) != min(pair) + -min(pair) % _CODEC_PADDING_PX:
-            raise InputError(f"The calibration does not fit: {sizes}. Calibrate at the size that the camera records.")
-    notes.append(f"{sizes}. The difference is taken as padding at the right or the bottom.")
-    return replace(camera, shape=source.shape)
-
-
-def _size(shape: tuple[int, int]) -> str:
-    return f"{shape[1]}x{shape[0]}"

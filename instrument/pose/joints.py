@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -133,7 +134,7 @@ def _trc(lines: list[str], path: Path) -> tuple[list[_Entry], FloatArray]:
         starts = [[plain(cell) for cell in row] for row in rows[:50]]
         top = next((n for n, row in enumerate(starts) if row[:2] == ["frame", "time"]), None)
         facts = [row for row in starts[:top] if any(row)]
-        units = [dict(zip(*pair, strict=False)).get("units") for pair in zip(facts, facts[1:], strict=False)]
+        units = [dict(zip(*pair, strict=False)).get("units") for pair in pairwise(facts)]
         if top is None:
             continue
         if (unit := next(filter(None, units), "")) not in _MILLIMETRES:
@@ -153,7 +154,7 @@ def _trc(lines: list[str], path: Path) -> tuple[list[_Entry], FloatArray]:
 def _gathered(entries: list[_Entry], decimal: Decimal, path: Path) -> FloatArray:
     frames: dict[float, dict[int, list[float]]] = {}
     for entry in entries:
-        values = []
+        values: list[float] = []
         for cell in (entry.frame, *entry.cells):
             value = parse_number(cell, decimal) if cell else np.nan
             if value is None or (not values and not value.is_integer()):

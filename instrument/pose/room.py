@@ -55,7 +55,7 @@ def empty_room(camera: Camera, rays: FloatArray, middle_mm: FloatArray) -> Float
     wall = (0.25 + 0.55 * _texture(pywt.data.ascent(), around / 9, -z / 9)) * tint
     tiles = (np.floor(x / 600) + np.floor(y / 600))[..., None] % 2
     floor = (0.25 + 0.3 * _texture(pywt.data.aero(), x / 14, y / 14) + 0.07 * tiles) * (1, 0.95, 0.82)
-    return np.where((to_floor < to_wall)[..., None], floor, wall).astype(np.float32)
+    return np.asarray(np.where((to_floor < to_wall)[..., None], floor, wall), np.float32)
 
 
 def _texture(photo: FloatArray, x: FloatArray, y: FloatArray) -> FloatArray:

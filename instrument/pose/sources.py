@@ -27,6 +27,8 @@ class Source(ABC):
     """Each frame's number within its run, which skips where frames were dropped."""
     timed: bool = True
     colour: bool = True
+    dmd_middle: tuple[float, float] | None = None
+    """For a bench recording: the middle of the DMD, in rows and columns from the picture's corner."""
 
     @property
     def count(self) -> int:
@@ -45,14 +47,16 @@ class Source(ABC):
         return (self.picture(round(place)) for place in np.linspace(0, self.count - 1, min(most, self.count)))
 
     def mean_picture(self, most: int) -> FloatArray:
-        total, count = np.float32(0), np.float32(0)
+        total: FloatArray = np.zeros((), np.float32)
+        count = np.zeros_like(total)
         for picture in self.pictures(most):
             if picture.shape[:2] != self.shape:
                 raise InputError(f"The pictures in {self.path} change size. Keep to one.")
             total, count = total + np.nan_to_num(picture), count + np.isfinite(picture)
-        if not np.all(count):
-            raise InputError(f"Part of {self.path} is flagged in every frame. Record it again.")
-        return np.asarray(total / count, np.float32)
+        if np.mean(count > 0) < 0.5:
+            raise InputError(f"Most of {self.path} is flagged in every frame. Record it again.")
+        # What is never trusted here, such as a lamp that saturates, is not trusted in the run either.
+        return np.asarray(np.where(count > 0, total / np.maximum(count, 1), total.sum() / count.sum()), np.float32)
 
 
 class VideoSource(Source):
@@ -88,6 +92,12 @@ class RecordedSource(Source):
         self.path, self._recording = path, stack.enter_context(Recording(path))
         segments = self._recording.segments
         self.shape, self.fps = segments[0].sensing.shape, self._recording.fps
+        sensing = segments[0].sensing
+        if len({(part.sensing.shape, part.sensing.origin, part.sensing.mirrors_per_pixel) for part in segments}) > 1:
+            raise InputError(f"The field of view changes within {path}. Record it again with one block size.")
+        if calibration := segments[0].calibration:
+            spans = np.subtract(calibration.devices.modulator_shape, np.multiply(sensing.origin, 2))
+            self.dmd_middle = tuple(spans // sensing.mirrors_per_pixel / 2)
         self.colour = all(segment.colour for segment in segments)
         self.indices = np.array([frame.index for frame in self._recording])
 

@@ -1,6 +1,5 @@
 """muxcam pose"""
 
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,8 +9,9 @@ import typer
 from ...errors import InputError
 from ...files.output import check_destination
 from ...patterns.sources import load_patterns
+from ...words import plural
 from .. import options
-from ..console import note, plural, progress_bar, say, track
+from ..console import note, progress_bar, say, track
 from . import PROCESS
 
 Frames = Annotated[int | None, typer.Option("--frames", min=1, help="Only the first frames.")]
@@ -72,11 +72,14 @@ def track_pose(
         bool, typer.Option("--same-axes", help="TRC files have the calibration's axes, not Y up for its Z up.")
     ] = False,
     frames: Frames = None,
-    fps: Annotated[float | None, typer.Option(help="The frame rate, if the files do not give it.")] = None,
-    particles: int = 200,
-    layers: int = 10,
+    fps: Annotated[float | None, typer.Option(help="The frame rate, in place of the files' own.")] = None,
+    particles: Annotated[int, typer.Option(help="Poses tried in each layer.")] = 200,
+    layers: Annotated[int, typer.Option(help="Annealing layers for each frame.")] = 10,
     measurements: Annotated[int | None, typer.Option(help="M of compressive. Usually from the paper's lemma.")] = None,
     rate: Annotated[float | None, typer.Option(help="For block: sense the videos at this rate.")] = None,
+    strip: Annotated[
+        int | None, typer.Option(help="Draw the body in strips of this many rows. 1 is slowest and finest.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Follow a person's joints in 3-D through synchronised videos or recordings."""
@@ -85,31 +88,32 @@ def track_pose(
 
     settings = Settings(particles, layers)
     patterns = None if rate is None else load_patterns("designed", rate=rate)
-    found = {"calibration": calibration, "first_pose": first_pose}
-    with pose.open_sequence(folder, likelihood, **found, same_axes=same_axes, patterns=patterns, fps=fps) as sequence:
+    with pose.open_sequence(
+        folder,
+        likelihood,
+        calibration=calibration,
+        first_pose=first_pose,
+        same_axes=same_axes,
+        patterns=patterns,
+        fps=fps,
+    ) as sequence:
         kept = {path.resolve() for path in (*sequence.inputs, folder / "truth.csv")}
         for path, suffixes in ((output, (".csv", ".trc")), (trc, (".trc",)), (overlay, (".mp4",))):
             if path is not None and check_destination(path, suffixes).resolve() in kept:
                 raise InputError(f"{path} is part of the sequence. Choose another name.")
         for remark in sequence.notes:
             note(remark)
-        tracker = sequence.tracker(settings, measurements, seed)
+        tracker = sequence.tracker(settings, measurements, seed, strip)
         total = min(len(sequence), frames or len(sequence))
         results = list(track(sequence.track(tracker, total), total, "Tracking"))
         for path in filter(None, (output, trc)):
             pose.write_joints(np.array([result.joints_mm for result in results]), path, sequence.fps, same_axes)
-        if lost := [number for number, result in enumerate(results) if result.lost]:
-            note(f"Warning: the tracker lost the subject in {_spans(lost)}. Do not trust the joints there.")
+        for doubt in pose.doubts(results):
+            note(f"Warning: {doubt}")
         if overlay is not None:
             pose.save_overlay(sequence, track(results, total, "Drawing"), overlay)
     used = f", M = {tracker.measurements}" if sequence.likelihood == "compressive" else ""
     say(f"Saved the joints of {plural(total, 'frame')} to {output} ({sequence.likelihood} likelihood{used}).")
-
-
-def _spans(numbers: list[int]) -> str:
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    spans = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return f"{plural(len(numbers), 'frame')} ({', '.join(spans[:8])}{', ...' if len(spans) > 8 else ''})"
 
 
 def register(app: typer.Typer) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from ...arrays import FloatArray
+from ...arrays import BoolArray, FloatArray
 from ...errors import InputError
 from .body import BANDS, USUAL_BUILD, Body, outlines
 from .cameras import Camera
@@ -67,7 +67,7 @@ def _estimate(camera: Camera, pictures: Iterable[FloatArray], capsules: FloatArr
     return background.reshape(whole.shape)
 
 
-def _filled(picture: FloatArray, unseen: FloatArray) -> FloatArray:
+def _filled(picture: FloatArray, unseen: BoolArray) -> FloatArray:
     """Each unseen pixel takes the mean of the nearest that were seen."""
     for blur_px in (2, 4, 8, 16, 32, 64):
         seen = (~unseen).astype(np.float32)

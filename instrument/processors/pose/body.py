@@ -74,7 +74,7 @@ def _capsules() -> list[_Capsule]:
 def _measurements(end: _End, side: int) -> FloatArray:
     """(measurements, 4): how the build gives an end's x, y and z from its anchor, and its radius."""
     names = [f"{end.measurement} {axis}" for axis in "xyz"] + [end.measurement]
-    return np.array([[name == wanted for wanted in names] for name in _BUILD]) * np.array([1.0, side, 1.0, 1.0])
+    return np.where([[name == wanted for wanted in names] for name in _BUILD], [1.0, side, 1.0, 1.0], 0.0)
 
 
 _CAPSULES = _capsules()

@@ -48,6 +48,10 @@ class Camera:
         scaling = np.array([[1 / factor, 0, shift], [0, 1 / factor, shift], [0, 0, 1]])
         return replace(self, shape=(self.shape[0] // factor, self.shape[1] // factor), matrix=scaling @ self.matrix)
 
+    def reframed(self, shape: Shape, corner: tuple[float, float] = (0, 0)) -> "Camera":
+        """The camera for pictures of `shape`, in which this one's first pixel has the row and column `corner`."""
+        return replace(self, shape=shape, matrix=self.matrix + np.outer((corner[1], corner[0], 0), (0, 0, 1)))
+
     @cached_property
     def _optics(self) -> tuple[FloatArray, FloatArray, Lens, float]:
         lens = (*map(float, self.distortions), 0.0, 0.0, 0.0, 0.0)[:8], self.fisheye

@@ -79,7 +79,7 @@ def _draw(
                     base, cut = left & ~63, right
                     if band != final:
                         edge = real(band + (final > band)) - (real(line) * pitch - ay) * down
-                        cut = min(max(int(ax + edge / across + real(1)), left), right)
+                        cut = min(max(np.int64(ax + edge / across + real(1)), left), right)
                     end = min(cut, base + 64)
                     wanted = (ones << index(left - base)) & (ones >> index(base + 64 - end)) if end > left else index(0)
                     free = wanted & ~covered[index(left >> 6), row]

@@ -130,9 +130,11 @@ def _measured(joints: FloatArray) -> tuple[Skeleton, FloatArray]:
     hips, shoulders = joints[[9, 12]].mean(0), joints[[3, 6]].mean(0)
     lengths = np.linalg.norm(joints[BONES[6:, 0]] - joints[BONES[6:, 1]], axis=1)
     up, across = shoulders - hips, joints[3] - joints[6]
-    torso, forward = np.linalg.norm(up), np.cross(across, up)
+    torso, forward = float(np.linalg.norm(up)), np.cross(across, up)
     if min(lengths.min(), np.linalg.norm(forward) / max(torso, 1e-9)) <= 0.05 * max(torso, lengths.max()):
         raise InputError("The first pose has joints that nearly coincide. Check it for missing or repeated values.")
+    if across @ (joints[9] - joints[12]) < 0:
+        raise InputError("In the first pose the hips face away from the shoulders. Check their left and right.")
     forward /= np.linalg.norm(forward)
     upright = np.stack([forward, np.cross(up / torso, forward), up / torso], 1)
     waist = hips + _WAIST_HEIGHT * up

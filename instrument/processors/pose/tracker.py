@@ -47,9 +47,9 @@ class PoseResult:
     segments_px: tuple[FloatArray, ...]
     """For each camera, (14 bones, 2 ends, 2) as x, y. Ends behind the camera are NaN."""
     match: float
-    """About 1 where the body covers the subject, and -1 where it stands before bare background. NaN if nothing saw it."""
+    """About 1 where the body covers the subject, -1 before bare background, and NaN if nothing saw it."""
     limb_matches: FloatArray
-    """The same for each of `LIMBS`."""
+    """The same for each of `LIMBS`. About 0.6 is usual, since the body hides part of a limb."""
 
     @property
     def lost(self) -> bool:
@@ -99,7 +99,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
         workers = min(len(cameras), numba.config.NUMBA_NUM_THREADS)
         self._map = ThreadPoolExecutor(workers).map if workers > 1 else map
         self._frames, self._elapsed = 0, 1
-        self._limb_matches = np.ones(len(LIMBS))
+        self._limb_matches: FloatArray = np.ones(len(LIMBS))
 
     def process(self, frame: Observations) -> PoseResult:
         if len(frame) != len(self.cameras):
@@ -157,6 +157,11 @@ class PoseTracker(Processor[Observations, PoseResult]):
             teachers = [FullView(view.camera, view.background) for view in self._views]
             for teacher, observation in zip(teachers, observations, strict=True):
                 teacher.observe(observation)
+        if wrong := [view.camera.name for view in teachers if not view.fits_background()]:
+            raise InputError(
+                f"The first frame is unlike the background in {', '.join(wrong)}. Check that they come from the same "
+                "camera, in the same place and light."
+            )
         self.body = learn_body(self.body.skeleton, self._filter.estimate, teachers)
         for view, teacher in zip(self._views, teachers, strict=True):
             view.colours = teacher.colours
@@ -190,8 +195,8 @@ def check_in_view(cameras: Sequence[Camera], joints_mm: FloatArray, advice: str 
     if sum(seeing) < max(min(2, len(cameras)), len(cameras) / 2):
         blind = ", ".join(camera.name for camera, sees in zip(cameras, seeing, strict=True) if not sees)
         raise InputError(
-            f"The first pose lies outside the pictures of {blind}. Check that it has the calibration's origin and axes, "
-            f"and that the calibration's translations are in metres.{advice}"
+            f"The first pose lies outside the pictures of {blind}. Check that it has the calibration's origin and "
+            f"axes, and that the calibration's translations are in metres.{advice}"
         )
 
 

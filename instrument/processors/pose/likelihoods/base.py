@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ....arrays import FloatArray, IntArray
@@ -41,6 +42,17 @@ class View(ABC):
         """The band that each pixel shows of one body, or -1."""
         return self._rasteriser.labels(outlines(capsules, self.camera))
 
+    def fits_background(self) -> bool:
+        """Whether most of the observation looks like the background. Shadows and a small change of light may differ."""
+        empty, difference = self._patches()
+        variety = np.linalg.norm(empty - empty.mean(0), axis=1).mean()
+        brightest = np.linalg.norm(empty + difference, axis=1).max()
+        return bool(np.quantile(np.linalg.norm(difference, axis=1), 0.65) <= 0.3 * variety + 0.05 * brightest)
+
+    @abstractmethod
+    def _patches(self) -> tuple[FloatArray, FloatArray]:
+        """The background, and the observation's difference from it, as (patches, values) with little noise."""
+
     @abstractmethod
     def colour_equations(self, labels: IntArray) -> tuple[FloatArray, FloatArray]:
         """A (bands, bands) and b (bands, colours), such that the colours x with A x = b fit the observation best."""
@@ -54,6 +66,13 @@ class PictureView(View):
 
     def observe(self, observation: FloatArray) -> None:
         self._picture = observation
+
+    def _patches(self) -> tuple[FloatArray, FloatArray]:
+        empty, seen = (
+            cv2.resize(picture, (20, 20), interpolation=cv2.INTER_AREA).reshape(400, -1)
+            for picture in (self.background, self._picture)
+        )
+        return empty, seen - empty
 
     def colour_equations(self, labels: IntArray) -> tuple[FloatArray, FloatArray]:
         sums = np.zeros(self.colours.shape)

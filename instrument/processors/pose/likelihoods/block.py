@@ -5,7 +5,7 @@ import numpy as np
 from ....arrays import FloatArray, IntArray
 from ....frame import Frame
 from ....sensing import DenseMatrix, Sensing
-from ...reconstruction import as_block_frame
+from ...reconstruction import Reconstruction, as_block_frame
 from ...reconstruction.linear.spectrum import spectrum
 from ..body import BAND_COUNT, BANDS
 from ..cameras import Camera
@@ -57,6 +57,12 @@ class BlockView(View):
         np.add.at(light, blocks, self.background[rows, columns, :, None] * patterns[:, None])
         weighted = design * self._weights[touched].min(1)
         return np.tensordot(weighted, design, ((1, 2), (1, 2))), np.tensordot(weighted, light, ((1, 2), (0, 2)))
+
+    def _patches(self) -> tuple[FloatArray, FloatArray]:
+        difference = self._difference * np.sqrt(self._weights)
+        return self._empty.reshape(len(difference), -1)[self._blocks], difference.reshape(len(difference), -1)[
+            self._blocks
+        ]
 
     def _prepare(self, sensing: Sensing) -> None:
         colours, (height, width), (down, across) = self.background.shape[2], sensing.block, sensing.grid
@@ -116,31 +122,33 @@ def _features(sensing: Sensing, most: int) -> tuple[FloatArray, FloatArray]:
 
 def _as_blocks(plane: Frame) -> tuple[Frame, IntArray] | None:
     """A grey frame as ideal block sums, and which blocks to trust."""
-    trusted, footprints = plane.trusted, plane.sensing.footprints
+    trusted, sensing = plane.trusted, plane.sensing
     if trusted.all():
-        return as_block_frame(plane), np.arange(len(plane.sensing.positions))
-    if not trusted.any() or (footprints is not None and footprints.per_pixel):
+        return as_block_frame(plane), np.arange(len(sensing.positions))
+    if not trusted.any():
         return None
-    # Undoing the overlap needs every channel. The little light that crosses between blocks is left in.
-    return plane, np.flatnonzero(trusted)
+    if sensing.footprints is None or not sensing.footprints.per_pixel:
+        # Undoing the overlap needs every channel. The little light that crosses between blocks is left in.
+        return plane, np.flatnonzero(trusted)
+    # A coarse sensor's bad pixels spoil only the blocks in which its picture is NaN.
+    readings = sensing.without_overlap.forward(sensing.pad(Reconstruction("linear").process(plane)))
+    variance = np.broadcast_to(plane.variance[trusted].mean(0) * len(trusted) / len(readings), readings.shape)
+    return Frame(sensing.without_overlap, readings, variance), np.flatnonzero(np.isfinite(readings).all(1))
 
 
 @compiled
 def _distances(
     runs: IntArray, limits: IntArray, paint: FloatArray, shown: FloatArray, hidden: FloatArray,
-    rows: IntArray, columns: IntArray, width: int, lanes: int, sums: FloatArray, target: FloatArray, weights: FloatArray,
+    rows: IntArray, columns: IntArray, width: int, lanes: int,
+    sums: FloatArray, target: FloatArray, weights: FloatArray,
 ) -> FloatArray:  # fmt: skip
     """`shown` holds sums along a block's rows of the patterns, and `hidden` of the patterns times the background."""
     distances = np.empty(len(limits) - 1)
     across = len(columns) // width
     for body in range(len(distances)):
         for run in range(np.uint64(limits[body]), np.uint64(limits[body + 1])):
-            row, start, stop, band = (
-                runs[run, 0],
-                np.int64(runs[run, 1]),
-                np.int64(runs[run, 2]),
-                np.int64(runs[run, 3]),
-            )
+            row, start, stop = runs[run, 0], np.int64(runs[run, 1]), np.int64(runs[run, 2])
+            band = np.int64(runs[run, 3]) * lanes
             block = columns[runs[run, 1]]
             while start < stop:
                 left, right = start - block * width, min(stop - block * width, width)
@@ -149,12 +157,9 @@ def _distances(
                 behind = ((np.int64(row) * across + block) * (width + 1) + left) * lanes
                 into = (rows[row, 0] * across + block) * lanes
                 for lane in range(0, lanes, WIDTH):
-                    light = (load(shown, pattern + span + lane) - load(shown, pattern + lane)) * load(
-                        paint, band * lanes + lane
-                    )
-                    add_to(
-                        sums, into + lane, light - (load(hidden, behind + span + lane) - load(hidden, behind + lane))
-                    )
+                    lit = load(shown, pattern + span + lane) - load(shown, pattern + lane)
+                    hid = load(hidden, behind + span + lane) - load(hidden, behind + lane)
+                    add_to(sums, into + lane, lit * load(paint, band + lane) - hid)
                 block += 1
                 start = block * width
         total = np.float32(0)

@@ -38,7 +38,7 @@ class Projection:
         self.cells = (-(-shape[0] // cell[0]), -(-shape[1] // cell[1]), shape[2])
         self.row_length = whole_lanes(self.cells[1] * shape[2])
         # Rows take their signs from different places in one list, which stays in the processor's cache.
-        signs = generator.choice(np.float32([-1, 1]), _SIGN_PHASES * WIDTH + self.row_length)
+        signs = generator.choice([-1.0, 1.0], _SIGN_PHASES * WIDTH + self.row_length)
         self.signs = padded(signs / math.sqrt(cell[0] * cell[1]))
         self.rows = WIDTH * generator.integers([whole_lanes(count) // WIDTH, _SIGN_PHASES], size=(self.cells[0], 2))
         """(rows, 2): each one's first measurement and first sign."""
