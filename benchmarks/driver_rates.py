@@ -1,6 +1,7 @@
 """The share of their top rate that a looped, recorded acquisition gets from devices paced by the wall clock."""
 
 import sys
+import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -57,13 +58,16 @@ def measure(name: str, case: Case) -> None:
                 recorder.write(frame, capture.setup)
                 if first is None:
                     first, started_s = frame, emulated.rig.modulator.run.start_s
+                    cpu_s, wall_s = time.process_time(), clock.now_s()
                 # The scene is still, so a reading that was lost or shifted shows even if no flag was raised.
                 moved = np.abs(frame.readings - first.readings).max() > 0.03 * first.readings.max()
                 spoilt += moved or not frame.good
             elapsed_s = clock.now_s() - started_s
+            load = (time.process_time() - cpu_s) / (clock.now_s() - wall_s)
     count = passes * len(run.playback.shown)
     report(f"{name}: {count:,} readings at {case.rate_hz:g} a second", 100 * count / elapsed_s / case.rate_hz, "%", 95)
     report(f"{name}: passes with a reading lost or out of place", spoilt, f"of {passes}", at_most=0)
+    report(f"{name}: CPU, with the emulators' share", 100 * load, "% of a core")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Basler cameras, through pypylon."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -202,9 +203,9 @@ class Basler(Detector):
         self.stop()
         camera, (height, width) = self._camera, self.limits.shape
         self._set("TriggerSource", source)
-        self._set("ExposureTime", 1e6 * timing.exposure_s, "the exposure", 0.02)
+        self._set("ExposureTime", 1e6 * float(timing.exposure_s), "the exposure", 0.02)
         if timing.delay_s or self._feature("TriggerDelay").IsWritable():
-            self._set("TriggerDelay", 1e6 * timing.delay_s, "delay_s", 0.02)
+            self._set("TriggerDelay", 1e6 * float(timing.delay_s), "delay_s", 0.02)
         # Frames that find no free buffer are lost without a sign.
         camera.MaxNumBuffer.SetValue(
             min(count or _MOST_BUFFERS, _MOST_BUFFERS, _BUFFER_BYTES // (2 * height * width)) + 2
@@ -283,6 +284,8 @@ def frames_skipped(last_id: int | None, block_id: int) -> tuple[int, int | None]
 def _open(transport: str, serial: str | None, address: str | None) -> Any:
     if (transport == "gige") != (address is not None):
         raise SettingsError('A GigE camera needs both transport = "gige" and its IP `address`, and no other takes one.')
+    if transport == "emulator":
+        os.environ.setdefault("PYLON_CAMEMU", "1")
     # The factory's own search would broadcast on every network, so only one transport layer is ever asked.
     layer = pylon.TlFactory.GetInstance().CreateTl(_TRANSPORT_LAYERS[transport])
     if layer is None:

@@ -29,6 +29,7 @@ try:
 except ImportError:
     raise DeviceNotFoundError('The nidaqmx package is missing. Install it with: pip install "muxcam[ni]"') from None
 
+_POLL_S = 0.005
 _BUFFER_S = 20.0
 _LARGEST_BUFFER = 2**24
 _MOST_IN_A_BURST = 4096
@@ -110,7 +111,8 @@ class NiDaq(Detector):
     def read(self, timeout_s: float) -> Readings:
         run = armed(self._run)
         with _explained():
-            count = poll(lambda: int(min(run.task.in_stream.avail_samp_per_chan // run.burst, run.left)), timeout_s)
+            stream = run.task.in_stream
+            count = poll(lambda: int(min(stream.avail_samp_per_chan // run.burst, run.left)), timeout_s, _POLL_S)
             if not count:
                 return Readings.none()
             run.left -= count

@@ -3,7 +3,7 @@
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from pydantic import NonNegativeInt
 from ..arrays import ByteArray
 from ..errors import BenchError, DeviceDisconnectedError, DeviceError, SettingsError
 from ..interfaces import Depth, Modulator, ModulatorLimits, Progress, Timing
-from ..playlist import ALL_OFF, Playlist
+from ..playlist import Playlist
 from ..timing import check_load, whole_us
 from .library import Library
 
@@ -82,15 +82,14 @@ class Alp(Modulator):
         self._call("AlpProjStartCont", sequence)
 
     def upload_s(self, playlist: Playlist) -> float:
-        return len(playlist) * self._picture_upload_s
+        return len(playlist) * self._picture_upload_s[playlist.bits]
 
     def stop(self) -> None:
         if self._release.alive:
             self._call("AlpDevHalt")
 
     def standby(self) -> float:
-        with ExitStack() as stack:
-            stack.callback(self.close)
+        with closing(self):
             self._call("AlpDevHalt")
             self._call("AlpDevControl", _DEV_DMD_MODE, _DMD_POWER_FLOAT)
         return 0.0
@@ -114,14 +113,11 @@ class Alp(Modulator):
         self._shape = height, width
         self._normal_us = {bits: self._shortest_us(bits) for bits in (1, 8)}
         grey_s, dark_s = (time_us / 1e6 for time_us in self._normal_us[8])
-        with self._trial(1, _TIMED_PICTURES) as sequence:
+        self._picture_upload_s = {bits: self._time_upload_s(bits) for bits in (1, 8)}
+        with self._trial(1, 1) as sequence:
             longest_s = self._inquire(sequence, _MAX_PICTURE_TIME) / 1e6 - dark_s
             self._call("AlpSeqControl", sequence, _BIN_MODE, _BIN_UNINTERRUPTED)
             binary_s = self._inquire(sequence, _MIN_PICTURE_TIME) / 1e6
-            started_s = time.perf_counter()
-            blank = Playlist.of([np.zeros(self._shape, np.uint8)], 1).select([ALL_OFF] * _TIMED_PICTURES)
-            self._put(sequence, blank, None)
-            self._picture_upload_s = (time.perf_counter() - started_s) / _TIMED_PICTURES
         depths = {1: Depth(memory, binary_s), 8: Depth(memory // 8, grey_s, dark_s, grey_s + dark_s)}
         self.limits = ModulatorLimits(self._shape, depths, longest_s=longest_s)
         self.identity = f"ALP {number}"
@@ -132,6 +128,14 @@ class Alp(Modulator):
             least_us = self._inquire(sequence, _MIN_ILLUMINATE_TIME)
             self._call("AlpSeqTiming", sequence, least_us, _DEFAULT, _DEFAULT, _DEFAULT, _DEFAULT)
             return least_us, self._inquire(sequence, _PICTURE_TIME) - least_us
+
+    def _time_upload_s(self, bits: int) -> float:
+        """For one picture. They are noise, because the library compresses what it sends."""
+        noise = np.random.default_rng(0).integers(0, 2**bits, self._shape, np.uint8)
+        with self._trial(bits, _TIMED_PICTURES) as sequence:
+            started_s = time.perf_counter()
+            self._put(sequence, Playlist.of([noise] * _TIMED_PICTURES, bits), None)
+            return (time.perf_counter() - started_s) / _TIMED_PICTURES
 
     @contextmanager
     def _trial(self, bits: int, count: int) -> Iterator[int]:

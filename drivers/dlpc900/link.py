@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from collections import deque
 from typing import NoReturn
 
 import hid
@@ -27,6 +28,8 @@ class Link:
             raise DeviceNotFoundError(f"Set `serial` in [modulator] to one of the DLPC900 boards on USB: {serials}.")
         self._timeout_s = timeout_s
         self._sequence = itertools.cycle(range(1, 256))
+        self._unsent: deque[bytes] = deque()
+        self._awaited: int | None = None
         self._device = hid.device()
         try:
             self._device.open_path(chosen[0]["path"])
@@ -47,7 +50,8 @@ class Link:
                 break
         # A message that was cut short swallows the reports that follow, until it is whole.
         for _ in range(_REPORTS_IN_A_MESSAGE):
-            if self._reply(self._send(ACKNOWLEDGED, Command.POWER, b"\0"), self._timeout_s / 20):
+            self._send(ACKNOWLEDGED, Command.POWER, b"\0")
+            if self._reply(self._timeout_s / 20):
                 return
         self.write(Command.POWER, 0)
 
@@ -74,8 +78,8 @@ class Link:
         self._device.close()
 
     def _exchange(self, flags: int, command: Command, payload: bytes) -> bytes:
-        reply = self._reply(self._send(flags, command, payload), self._timeout_s)
-        if not reply:
+        self._send(flags, command, payload)
+        if not (reply := self._reply(self._timeout_s)):
             raise DeviceTimeoutError(
                 f"The DLPC900 did not answer {command.name} within {self._timeout_s:g} s. Close TI's GUI if it is "
                 "open, or switch the board off and on again."
@@ -86,18 +90,27 @@ class Link:
             raise DeviceError(f"The DLPC900 refused {command.name}, and gives no reason.")
         return reply
 
-    def _send(self, flags: int, command: Command, payload: bytes) -> int:
-        sequence = next(self._sequence) if flags != SILENT else 0
-        for report in reports(message(flags, sequence, command, payload)):
-            if not self.is_open or self._device.write(report) < 0:
-                self._lost()
-        return sequence
+    def _send(self, flags: int, command: Command, payload: bytes) -> None:
+        if not self.is_open:
+            self._lost()
+        # Ctrl-C may have cut the last exchange short, and the controller takes nothing new until that is over.
+        self._flush()
+        self._reply(self._timeout_s)
+        self._awaited = None if flags == SILENT else next(self._sequence)
+        self._unsent += reports(message(flags, self._awaited or 0, command, payload))
+        self._flush()
 
-    def _reply(self, sequence: int, timeout_s: float) -> bytes:
-        """Late replies to earlier requests are passed over."""
-        for _ in range(_MOST_STALE_REPLIES):
+    def _flush(self) -> None:
+        while self._unsent:
+            if self._device.write(self._unsent.popleft()) < 0:
+                self._lost()
+
+    def _reply(self, timeout_s: float) -> bytes:
+        """To the last request, if it wanted one. Late replies to earlier requests are passed over."""
+        for _ in range(0 if self._awaited is None else _MOST_STALE_REPLIES):
             report = self._receive(timeout_s)
-            if not report or report[1] == sequence:
+            if not report or report[1] == self._awaited:
+                self._awaited = None
                 return report
         return b""
 

@@ -37,7 +37,8 @@ def choose_display(
     ]
 
     def uploads(option: PatternSet) -> int:
-        assert option.bits and option.encoding
+        assert option.bits is not None
+        assert option.encoding is not None
         split = option.bits == 8 and (planes or needs_planes(8, modulator, detector))
         depth = modulator.depths.get(1 if split else option.bits)
         if depth is None:

@@ -10,7 +10,8 @@ from .light import LONGEST_LAG_S, MOST_STALE_FRAMES, Light, show_all
 
 # From all off, as the light check leaves the mirrors, and back again.
 _STEPS = (True, False, True, False)
-_SETTLED = 0.1
+# All on is only as steady as the lamp, so it is the step to all off that is judged closely.
+_SETTLED = {True: 0.3, False: 0.05}
 
 
 def check_latency(probe: Probe, light: Light) -> tuple[Finding, Timing | None]:
@@ -45,7 +46,7 @@ def _step(probe: Probe, light: Light, on: bool, wait_s: float) -> tuple[float, i
     shown_s, early = time.perf_counter(), 0
     time.sleep(wait_s)
     while (elapsed_s := time.perf_counter() - shown_s) < wait_s + 2 * LONGEST_LAG_S or early <= MOST_STALE_FRAMES:
-        if abs(light.share(probe.detector.snap(light.exposure_s)[None])[0] - on) < _SETTLED:
+        if abs(light.share(probe.detector.snap(light.exposure_s)[None])[0] - on) < _SETTLED[on] + 4 * light.share_noise:
             return (elapsed_s if early else 0.0), early
         early += 1
     return math.inf, early

@@ -26,6 +26,10 @@ class Light:
     noise: float
     """Of one pixel, with all mirrors off."""
 
+    @property
+    def share_noise(self) -> float:
+        return self.noise / float(np.sqrt(self.on.size) * (self.on.mean() - self.off.mean()))
+
     def share(self, frames: Pixels) -> FloatArray:
         """(k,): 0 for a frame with all mirrors off, and 1 for one with all on."""
         low, high = self.off.mean(), self.on.mean()

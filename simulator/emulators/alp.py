@@ -43,7 +43,7 @@ class AlpEmulator(Emulator):
         }
         # A detector's thread may still be looking at a picture when the library is about to free it.
         self._looking = Lock()
-        self._on_show: object = None
+        self._on_show: Any = None
 
     @contextmanager
     def connected(self, folder: Path) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """What every emulator has: a place on the simulated rig, and a table for the bench file."""
 
 import subprocess
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ from ...drivers import Playlist, Readings, Timing
 from ..rig import Rig
 
 _VIRTUAL_WAIT_S = 0.1
+_LONGEST_THOUGHT_S = 0.02
+_SMALLEST_BATCH, _LARGEST_BATCH = 16, 2048
 
 
 class ProtocolViolation(AssertionError):
@@ -26,8 +29,6 @@ class Emulator(ABC):
     """The device's table in a bench file. It is complete once the emulator is connected."""
     rig: Rig
     plugged_in = True
-    _batch = 16
-    """Readings worked out at a time. A driver would take a long silence for a fault."""
 
     @abstractmethod
     def connected(self, folder: Path) -> AbstractContextManager[None]:
@@ -38,10 +39,16 @@ class Emulator(ABC):
 
     def _arrived(self) -> Readings:
         """The detector's next readings. A virtual clock moves on a little, as a real one does between two polls."""
-        self.rig.detector.batch = self._batch
-        return self.rig.detector.read(0.0 if self.rig.clock.realtime else _VIRTUAL_WAIT_S)
+        detector, started_s = self.rig.detector, time.monotonic()
+        batch = detector.read(0.0 if self.rig.clock.realtime else _VIRTUAL_WAIT_S)
+        if batch:
+            # A driver would take a long silence for a fault, so batches are as large as the physics is quick.
+            quick = time.monotonic() - started_s < _LONGEST_THOUGHT_S
+            detector.batch = min(2 * detector.batch, _LARGEST_BATCH) if quick else _SMALLEST_BATCH
+        return batch
 
     def _arm(self, delay_s: float, exposure_s: float, count: int | None = None) -> None:
+        self.rig.detector.batch = min(self.rig.detector.batch, _SMALLEST_BATCH)
         self.rig.detector.arm(Timing(exposure_s, delay_s + exposure_s, delay_s), count)
 
     def _project(self, playlist: Playlist, show_us: int, period_us: int, loop: bool, triggers: bool = True) -> None:

@@ -3,7 +3,6 @@
 That emulator plays files, and ignores most settings. This adds their effect on the frames.
 """
 
-import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,7 +71,7 @@ class BaslerEmulator(Emulator):
             def RetrieveResult(self, timeout_ms: int, handling: int) -> Any:
                 return super().RetrieveResult(_PATIENCE_MS if emulator._fire(self, timeout_ms) else 0, handling)
 
-        with patch.dict(os.environ, PYLON_CAMEMU="1"), patch.object(pylon, "InstantCamera", Camera):
+        with patch.object(pylon, "InstantCamera", Camera):
             yield
 
     def _opened(self, camera: Any) -> None:

@@ -18,6 +18,7 @@ from .base import Emulator, require
 _AVAILABLE, _BUFFER_SIZE, _FASTEST_RATE, _RETRIGGERABLE = 0x1223, 0x186C, 0x22C8, 0x190F
 _CLOCK_DELAY, _CLOCK_DELAY_UNITS, _START_DELAY, _START_DELAY_UNITS = 0x1317, 0x1304, 0x1856, 0x18C8
 _FASTEST_HZ = 250e3
+_RECENT_S = 0.005
 _TERMINAL = "/Dev1/PFI0"
 
 
@@ -37,12 +38,12 @@ class _Task:
 class NiDaqEmulator(Emulator):
     """Its public methods are those of nidaqmx's interpreter, with the same signatures."""
 
-    _batch = 2048
-
     def __init__(self, mode: str = "sample", can_retrigger: bool = True) -> None:
         self.table = {"driver": "nidaq", "channel": "Dev1/ai0", "trigger": _TERMINAL, "mode": mode}
         response = "samples" if mode == "sample" else "averages"
-        self.physics = {"photodiode": {"response": response, "full_scale_v": 10.0, "fastest_hz": _FASTEST_HZ}}
+        self.physics = {
+            "photodiode": {"response": response, "full_scale_v": 10.0, "fastest_hz": _FASTEST_HZ, "timestamps": True}
+        }
         self.holder: object = None
         """The task, or other program, that has the converter."""
         self._can_retrigger = can_retrigger
@@ -125,10 +126,13 @@ class NiDaqEmulator(Emulator):
         require(attribute == _AVAILABLE and self.holder is task, "an attribute that is not emulated")
         self._check_present()
         # A real device fills its buffer whether it is asked or not, so in real time all that is due comes now.
+        asked_s, parts = self.rig.clock.now_s(), [np.zeros(0)]
         while task.triggered and (batch := self._arrived()):
-            self._store(task, batch.values)
-            if not self.rig.clock.realtime or len(batch) < 64:
+            parts.append(batch.values.ravel())
+            assert batch.times_s is not None
+            if not self.rig.clock.realtime or batch.times_s[-1] > asked_s - _RECENT_S:
                 break
+        self._store(task, np.concatenate(parts))
         return len(task.buffer)
 
     def read_analog_f64(

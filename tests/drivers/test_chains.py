@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from muxcam.drivers import Placement, Playlist
 from muxcam.instrument import Bench, patterns, reconstruct
 from muxcam.instrument.acquisition.choices import choose_display
 from muxcam.simulator import Rig
@@ -11,7 +12,9 @@ from muxcam.simulator.emulators.basler import BaslerEmulator
 from muxcam.simulator.emulators.boards import SerialEmulator
 from muxcam.simulator.emulators.dlpc900 import Dlpc900Emulator
 from muxcam.simulator.emulators.meters import TruevoltEmulator
+from muxcam.simulator.emulators.monitor import MonitorEmulator
 from muxcam.simulator.emulators.nidaq import NiDaqEmulator
+from muxcam.simulator.emulators.opencv import WebcamEmulator
 from support import psnr
 
 
@@ -45,6 +48,16 @@ def test_the_picture_is_that_of_the_simulator(lab, modulator, detector):
     assert through_drivers > 17
 
 
+@pytest.mark.parametrize(
+    ("modulator", "detector"),
+    [(MonitorEmulator, WebcamEmulator), (AlpEmulator, lambda: TruevoltEmulator("34461A"))],
+    ids=["monitor-opencv", "alp-truevolt_34461a"],
+)
+def test_devices_with_no_free_choice_of_exposure_give_a_picture(lab, modulator, detector):
+    bench = on_stage(lab(modulator(), detector()))
+    assert score(bench, bench.calibrate(), patterns.designed(24, 10))[0] > 15
+
+
 def test_bit_planes_weighted_in_software_give_the_grey_patterns_readings(lab):
     bench = on_stage(lab(AlpEmulator(), NiDaqEmulator("sample")))
     _, run, frame = score(bench, bench.calibrate(), patterns.gaussian(8, 6))
@@ -70,3 +83,13 @@ def test_dlpc900_defaults_load_once_and_loop(lab, chosen, bits, encoding):
     bench = lab(Dlpc900Emulator(), NiDaqEmulator("burst")).open()
     shown = choose_display(chosen, bench.modulator.limits, bench.detector.limits, None)
     assert (shown.bits, shown.encoding) == (bits, encoding)
+
+
+def test_dlpc900_coarse_designed_patterns_upload_several_times_faster(lab):
+    dmd = lab(Dlpc900Emulator(), NiDaqEmulator()).open().modulator
+
+    def upload_s(family):
+        exposures = patterns.encode(patterns.named(family, 33, 43).shown_as("differential", 1))
+        return dmd.upload_s(Playlist(len(exposures), exposures.tile, Placement((33, 33), repeats=(22, 22)), 1))
+
+    assert upload_s("designed-coarse") < upload_s("designed") / 5

@@ -1,3 +1,4 @@
+import itertools
 import json
 from contextlib import closing
 from pathlib import Path
@@ -107,6 +108,23 @@ def test_dlpc900_unplugged_during_upload(rig, code):
     bench.close()
     rig.modulator.plugged_in = True
     assert code(rig.open()).plays_in_step()
+
+
+@pytest.mark.parametrize("writes", [3, 60], ids=["before a reply", "within a message"])
+def test_dlpc900_ctrl_c_during_upload_still_ends_in_idle(rig, monkeypatch, writes):
+    dmd, write, count = rig.open().modulator, rig.modulator.write, itertools.count()
+
+    def interrupted(report):
+        size = write(report)
+        if next(count) == writes:
+            raise KeyboardInterrupt
+        return size
+
+    monkeypatch.setattr(rig.modulator, "write", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        dmd.load(cells(24), Timing(1e-3, 1e-3))
+    dmd.close()
+    assert rig.modulator.controller.idle_since_s is not None
 
 
 def test_dlpc900_unplugged_during_capture(rig, code):

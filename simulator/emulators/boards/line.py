@@ -15,6 +15,8 @@ from ..base import Emulator, serving
 BAUD = 1_000_000
 FULL_SCALE_V = 5.0
 _IDLE_S = 0.002
+# The line may make up this much of the time that the emulator spent thinking.
+_SLACK_S = 0.02
 
 
 class BoardEmulator(Emulator):
@@ -32,6 +34,7 @@ class BoardEmulator(Emulator):
         self._boot_s = boot_s
         self._restart_at: float | None = None
         self._host_present = False
+        self._line_free_s = 0.0
 
     @abstractmethod
     def _boot(self) -> None: ...
@@ -95,7 +98,8 @@ class BoardEmulator(Emulator):
         # What the computer has no room for is lost, as on a line with no flow control.
         with suppress(OSError):
             os.write(self._master, data)
-        time.sleep(10 * len(output) / BAUD)
+        self._line_free_s = max(self._line_free_s, time.monotonic() - _SLACK_S) + 10 * len(output) / BAUD
+        time.sleep(max(0.0, self._line_free_s - time.monotonic()))
 
     def _same_speed(self) -> bool:
         return bool(termios.tcgetattr(self._master)[4] == getattr(termios, f"B{BAUD}"))

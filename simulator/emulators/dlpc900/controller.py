@@ -215,7 +215,7 @@ class Controller:
             raise Refused(BAD_COMPRESSION) from None
         height, width = self.board.shape
         require(pixels.shape[:2] == (height, width // self.board.controllers), "an image that is not the DMD's size")
-        # Stripes are kept one mirror wide, which spares the simulator most of its work while a photodiode is calibrated.
+        # Stripes are kept one mirror wide, which spares the simulator most of a photodiode's calibration.
         if self.board.controllers == 1 and np.array_equal(pixels[:, 1:], pixels[:, :-1]):
             pixels = pixels[:, :1]
         self._images[transfer.image, side] = np.ascontiguousarray(pixels.transpose(2, 0, 1)[::-1])

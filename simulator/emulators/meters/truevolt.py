@@ -59,7 +59,7 @@ class TruevoltEmulator(MeterEmulator):
             commands |= {
                 "VOLT:DC:APER:ENAB": lambda text: self._set(by_aperture=word(text, "ON", "OFF") == "ON"),
                 "VOLT:DC:APER": lambda text: self._set(aperture_s=number(text, *_APERTURES_S.values())),
-                "VOLT:DC:APER?": lambda end="": _APERTURES_S.get(end, self._settings.aperture_s),
+                "VOLT:DC:APER?": self._aperture,
             }
         super().__init__("truevolt", commands)
         self._dead_time_s = dead_time_s
@@ -77,6 +77,9 @@ class TruevoltEmulator(MeterEmulator):
     def _configure(self, range_v: str) -> None:
         self._set_range(range_v)
         self._set(source="IMM", cycles=10.0, by_aperture=False, autozero=True)
+
+    def _aperture(self, end: str = "") -> float:
+        return _APERTURES_S.get(end, self._settings.aperture_s)
 
     def _set(self, **changes: Any) -> None:
         if self._running:
@@ -115,7 +118,7 @@ class TruevoltEmulator(MeterEmulator):
         end = int(min(math.ceil(self._triggers / pace - 1e-9), self._settings.triggers))
         seen = (np.arange(self._taken, end) * pace + 1e-9).astype(int)
         self._taken = end
-        return volts[(seen - first).clip(0, len(volts) - 1)]
+        return np.asarray(volts[(seen - first).clip(0, len(volts) - 1)])
 
     def _take_events(self) -> int:
         events, self._events = self._events, 0
