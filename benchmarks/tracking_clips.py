@@ -102,7 +102,7 @@ def synthetic(count: int, seed: int = 0, still: bool = False) -> Iterator[Clip]:
         ground = cv2.resize(0.15 + 0.7 * ground, None, fx=1.7, fy=1.7, interpolation=cv2.INTER_CUBIC)
         shake = wander(random.choice((0, 4, 14)) * (not still), 1.8, 2)
         camera = shake + wander(random.choice((0, 40)) * (not still), 14, 2)
-        centres = ((160, 120) + wander(40, random.uniform(4, 12) + 8 * still, 2) - shake).clip(35, (285, 205))
+        centres = (np.array([160, 120]) + wander(40, random.uniform(4, 12) + 8 * still, 2) - shake).clip(35, (285, 205))
         walker = number % 2 == 0
         scales = np.exp(random.uniform(-0.6, 0.2) + 0.35 * walker - 0.55 * still + wander(0.2, 16)[:, 0])
         angles, light = wander(4 if walker else 18, 10)[:, 0], np.exp(wander(0.15, 8)[:, 0])

@@ -1,4 +1,4 @@
-"""How well the default tracker reports a loss and recovers at 1%, on the validation clips that its settings came from."""
+"""How well the default tracker reports a loss and recovers at 1%, on the validation clips."""
 
 import numpy as np
 from common import report

@@ -9,11 +9,9 @@ from tracking_clips import Clip
 
 from muxcam.instrument import Frame, Reconstruction, sense_video
 from muxcam.instrument.arrays import BoolArray, FloatArray
-from muxcam.instrument.files.pictures import viewing_range
 from muxcam.instrument.patterns import PatternSet
 from muxcam.instrument.processors.integral import IntegralImage
 from muxcam.instrument.processors.tracking import Box, Tracking
-from muxcam.instrument.processors.tracking.interface import Sight
 from muxcam.instrument.processors.tracking.pursuit import Pursuit
 
 
@@ -54,8 +52,7 @@ def on_readings(clip: Clip, patterns: PatternSet, tracker: str | None, method: R
 
 def on_full_frames(clip: Clip, tracker: str) -> Run:
     pictures, start = clip.pictures(), time.process_time()
-    first = next(pictures)
-    pursuit = Pursuit(IntegralImage.of(first), Box(*clip.boxes[0]), Sight(*viewing_range(first), 1), tracker)
+    pursuit = Pursuit(IntegralImage.of(next(pictures)), Box(*clip.boxes[0]), 1, tracker)
     boxes, lost = [pursuit.box], [False]
     for picture in pictures:
         pursuit.follow(IntegralImage.of(picture))

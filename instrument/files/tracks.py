@@ -45,7 +45,7 @@ def save_tracks(
 
 
 def annotated(tracks: Iterable[tuple[int, Track]]) -> Iterator[ByteArray]:
-    """RGB pictures of numbered tracks. The first that is not skipped sets the brightness, and small ones are enlarged."""
+    """RGB pictures of numbered tracks. The first that is not skipped sets the brightness. Small ones grow."""
     levels = None
     for number, track in tracks:
         picture = track.integral.picture()

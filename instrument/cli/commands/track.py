@@ -8,7 +8,7 @@ import typer
 from ...errors import InputError
 from ...files.output import check_destination
 from ...files.tracks import save_tracks
-from ...processors.reconstruction import METHODS
+from ...processors.reconstruction import METHODS, Reconstruction
 from ...processors.tracking import DEFAULT_TRACKER, TRACKERS, Box, Tracking
 from ...recording import Recording
 from ...words import describe_flagged, plural
@@ -23,14 +23,16 @@ def track(
     output: Annotated[Path, typer.Option("--output", "-o", help="The boxes, .csv.")],
     tracker: Annotated[str, typer.Option(help=f"One of {', '.join(TRACKERS)}.")] = DEFAULT_TRACKER,
     method: Annotated[str | None, typer.Option(help=f"Track on a reconstruction: {', '.join(METHODS)}.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="Your own network for that reconstruction.")] = None,
     video: Annotated[Path | None, typer.Option(help="Also save an .mp4 with the box drawn in.")] = None,
     segment: options.SegmentNumber = None,
 ) -> None:
     """Follow an object through a recording."""
-    tracking = Tracking(Box.parse(box), tracker, method)
+    first = Box.parse(box)
+    tracking = Tracking(first, tracker, Reconstruction(method, weights=weights) if method or weights else None)
     with Recording(recording) as run:
         for path in filter(None, (output, video)):
-            check_destination(path, sources=[recording])
+            check_destination(path, sources=[recording, weights])
         numbers = run.numbers(segment)
         tracks = (tracking.process(run[number]) for number in console.track(numbers, len(numbers), "Tracking"))
         statuses = save_tracks(tracks, output, video, run.fps, numbers.start)

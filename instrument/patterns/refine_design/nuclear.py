@@ -63,7 +63,7 @@ def solve(problem: ConeProblem, tolerance: float = 0.003, progress: Progress | N
             missed = float(np.linalg.norm(left @ (scales * (low_rank - identity)), axis=1).max()) - 1
             if progress:
                 progress(step, max(missed, 0.0))
-            if max(missed, np.linalg.norm(apart), np.linalg.norm(low_rank - earlier) / 10) <= tolerance:
+            if np.max([missed, np.linalg.norm(apart), np.linalg.norm(low_rank - earlier) / 10]) <= tolerance:
                 return np.asarray(right.T @ low_rank @ axes.T)
             earlier = low_rank
     raise InputError("The design did not converge. Give more varied pictures, or use the whole-frame design.")

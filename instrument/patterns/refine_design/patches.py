@@ -39,5 +39,5 @@ def patch_covariance(patches: FloatArray) -> FloatArray:
     """With a trace of white noise, which keeps it invertible when the pictures are few or simple."""
     centred = patches - patches.mean(dtype=np.float64).astype(patches.dtype)
     parts = np.array_split(centred, 1 + len(centred) // 4096)
-    covariance = sum(part.T @ part for part in (part.astype(np.float64) for part in parts)) / len(patches)
-    return np.asarray(covariance + 1e-6 * np.diag(covariance).mean() * np.eye(len(covariance)))
+    covariance = np.asarray(sum(np.matmul(part.T, part, dtype=np.float64) for part in parts)) / len(patches)
+    return np.asarray(covariance + 1e-6 * np.diag(covariance).mean() * np.eye(patches.shape[1]))

@@ -1,4 +1,4 @@
-"""The dual of the patterns: a fixed linear map from the readings of each block and its neighbours to the integral image.
+"""The patterns' dual: a fixed linear map from the readings of blocks and their neighbours to the integral image.
 
 It is the least-squares estimate under the natural-picture prior, which is also the best one for every sum of pixels.
 """
@@ -15,7 +15,7 @@ from ...arrays import FloatArray, IntArray, Shape
 from ...sensing import DenseMatrix, Sensing
 from .statistics import Member, Statistics, statistics
 
-_OFFSETS = tuple(product((0, -1, 1), repeat=2))
+_OFFSETS = tuple(product((0, -1, 1), (0, -1, 1)))
 _MOST_EXPOSURES = 64
 _MOST_PIXELS = 64 * 64
 # The scene's level is all but unknown, so a flat scene comes out right in any units.

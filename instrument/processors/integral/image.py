@@ -65,7 +65,7 @@ class IntegralImage:
             for side, length in zip(window_shape(size, self.shape), self.shape, strict=True)
             for starts in [np.arange(length) - side // 2]
         )
-        return (self.sums(rows, cols) / np.outer(rows[1] - rows[0], cols[1] - cols[0])).astype(np.float32)
+        return np.asarray(self.sums(rows, cols) / np.outer(rows[1] - rows[0], cols[1] - cols[0]), np.float32)
 
     def resample(self, centre: Pair, size: Pair, shape: Shape) -> FloatArray:
         """Exact means over a grid of `shape` cells that covers a window, float32. Beyond the frame its edge repeats.

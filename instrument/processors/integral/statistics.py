@@ -46,8 +46,8 @@ class Statistics:
 
     def with_pixels(self, members: list[Member], visible: Shape) -> FloatArray:
         """The covariance of the members' readings with the visible pixels of the block at offset (0, 0)."""
-        inner = (..., *(slice(self._margin, self._margin + side) for side in visible))
-        fields = [self._field(seen, (-row, -col))[inner] for (row, col), seen in members]
+        rows, cols = (slice(self._margin, self._margin + side) for side in visible)
+        fields = [self._field(seen, (-row, -col))[:, rows, cols] for (row, col), seen in members]
         return np.concatenate(fields).reshape(-1, visible[0] * visible[1])
 
     def _field(self, visible: Shape, offset: Shape) -> FloatArray:

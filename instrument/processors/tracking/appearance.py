@@ -33,7 +33,7 @@ class Appearance:
 
     def search(self, integral: IntegralImage, last: Box, reach_px: float) -> Box:
         """The likest box anywhere. Look-alikes that were there before count for less, as do those beyond `reach_px`."""
-        cell_px = self._sight.extent(last) / _CELLS
+        cell_px = self._sight.with_rim(last) / _CELLS
         now, before = (self._likenesses(picture, cell_px) for picture in (integral, self._last_seen))
         rows, cols = (
             length / 2 + (np.arange(count) - (count - 1) / 2) * step
@@ -45,7 +45,7 @@ class Appearance:
         return Box.around((rows[row], cols[col]), (last.h, last.w))
 
     def _look(self, integral: IntegralImage, box: Box) -> FloatArray:
-        patch = integral.resample(box.centre, self._sight.extent(box), (_CELLS, _CELLS)) / self._sight.span
+        patch = integral.resample(box.centre, self._sight.with_rim(box), (_CELLS, _CELLS)) / self._sight.span
         return np.asarray(patch - patch.mean())
 
     def _likenesses(self, integral: IntegralImage, cell_px: FloatArray) -> FloatArray:

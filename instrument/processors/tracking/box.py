@@ -34,7 +34,7 @@ class Box(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Box":
-        """Four numbers between commas or spaces, perhaps in brackets. Between semicolons, they may have decimal commas."""
+        """Four numbers between commas or spaces, perhaps in brackets. Semicolons allow decimal commas."""
         bare = text.strip(" \t\r\n()[]")
         parts = bare.replace(",", ".").split(";") if ";" in bare else re.split(r"\s*,\s*|\s+", bare)
         try:
@@ -69,6 +69,10 @@ class Box(NamedTuple):
         """(x, y, w, h), rounded and pushed inside a picture."""
         w, h = (min(max(round(side), SMALLEST_SIDE), most) for side, most in ((self.w, shape[1]), (self.h, shape[0])))
         return min(max(round(self.x), 0), shape[1] - w), min(max(round(self.y), 0), shape[0] - h), w, h
+
+    def slices(self, shape: Shape) -> tuple[slice, slice]:
+        x, y, w, h = self.whole_pixels(shape)
+        return slice(y, y + h), slice(x, x + w)
 
     def check_inside(self, shape: Shape) -> None:
         inside = self.cut_to(shape)

@@ -1,4 +1,4 @@
-"""The default tracker: a correlation filter that follows position, size and rotation, on cells of the integral image."""
+"""The default tracker: a correlation filter on cells of the integral image. It follows place, size and angle."""
 
 import math
 from typing import NamedTuple
@@ -14,18 +14,18 @@ from .features import CELLS, features
 from .filter import CorrelationFilter
 from .interface import Finding, Sight
 
-_SURROUND = 3.0
+_SURROUND = 3.0  # target sides that the search window adds to the target
 _LEAST_WINDOW_PX = 140.0
-_BLUR = 0.25
-_PEAK_WIDTH = 0.08
-_PENALTY = (0.1, 0.7)
-_STAYING = 0.5
+_BLUR = 0.25  # of the camera's detail
+_PEAK_WIDTH = 0.08  # of the target's side
+_PENALTY = (0.1, 0.7)  # everywhere, and more at the target's rim, growing as the fourth power of distance
+_STAYING = 0.5  # of the window: the spread of a mild preference for small moves
 _ZOOM_STEP = 0.04
 _TURN_STEP = 0.08
 _ZOOMS = (0.25, 4.0)
-_GAIN = 10.0
+_GAIN = 10.0  # steps taken for each share by which one trial's peak beats the other's
 _SAMPLES = 2 * CELLS
-_SPARE = 1.375
+_SPARE = 1.375  # of the window: what a view takes in
 _SHIFTS = fft.fftfreq(CELLS, 1 / CELLS)
 
 
@@ -73,6 +73,7 @@ class Correlation:
         )
 
     def learn(self, integral: IntegralImage, found: Finding) -> None:
+        assert found.strength is not None
         self._frames += 1
         self._angle = found.angle
         self._usual_peak *= 1 + max(0.05, 1 / (self._frames + 1)) * (found.strength - 1)

@@ -13,7 +13,7 @@ _LATER_STEPS = 3
 class CorrelationFilter:
     """Least squares over every sample so far, with older ones fading. All arrays are (n, n), and shifts wrap round.
 
-    `wanted` is the response to a sample at each shift, and `penalty` weighs the filter's square at each place.
+    `wanted` is the response to a sample, the same at opposite shifts. `penalty` weighs each tap's square.
     """
 
     def __init__(self, wanted: FloatArray, penalty: FloatArray, first: FloatArray) -> None:

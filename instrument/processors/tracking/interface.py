@@ -5,8 +5,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...arrays import FloatArray
+from ...files.pictures import viewing_range
 from ..integral import IntegralImage
 from .box import Box
+
+_SMEAR = 1.8
+_RIM = 1.2
 
 
 class Sight(NamedTuple):
@@ -17,19 +21,30 @@ class Sight(NamedTuple):
     detail_px: float
     """The side of the square that one reading stands for."""
 
+    @classmethod
+    def of(cls, integral: IntegralImage, box: Box, detail_px: float) -> "Sight":
+        picture = integral.picture()
+        black, white = viewing_range(picture)
+        # A small, bright target must not be taken for a few hot pixels.
+        return cls(black, max(white, float(picture[box.slices(integral.shape)].max())), detail_px)
+
     @property
     def span(self) -> float:
         return self.white - self.black
 
-    def extent(self, box: Box, details: float = 1.8) -> FloatArray:
+    def extent(self, box: Box, details: float = _SMEAR) -> FloatArray:
         """The height and width over which a target shows. Few readings smear it by some `details`."""
         return np.hypot((box.h, box.w), details * self.detail_px)
+
+    def with_rim(self, box: Box, details: float = _SMEAR) -> FloatArray:
+        """The extent, with at least a little of the surroundings, because a plain target shows only by its outline."""
+        return np.maximum(self.extent(box, details), np.multiply((box.h, box.w), _RIM))
 
 
 class Finding(NamedTuple):
     box: Box
-    strength: float = 0.8
-    """Of the tracker's response, as a share of the usual. Trackers that cannot tell leave it middling."""
+    strength: float | None = None
+    """Of the tracker's response, as a share of the usual, if it can tell."""
     angle: float = 0.0
     """In radians, by which the target has turned since the first frame."""
 

@@ -16,6 +16,7 @@ class _Stock:
     """These search and learn in one step, and only from their own last box. Sent elsewhere, they start afresh."""
 
     name: ClassVar[str]
+    _searched: IntegralImage
 
     def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
         if not hasattr(cv2, f"Tracker{self.name}"):

@@ -10,6 +10,7 @@ from .box import Box
 from .interface import Sight
 
 _USUAL_SIDE = 48
+# Box features are coarse, so they need more of a small target's surroundings than a correlation filter does.
 _SMEAR = 3.0
 
 
@@ -19,14 +20,14 @@ def ring(inner: int, outer: int, step: int = 1) -> IntArray:
     shifts = step * (np.argwhere(np.ones((2 * (outer // step) + 1,) * 2)) - outer // step)
     lengths = np.hypot(*shifts.T)
     order = np.argsort(lengths, kind="stable")
-    return shifts[order[(lengths[order] >= inner) & (lengths[order] <= outer)]]
+    return np.asarray(shifts[order[(lengths[order] >= inner) & (lengths[order] <= outer)]])
 
 
 class Window:
-    """The part of the target's first extent that lies inside the picture, in whole pixels. It never leaves it."""
+    """The first box with its rim, cut to the picture and in whole pixels. It never leaves the picture."""
 
     def __init__(self, box: Box, sight: Sight, shape: Shape) -> None:
-        x, y, w, h = Box.around(box.centre, sight.extent(box, _SMEAR)).cut_to(shape).whole_pixels(shape)
+        x, y, w, h = Box.around(box.centre, sight.with_rim(box, _SMEAR)).cut_to(shape).whole_pixels(shape)
         self.size = h, w
         self._first, self._start = box, np.array([y, x])
         # The published radii suit targets of about 50 pixels. A larger one moves further, and needs less precision.

@@ -7,14 +7,12 @@ from typing import Literal
 
 from ...arrays import Shape
 from ...errors import InputError
-from ...files.pictures import viewing_range
 from ...frame import Frame
 from ...sensing import Sensing
 from ..base import Processor
 from ..integral import IntegralImage, IntegralImages
 from ..reconstruction import Reconstruction
 from .box import Box
-from .interface import Sight
 from .pursuit import DEFAULT_TRACKER, Pursuit, check_tracker
 
 _MOST_UNKNOWN = 0.3
@@ -61,8 +59,7 @@ class Tracking(Processor[Frame, Track]):
             self.gap(1)
             return Track(box, "skipped", 0.0, integral)
         if self._pursuit is None:
-            sight = Sight(*viewing_range(integral.picture()), _detail_px(frame.sensing))
-            self._pursuit = Pursuit(integral, box, sight, self.tracker)
+            self._pursuit = Pursuit(integral, box, _detail_px(frame.sensing), self.tracker)
         else:
             self._pursuit.follow(integral)
         return Track(self._pursuit.box, "lost" if self._pursuit.lost else "tracked", self._pursuit.confidence, integral)
@@ -85,8 +82,7 @@ class Tracking(Processor[Frame, Track]):
 def _unknown_share(integral: IntegralImage, box: Box) -> float:
     if integral.unknown is None:
         return 0.0
-    x, y, w, h = box.whole_pixels(integral.shape)
-    return float(integral.unknown[y : y + h, x : x + w].mean())
+    return float(integral.unknown[box.slices(integral.shape)].mean())
 
 
 def _detail_px(sensing: Sensing) -> float:

@@ -36,13 +36,16 @@ def check_tracker(name: str) -> None:
 
 
 class Pursuit:
-    """`box` is where the target was last seen. Nothing is learnt while it is `lost`."""
+    """`box` is where the target was last seen. Nothing is learnt while it is `lost`.
 
-    def __init__(self, integral: IntegralImage, box: Box, sight: Sight, tracker: str = DEFAULT_TRACKER) -> None:
+    `detail_px` is the side of the square that one reading stands for: 1 for an ordinary picture.
+    """
+
+    def __init__(self, integral: IntegralImage, box: Box, detail_px: float, tracker: str = DEFAULT_TRACKER) -> None:
         self.box, self.lost, self.confidence = box, False, 1.0
-        self._sight, self._unseen = sight, 0
-        self._appearance = Appearance(integral, box, sight)
-        self._tracker = _TRACKERS[tracker](integral, box, sight)
+        self._sight, self._unseen = Sight.of(integral, box, detail_px), 0
+        self._appearance = Appearance(integral, box, self._sight)
+        self._tracker = _TRACKERS[tracker](integral, box, self._sight)
 
     def miss(self, frames: int) -> None:
         """The target has had this many more frames in which to move."""
@@ -72,7 +75,7 @@ class Pursuit:
         if box.share_inside(integral.shape) < _LEAST_INSIDE:
             return found, 0.0
         likeness = max(self._appearance.likeness(integral, box), 0.0)
-        confidence = math.sqrt(likeness * min(max(strength, 0), 1))
+        confidence = likeness**0.75 if strength is None else math.sqrt(likeness * min(max(strength, 0), 1))
         return found, confidence / 2 if self._jumped(box) and self._appearance.is_scenery(integral, box) else confidence
 
     def _jumped(self, box: Box) -> bool:

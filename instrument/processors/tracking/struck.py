@@ -1,4 +1,4 @@
-"""Struck (Hare, Saffari and Torr, 2011) with its Haar features and parameters, from the integral image alone."""
+"""Struck (Hare, Saffari and Torr, 2011) with its Haar features and settings, from the integral image alone."""
 
 from itertools import product
 
@@ -22,7 +22,7 @@ def _polar_grid() -> IntArray:
     """The target, and 16 angles at each of 5 radii out to twice the search radius. Alternate rings are staggered."""
     rings, spokes = np.mgrid[1:6, :16].reshape(2, -1)
     points = 2 * _SEARCH_RADIUS * rings / 5 * np.exp(2j * np.pi * (spokes + rings % 2 / 2) / 16)
-    return np.rint(np.vstack([[0, 0], np.column_stack([points.imag, points.real])])).astype(int)
+    return np.asarray(np.rint(np.vstack([[0, 0], np.column_stack([points.imag, points.real])])), int)
 
 
 _TRAINING_SHIFTS = _polar_grid()
