@@ -39,6 +39,7 @@ def trial(preset: str, seed: int) -> dict[str, float]:
             frame = bench.acquire(chosen, calibration)
             ideal, found = (reconstruct(one, "linear") for one in (ideal_frame(frame, rig, seed), frame))
             figures[name] = direct_psnr(ideal, bench, frame) - direct_psnr(found, bench, frame)
+    print(f"  {preset} {seed}:", *(f"{name} {value:.3g}" for name, value in figures.items()), flush=True)
     return figures
 
 

@@ -36,9 +36,13 @@ for preset in ("sim:testbed", "sim:swir"):
                 ccd, channels = capture.all_on_frame, run.plan.channels
                 times = best_times(lambda c=channels, f=ccd: c.bin(f[None]), lambda f=ccd: f.astype(np.float32))
                 report("binning a CCD frame / converting it to float32", times[0] / times[1], "x", at_most=6)
-                report("simulating a first pass / the camera's own time", simulating_s / run.exposing_s(), "x", at_most=1)
+                report(
+                    "simulating a first pass / the camera's own time", simulating_s / run.exposing_s(), "x", at_most=1
+                )
 
 with tempfile.TemporaryDirectory() as folder:
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "muxcam.instrument.cli", "demo", "-o", folder], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "muxcam.instrument.cli", "demo", "-o", folder], check=True, capture_output=True
+    )
     report("muxcam demo", time.perf_counter() - start, "s", at_most=60)

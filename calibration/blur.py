@@ -6,6 +6,7 @@ from scipy import fft, ndimage
 from scipy.optimize import nnls
 
 from ..drivers.arrays import BoolArray, ByteArray, FloatArray, Shape
+from .flat import sample_pixels
 from .halo import scattered, spread
 from .optics import Geometry
 
@@ -42,8 +43,7 @@ def fit_blur(
     First comes a non-negative mix of Gaussians on the pixel's own square, which any round blur is close to. Signed
     terms then add what that cannot: a flat top, astigmatism, and change across the field.
     """
-    pixels = np.argwhere(interior)
-    pixels = tuple(pixels[np.random.default_rng(0).permutation(len(pixels))[:_MOST_SAMPLES]].T)
+    pixels = sample_pixels(interior, _MOST_SAMPLES)
     passed = [image.astype(np.float32) / 255 for image in images]
     widest_core = max(5.0, 0.8 * geometry.mirrors_per_pixel)
     cores = _candidates(geometry, widest_core)
@@ -56,7 +56,8 @@ def fit_blur(
     stack = np.concatenate([frames, white[None]])
     by_halo = np.array([spread(stack, sigma)[:, *pixels] for sigma in sigmas_px]) / white[pixels]
     measured = frames[:, *pixels] / white[pixels]
-    shares, predicted = np.zeros(len(sigmas_px)), by_core[0]
+    shares: FloatArray = np.zeros(len(sigmas_px))
+    predicted = by_core[0]
     for _ in range(3):
         clean_white = 1 - shares @ by_halo[:, -1]
         clean = measured - np.tensordot(shares, by_halo[:, :-1], 1)
@@ -85,7 +86,8 @@ def fit_blur(
 
 
 def _non_negative(terms: FloatArray, measured: FloatArray) -> FloatArray:
-    triangle = np.linalg.qr(np.concatenate([terms, measured[None]]).reshape(len(terms) + 1, -1).T.astype(float), "r")
+    columns = np.concatenate([terms, measured[None]], dtype=float).reshape(len(terms) + 1, -1).T
+    triangle = np.asarray(np.linalg.qr(columns, "r"))
     return np.asarray(nnls(triangle[:, :-1], triangle[:, -1])[0])
 
 

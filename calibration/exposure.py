@@ -21,6 +21,8 @@ class Dark:
     levels: FloatArray
     """(2, height, width), at those exposures."""
     variances: tuple[float, float]
+    step: float
+    """The smallest difference between two readings of the first pixel."""
 
     @property
     def rate(self) -> FloatArray:
@@ -34,15 +36,18 @@ class Dark:
 def measure_dark(probe: Probe, exposure_s: float, count: int) -> Dark:
     """At `exposure_s` and one other, with `count` readings of each."""
     taken = []
+    seen: list[float] = []
     for _ in range(_MOST_TRIES):
         timing = probe.timing(1, exposure_s)
         frames = probe.uniform(False, timing, count)
         fill = float(np.median(frames)) / probe.full_scale
         if fill < 0.9:
+            seen.extend(frames[:, 0, 0])
             taken.append((timing.exposure_s, frames.mean(0), trimmed_mean(frames.var(0, ddof=1))))
         if len(taken) == 2:
             times, levels, variances = zip(*sorted(taken, key=lambda entry: entry[0]), strict=True)
-            return Dark(times, np.stack(levels), variances)
+            steps = np.diff(np.unique(seen))
+            return Dark(times, np.stack(levels), variances, float(steps.min()) if steps.size else 0.0)
         # An infrared sensor's dark current can fill it by itself.
         exposure_s = timing.exposure_s * (5 if fill < 0.15 and taken else 0.2)
     raise LightError("The detector is saturated in the dark. Check that the light is blocked, and lower its gain.")

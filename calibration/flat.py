@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ..drivers.arrays import BoolArray, FloatArray
+from ..drivers.arrays import BoolArray, FloatArray, IntArray
 from .errors import CalibrationError
 from .exposure import peak
 
@@ -82,6 +82,11 @@ def pixel_gains(flat: Flat, clean_white: FloatArray, interior: BoolArray, textur
     # A dim pixel with bright ones all round it lies under dust, and would add mostly noise.
     shaded = ndimage.binary_fill_holes(interior) & ~interior
     return np.asarray(gains * (flat.good & ~shaded), np.float32)
+
+
+def sample_pixels(where: BoolArray, most: int) -> tuple[IntArray, ...]:
+    """The rows and the columns of an even, repeatable choice."""
+    return tuple(np.random.default_rng(0).permutation(np.argwhere(where))[:most].T)
 
 
 def _radius(flat: Flat) -> float:

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ..drivers.arrays import BoolArray, ByteArray, FloatArray, Shape
 from .errors import CalibrationError
-from .flat import Flat
+from .flat import Flat, sample_pixels
 from .optics import Geometry
 
 _STEPS = np.arange(4) * np.pi / 2
@@ -97,14 +97,13 @@ def _fit(
 
     Uneven light within a pixel's footprint pulls its phase towards the bright side, by a multiple of `pulls`.
     """
-    pixels = np.argwhere(where)
-    pixels = pixels[np.random.default_rng(0).permutation(len(pixels))[:_MOST_SAMPLES]].T
+    pixels = sample_pixels(where, _MOST_SAMPLES)
     inside = np.argwhere(flat.field)
     ends = np.stack([inside.min(0), inside.max(0)], 1)
     axes = [
         (2 * np.arange(size) - low - high) / (high - low) for size, (low, high) in zip(where.shape, ends, strict=True)
     ]
-    top = max(degree for degree in degrees if degree == degrees[0] or 10 * (degree + 1) ** 2 < pixels.shape[1])
+    top = max(degree for degree in degrees if degree == degrees[0] or 10 * (degree + 1) ** 2 < len(pixels[0]))
     powers = np.array([(i, total - i) for total in range(top + 1) for i in range(total + 1)])
     down, across = (legendre.legvander(axis, top)[:, power] for axis, power in zip(axes, powers.T, strict=True))
     terms = down[pixels[0]] * across[pixels[1]]
@@ -119,7 +118,7 @@ def _fit(
         weights = weights[extra.shape[1] :]
         maps.append((down[:, : len(weights)] * weights) @ across[:, : len(weights)].T)
         scatters.append(scatter)
-    return Geometry(_continued(np.array(maps), flat.field), flat.field), float(np.hypot(*scatters))
+    return Geometry(_continued(np.array(maps), flat.field), flat.field), float(np.linalg.norm(scatters))
 
 
 def _robust(design: FloatArray, values: FloatArray, sizes: list[int]) -> tuple[FloatArray, float]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..drivers.arrays import BoolArray, ByteArray, FloatArray, Shape
+from ..drivers.arrays import BoolArray, ByteArray, FloatArray, IntArray, Shape
 from .optics import Geometry
 
 # Every bit plane, both sides of the steps where many planes change, and an even spread.
@@ -52,9 +52,9 @@ class Bands:
     goes, so neither flicker nor blur nor halo enters the result.
     """
 
-    of_column: FloatArray
+    of_column: IntArray
     """(DMD columns,): each column's band."""
-    of_pixel: FloatArray
+    of_pixel: IntArray
     """The band of each pixel in `where`."""
     where: BoolArray
     shape: Shape

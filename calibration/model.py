@@ -49,6 +49,8 @@ class Response:
     """Variance per unit of reading above `offset`."""
     noise_exponent: float = 0.0
     """Both variances go as the exposure to this power: -1 for a meter that averages white noise."""
+    rounding_variance: float = 0.0
+    """Of a photodiode's converter, on top of those and the same at any exposure."""
     curvature: float = 0.0
     """v + curvature * v² is linear in light, for v above `offset`. Only a photodiode's is corrected."""
 

@@ -1,4 +1,4 @@
-"""Whether the rig has moved since it was calibrated, from five exposures of whatever it is looking at."""
+"""Whether the rig has moved since it was calibrated, from seven exposures of whatever it is looking at."""
 
 from dataclasses import dataclass
 
@@ -42,14 +42,14 @@ def measure_movement(
     probe = Probe(modulator, detector, hooks, delay_s)
     fine = max(16.0, 5 * optics.geometry.mirrors_per_pixel, 8 * optics.blur_mirrors)
     periods = (fine, 3.7 * fine)
-    rows, cols = np.ogrid[: probe.shape[0], : probe.shape[1]]
-    waves = [(2 + np.cos(2 * np.pi * rows / p) + np.cos(2 * np.pi * cols / p)) / 4 for p in periods]
-    # Two-level cells would upload faster, but their harmonics alias on a coarse sensor.
-    images = [_within(np.rint(255 * wave).astype(np.uint8), optics) for wave in waves]
+    # One axis at a time, which uploads quickly, and no square waves, whose harmonics alias on a coarse sensor.
+    axes = np.ogrid[: probe.shape[0], : probe.shape[1]]
+    images = [np.rint(127.5 + 127.5 * np.cos(2 * np.pi * axis / p)).astype(np.uint8) for p in periods for axis in axes]
     result = probe.measure(probe.playlist(images), probe.timing(8, exposure_s))
     off = probe.frames(result.all_off)[0]
-    on, frames = probe.frames(result.all_on).mean(0) - off, probe.frames(result.patterns) - off
-    lit = (on > 0.1 * peak(on)) & ~probe.frames(result.saturated).any(0)
+    on = probe.frames(result.all_on).mean(0) - off
+    frames = probe.frames(result.patterns[::2] + result.patterns[1::2]) / 2 - off
+    lit = (on > 0.1 * peak(on)) & ~result.saturated.any(0).reshape(on.shape)
     if np.count_nonzero(lit & ~optics.geometry.field) > max(_FEWEST_PIXELS, np.count_nonzero(lit) / 2):
         return Movement(np.inf, 0.0, 0.0)
     found = [
@@ -65,14 +65,6 @@ def measure_movement(
     trust = 1 / (errors**2 + np.median(errors) ** 2)
     shift, error = (float(np.sqrt(2 * np.average(values**2, weights=trust))) for values in (shifts, errors))
     return Movement(shift, error, float(np.median(contrasts)))
-
-
-def _within(image: FloatArray, optics: Optics) -> FloatArray:
-    """Off outside the field, which keeps the upload short."""
-    (top, left), (bottom, right) = np.maximum(optics.geometry.bounds + np.array([[-40], [40]]), 0).astype(int)
-    cropped = np.zeros_like(image)
-    cropped[top:bottom, left:right] = image[top:bottom, left:right]
-    return cropped
 
 
 def _tiles(frame: FloatArray, on: FloatArray, where: BoolArray, optics: Optics, period: float) -> FloatArray:

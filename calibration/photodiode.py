@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.signal import periodogram
 
 from ..drivers import LightError, Timing
-from ..drivers.arrays import ByteArray, FloatArray
+from ..drivers.arrays import ByteArray, FloatArray, IntArray
 from .exposure import Dark, choose_exposure, measure_dark
 from .grey import LEVELS, fit_grey_response
 from .model import Calibration, Devices, Response
@@ -21,7 +22,8 @@ _FRACTIONS = np.arange(1, 8)
 def calibrate_photodiode(probe: Probe, ask: Ask) -> Calibration:
     start_s = 2e-4 if probe.triggered else 1e-2
     ask("dark")
-    dark = measure_dark(probe, start_s, 200)
+    count = 1000 if probe.triggered else 100
+    dark = measure_dark(probe, start_s, count)
     ask("white")
     exposure_s, integrates = choose_exposure(probe, dark, start_s)
     delay_s, settling_s = _step_response(probe, dark) if probe.triggered and not integrates else (0.0, 0.0)
@@ -37,11 +39,12 @@ def calibrate_photodiode(probe: Probe, ask: Ask) -> Calibration:
     response = replace(response, curvature=_curvature(values - level, on - level, off - level))
     on, off = _linear(on, response, exposure_s), _linear(off, response, exposure_s)
     white = float(on.mean() - off)
-    # Third differences leave the noise and remove the lamp's drift.
-    on_variance = float(np.mean(np.diff(on, 3) ** 2) / 20)
-    response = replace(response, shot_gain=max(0.0, on_variance - response.read_variance) / float(on.mean()))
+    lit = _linear(probe.uniform(True, probe.timing(1, exposure_s, settling_s), count).ravel(), response, exposure_s)
+    shot_variance = _white_variance(lit) - response.read_variance - response.rounding_variance
+    response = replace(response, shot_gain=max(0.0, shot_variance) / float(on.mean()))
 
-    grey_response, check_error = np.linspace(0, 1, 256), 0.0
+    grey_response: FloatArray = np.linspace(0, 1, 256)
+    check_error = 0.0
     if probe.detector.limits.response != "samples":
         grey_response, check_error = _grey_response(probe, response, rows, white)
     figures = {
@@ -58,14 +61,22 @@ def calibrate_photodiode(probe: Probe, ask: Ask) -> Calibration:
 
 
 def _dark_response(dark: Dark, exposure_s: float, integrates: bool) -> Response:
-    (short_s, long_s), (first, second) = dark.exposures_s, dark.variances
+    rounding = dark.step**2 / 12
+    (short_s, long_s), (first, second) = dark.exposures_s, (max(0.0, v - rounding) for v in dark.variances)
     exponent = 0.0
     if first > 0 and second > 0 and long_s > short_s:
         exponent = float(np.clip(np.log(second / first) / np.log(long_s / short_s), -1, 1))
-    read_variance = first * (exposure_s / short_s) ** exponent
+    # The amplifier's own smoothing makes the fall of white noise look a little slower than it goes on.
+    exponent = -1.0 if exponent < -0.8 else exponent
+    read_variance = second * (exposure_s / long_s) ** exponent
     if integrates:
-        return Response(exposure_s, True, dark.offset, dark.rate, read_variance, 0.0)
-    return Response(exposure_s, False, dark.levels.mean(0), np.zeros((1, 1)), read_variance, 0.0, exponent)
+        return Response(exposure_s, True, dark.offset, dark.rate, read_variance, 0.0, 0.0, rounding)
+    return Response(exposure_s, False, dark.levels.mean(0), np.zeros((1, 1)), read_variance, 0.0, exponent, rounding)
+
+
+def _white_variance(values: FloatArray) -> float:
+    """The floor of the spectrum, which the lamp's drift and the tones of its flicker hardly move."""
+    return float(np.median(periodogram(values, window="blackman")[1]) / (2 * np.log(2)))
 
 
 def _step_response(probe: Probe, dark: Dark) -> tuple[float, float]:
@@ -129,7 +140,7 @@ def _curvature(values: FloatArray, on: FloatArray, off: FloatArray) -> float:
     return float(-(first @ second) / (second @ second))
 
 
-def _grey_response(probe: Probe, response: Response, rows: FloatArray, white: float) -> tuple[FloatArray, float]:
+def _grey_response(probe: Probe, response: Response, rows: IntArray, white: float) -> tuple[FloatArray, float]:
     """The table, and its error beyond the noise on mixed greys that it was not fitted to, as a share of white."""
     mixes = np.random.default_rng(0).integers(0, 256, (16, 8), np.uint8)
     images = [np.full((1, 1), level, np.uint8) for level in LEVELS] + [mix[rows % 8] for mix in mixes]

@@ -81,9 +81,9 @@ class Probe:
 
     def playlist(self, images: Sequence[ByteArray], bits: int = 8) -> Playlist:
         """Of images that broadcast to the modulator's shape."""
-        return Playlist(
-            len(images), lambda index: np.broadcast_to(images[index], self.shape), Placement(self.shape), bits
-        )
+        height, width = np.broadcast_shapes((1, 1), *(image.shape for image in images))
+        placement = Placement((height, width), repeats=(self.shape[0] // height, self.shape[1] // width))
+        return Playlist(len(images), lambda index: np.broadcast_to(images[index], (height, width)), placement, bits)
 
     def _play(self, playlist: Playlist, timing: Timing, verify: bool) -> Pass:
         result = Playback(self.modulator, self.detector, playlist, timing, verify=verify, hooks=self.hooks).once()

@@ -38,7 +38,7 @@ def draw_block_map(axes: Axes, calibration: Calibration, frame: FloatArray, bloc
     """The edges of the blocks over a camera frame."""
     assert calibration.optics is not None
     geometry, placement = calibration.optics.geometry, place_blocks(calibration, block, 1)
-    axes.imshow(frame, cmap="gray", vmin=0, vmax=1.1 * np.quantile(frame, 0.999), interpolation="nearest")
+    axes.imshow(frame, cmap="gray", vmin=0, vmax=1.1 * float(np.quantile(frame, 0.999)), interpolation="nearest")
     for mirrors, start, side, count in zip(geometry.mirrors, placement.origin, block, placement.repeats, strict=True):
         edges = start - 0.5 + side * np.arange(count + 1)
         axes.contour(np.ma.masked_where(~geometry.field, mirrors), edges, colors="#ff6d00", linewidths=0.6)

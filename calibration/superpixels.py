@@ -39,6 +39,7 @@ def derive_channels(calibration: Calibration, placement: Placement, exposure_s: 
     positions = _measured_blocks(shares, geometry, placement, 0.1 if per_pixel else _COVERED)
     shares = shares[positions[:, 0] * placement.repeats[1] + positions[:, 1]]
     gain = optics.gain.ravel()
+    cells: IntArray
     if per_pixel:
         near_field = ndimage.binary_dilation(geometry.field, iterations=2).ravel()
         pixels = np.flatnonzero((gain > 0) & near_field & (shares.sum(0) > 0.2))
@@ -56,7 +57,7 @@ def derive_channels(calibration: Calibration, placement: Placement, exposure_s: 
     shot_gain = response.shot_gain * (weights.power(2) @ gain) / white
     windows, corners = footprints(optics, weights, placement)
     model_error = _model_error(optics, weights, white, read_variance + shot_gain * white / 2)
-    halos = optics.halos / [1, cell_px]
+    halos = optics.halos / np.array([1, cell_px])
     halo = Halo(halos, grid, cells, (shares @ gain / white).astype(np.float32)) if len(halos) else None
     scale, noise = response.scale(exposure_s), response.noise_scale(exposure_s)
     weights.data /= np.float32(scale)
@@ -88,7 +89,7 @@ def _photodiode(calibration: Calibration, placement: Placement, exposure_s: floa
         sparse.csr_array([[weight]]),
         calibration.devices.full_scale,
         weight * response.dark(exposure_s).ravel(),
-        np.array([weight**2 * response.read_variance * noise]),
+        np.array([weight**2 * (response.read_variance * noise + response.rounding_variance)]),
         np.array([weight * response.shot_gain * noise]),
         response.curvature / weight,
         2 * calibration.figures["check_error"],

@@ -21,7 +21,7 @@ from .recording import Recorder, Recording
 
 def run_demo(folder: Path, force: bool = False, say: Callable[[str], None] = ignore) -> Path:
     """Leaves a calibration, its report, a recording and a reconstruction in `folder`, and returns the picture's path."""
-    if not force and not _holds_only_a_demo(folder):
+    if not force and not holds_only_a_demo(folder):
         raise InputError(f"{folder} already holds a recording or calibration. Choose another folder, or give --force.")
     folder.mkdir(parents=True, exist_ok=True)
     with Bench.open("sim:testbed") as bench:
@@ -49,7 +49,7 @@ def run_demo(folder: Path, force: bool = False, say: Callable[[str], None] = ign
     return folder / "demo.png"
 
 
-def _holds_only_a_demo(folder: Path) -> bool:
+def holds_only_a_demo(folder: Path) -> bool:
     """The demo may run again over its own files, but never over a user's."""
     if not (folder / "run.h5").exists():
         return not (folder / "cal.h5").exists()

@@ -69,7 +69,7 @@ def _standard_normal(shape: Shape, random: np.random.Generator) -> FloatArray:
     """By table, which reaches 4.3 standard deviations and is five times quicker than NumPy's own."""
     count = shape[0] * shape[1]
     draws = random.bit_generator.random_raw(-(-count // 4)).view(np.uint16)
-    return _NORMAL_QUANTILES.take(draws[:count], mode="wrap").reshape(shape)
+    return np.asarray(_NORMAL_QUANTILES.take(draws[:count], mode="wrap").reshape(shape))
 
 
 class SimulatedCamera(SimulatedDetector):

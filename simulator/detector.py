@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ..drivers import Detector, DeviceDisconnectedError, DeviceError, Readings, Timing
-from ..drivers.arrays import FloatArray, IntArray, Pixels
+from ..drivers.arrays import BoolArray, FloatArray, IntArray, Pixels
 from ..drivers.timing import check_exposure
 from .clock import Clock
 from .dmd import Run, SimulatedDmd
@@ -104,7 +104,7 @@ class SimulatedDetector(Detector):
         self._next = int(triggers[-1]) + stride
         return triggers
 
-    def _with_faults(self, triggers: IntArray) -> tuple[IntArray, IntArray, IntArray]:
+    def _with_faults(self, triggers: IntArray) -> tuple[IntArray, BoolArray, BoolArray]:
         """The triggers as received, which of them are false ones, and which give failed readings."""
         copies, failed = np.ones(len(triggers), int), np.zeros(len(triggers), bool)
         first, self._triggers = self._triggers, self._triggers + len(triggers)

@@ -109,6 +109,6 @@ def _pixel_kernel(jacobian: FloatArray, blur_mirrors: float) -> FloatArray:
     steps = (np.arange(_SAMPLES_ACROSS_PIXEL) + 0.5) / _SAMPLES_ACROSS_PIXEL - 0.5
     points = jacobian @ np.reshape(np.meshgrid(steps, steps), (2, -1))
     half = int(np.abs(points).max() + 3 * blur_mirrors + 1)
-    square, _, _ = np.histogram2d(*points, bins=[np.arange(-half - 0.5, half + 1)] * 2)
+    square, _, _ = np.histogram2d(points[0], points[1], bins=[np.arange(-half - 0.5, half + 1)] * 2)
     kernel = gaussian_filter(square, blur_mirrors, mode="constant")
     return np.asarray(kernel / kernel.sum(), np.float32)

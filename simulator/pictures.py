@@ -1,5 +1,9 @@
 """Picture files as linear float32 in 0..1."""
 
+import logging
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -11,9 +15,10 @@ from ..drivers.arrays import FloatArray, Pixels
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".webp", *TIFF_SUFFIXES)
-_AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+_MAX_BYTES = 2**31
 
-# OpenCV would print its own complaints about a bad file ahead of ours.
+# The libraries would print their own complaints about a bad file ahead of ours.
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
@@ -21,31 +26,60 @@ class SceneError(BenchError):
     """A picture, video or folder cannot be used as a scene."""
 
 
-def page_count(path: Path) -> int:
-    if path.suffix.lower() not in TIFF_SUFFIXES:
-        return 1
-    try:
-        with tifffile.TiffFile(path) as file:
-            return len(file.pages)
-    except (tifffile.TiffFileError, IndexError):
-        raise _unreadable(path) from None
-
-
-def read_picture(path: Path, colour: bool = False, page: int = 0) -> FloatArray:
+def read_picture(path: Path, colour: bool = False) -> FloatArray:
     """(height, width), or (height, width, 3) in RGB order with `colour`. Alpha is ignored."""
-    if not path.stat().st_size:
-        raise _unreadable(path)
-    # Not imread, which cannot open paths with accents on Windows.
-    data = np.memmap(path, mode="r")
+    if path.suffix.lower() in TIFF_SUFFIXES:
+        return to_linear(TiffPages(path)[0], colour, path)
     try:
-        pages = (
-            cv2.imdecodemulti(data, _AS_STORED, range=(page, page + 1))[1] if page else [cv2.imdecode(data, _AS_STORED)]
-        )
+        # Not imread, which cannot open paths with accents on Windows.
+        values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     except cv2.error:
-        raise _unreadable(path) from None
-    if not pages or pages[0] is None:
+        values = None
+    if values is None:
         raise _unreadable(path)
-    return to_linear(pages[0][..., 2::-1] if pages[0].ndim == 3 else pages[0], colour, path)
+    return to_linear(cv2.cvtColor(values, cv2.COLOR_BGR2RGB) if values.ndim == 3 else values, colour, path)
+
+
+class TiffPages:
+    """Read on demand, with no file left open. OpenCV misreads some of the layouts that lab software writes."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._opened() as file:
+            self._offsets = [page.offset for page in file.pages if not page.aspage().is_reduced]
+            # ImageJ describes only the first picture of a large stack.
+            self._mapped = None
+            if file.is_imagej and file.series[0].is_truncated:
+                self._mapped = tifffile.memmap(path, mode="r").reshape(-1, *file.pages.first.shape)
+        if not self._offsets:
+            raise _unreadable(path)
+
+    def __len__(self) -> int:
+        return len(self._offsets if self._mapped is None else self._mapped)
+
+    def __getitem__(self, index: int) -> Pixels:
+        if self._mapped is not None:
+            return np.asarray(self._mapped[index])
+        with self._opened() as file:
+            file.filehandle.seek(self._offsets[index])
+            page = tifffile.TiffPage(file, index)
+            if page.nbytes > _MAX_BYTES:
+                raise _unreadable(self._path)
+            values = page.asarray()
+            if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
+                return np.asarray(page.colormap.T[values])
+        values = np.moveaxis(values, page.axes.index("S"), -1) if "S" in page.axes else values
+        values = values[..., 0] if values.shape[2:] == (2,) else values
+        inverted = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype.kind in "bu"
+        return np.invert(values) if inverted else values
+
+    @contextmanager
+    def _opened(self) -> Iterator[tifffile.TiffFile]:
+        try:
+            with tifffile.TiffFile(self._path) as file:
+                yield file
+        except (ValueError, IndexError, KeyError, RuntimeError, struct.error):
+            raise _unreadable(self._path) from None
 
 
 def to_linear(values: Pixels, colour: bool, source: object) -> FloatArray:

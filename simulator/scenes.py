@@ -10,7 +10,7 @@ import pywt.data
 from natsort import natsorted, ns
 
 from ..drivers.arrays import FloatArray, Pixels, Shape
-from .pictures import PICTURE_SUFFIXES, SceneError, page_count, read_picture, to_linear
+from .pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES, SceneError, TiffPages, read_picture, to_linear
 
 BUILT_IN = ("builtin:camera", "builtin:ascent", "builtin:aero", "builtin:moving")
 _MOVING_FRAMES = 120
@@ -57,8 +57,11 @@ def open_scene(source: SceneSource, colour: bool = False) -> Scene:
             return _stack(np.load(path, mmap_mode="r"), colour, path.name)
         except (ValueError, EOFError):
             raise SceneError(f"{path} is not a whole .npy file of numbers.") from None
+    if path.suffix.lower() in TIFF_SUFFIXES:
+        pages = TiffPages(path)
+        return Scene(path.name, len(pages), lambda index: to_linear(pages[index], colour, path))
     if path.suffix.lower() in PICTURE_SUFFIXES:
-        return Scene(path.name, page_count(path), lambda index: read_picture(path, colour, index))
+        return Scene(path.name, 1, lambda _: read_picture(path, colour))
     video = _Video(path, colour)
     return Scene(path.name, video.count, video.read, video.fps)
 

@@ -13,92 +13,102 @@ class Section(BaseModel):
 
 
 class DmdSettings(Section):
-    shape: Size = Field((1080, 1920), description="Mirrors: rows, columns.")
-    binary_capacity: int = Field(170_000, ge=1, description="1-bit patterns in one upload.")
-    grey_capacity: int = Field(21_000, ge=1, description="8-bit patterns in one upload.")
-    binary_shortest_s: float = Field(105e-6, gt=0, description="Shortest 1-bit pattern.")
-    grey_shortest_s: float = Field(4046e-6, gt=0, description="Shortest 8-bit pattern.")
-    gap_s: float = Field(0.0, ge=0, description="Shortest dark time between patterns.")
-    latency_s: float = Field(0.0, ge=0, description="From the trigger until the mirrors move.")
-    settling_s: float = Field(5e-6, ge=0, description="Light lost while the mirrors swing (assumed).")
-    leakage: float = Field(0.003, ge=0, lt=1, description="Share of its light that an off mirror passes (assumed).")
-    grey_bend: float = Field(0.017, gt=-0.25, lt=0.25, description="Shortfall of mid-grey, as a share of on (assumed).")
-    upload_s_per_pattern: float = Field(0.0, ge=0, description="Time to load one pattern.")
+    shape: Size = Field(default=(1080, 1920), description="Mirrors: rows, columns.")
+    binary_capacity: int = Field(default=170_000, ge=1, description="1-bit patterns in one upload.")
+    grey_capacity: int = Field(default=21_000, ge=1, description="8-bit patterns in one upload.")
+    binary_shortest_s: float = Field(default=105e-6, gt=0, description="Shortest 1-bit pattern.")
+    grey_shortest_s: float = Field(default=4046e-6, gt=0, description="Shortest 8-bit pattern.")
+    gap_s: float = Field(default=0.0, ge=0, description="Shortest dark time between patterns.")
+    latency_s: float = Field(default=0.0, ge=0, description="From the trigger until the mirrors move.")
+    settling_s: float = Field(default=5e-6, ge=0, description="Light lost while the mirrors swing (assumed).")
+    leakage: float = Field(
+        default=0.003, ge=0, lt=1, description="Share of its light that an off mirror passes (assumed)."
+    )
+    grey_bend: float = Field(
+        default=0.017, gt=-0.25, lt=0.25, description="Shortfall of mid-grey, as a share of on (assumed)."
+    )
+    upload_s_per_pattern: float = Field(default=0.0, ge=0, description="Time to load one pattern.")
 
 
 class OpticsSettings(Section):
-    mirrors_per_pixel: float = Field(1.75, gt=0, description="Mirrors across one sensor pixel.")
-    circle_mirrors: float = Field(700.0, gt=0, description="Diameter of the image circle on the DMD.")
-    rotation_deg: float = Field(1.7, description="Turn of the sensor (assumed).")
-    flip: bool = Field(True, description="Whether the relay makes a mirror image.")
-    shift_px: tuple[float, float] = Field((6.3, -9.6), description="The circle's centre from the sensor's (assumed).")
-    keystone: tuple[float, float] = Field((0.004, -0.003), description="Change of scale at the rim (assumed).")
-    distortion: float = Field(0.008, description="Radial distortion at the rim (assumed).")
-    blur_mirrors: float = Field(0.9, ge=0, description="Standard deviation of the relay's blur (assumed).")
-    halo: float = Field(0.015, ge=0, lt=1, description="Share of the light scattered into a halo (assumed).")
-    halo_mirrors: float = Field(40.0, gt=0, description="Standard deviation of the halo (assumed).")
-    vignetting: float = Field(0.12, ge=0, lt=1, description="Loss of light at the rim (assumed).")
-    dust: int = Field(0, ge=0, description="Specks of dust on the sensor.")
+    mirrors_per_pixel: float = Field(default=1.75, gt=0, description="Mirrors across one sensor pixel.")
+    circle_mirrors: float = Field(default=700.0, gt=0, description="Diameter of the image circle on the DMD.")
+    rotation_deg: float = Field(default=1.7, description="Turn of the sensor (assumed).")
+    flip: bool = Field(default=True, description="Whether the relay makes a mirror image.")
+    shift_px: tuple[float, float] = Field(
+        default=(6.3, -9.6), description="The circle's centre from the sensor's (assumed)."
+    )
+    keystone: tuple[float, float] = Field(default=(0.004, -0.003), description="Change of scale at the rim (assumed).")
+    distortion: float = Field(default=0.008, description="Radial distortion at the rim (assumed).")
+    blur_mirrors: float = Field(default=0.9, ge=0, description="Standard deviation of the relay's blur (assumed).")
+    halo: float = Field(default=0.015, ge=0, lt=1, description="Share of the light scattered into a halo (assumed).")
+    halo_mirrors: float = Field(default=40.0, gt=0, description="Standard deviation of the halo (assumed).")
+    vignetting: float = Field(default=0.12, ge=0, lt=1, description="Loss of light at the rim (assumed).")
+    dust: int = Field(default=0, ge=0, description="Specks of dust on the sensor.")
 
 
 class CameraSettings(Section):
     """Defaults are those of a 12-bit CCD in the EMVA 1288 reference data."""
 
-    shape: Size = Field((480, 640), description="Pixels: rows, columns.")
-    full_scale_dn: float = Field(4095, gt=0, description="The highest reading: 4095 for 12 bits.")
-    quantum_efficiency: float = Field(0.452, gt=0, le=1, description="Electrons per photon.")
-    gain_dn_per_electron: float = Field(0.28, gt=0, description="System gain, K.")
-    read_noise_electrons: float = Field(10.9, ge=0, description="Temporal dark noise.")
-    dark_dn: float = Field(14.7, ge=0, description="Black level.")
-    dark_current_electrons_per_s: float = Field(28.0, ge=0, description="Dark current.")
-    dsnu_electrons: float = Field(0.55, ge=0, description="Scatter of the pixels' offsets.")
-    prnu: float = Field(0.0043, ge=0, description="Scatter of the pixels' gains.")
-    hot_pixels: int = Field(12, ge=0, description="Pixels with a large dark current (assumed).")
-    dead_pixels: int = Field(6, ge=0, description="Pixels that see no light (assumed).")
-    fastest_hz: float = Field(120.0, gt=0, description="Highest frame rate.")
-    gap_s: float = Field(100e-6, ge=0, description="Dead time after an exposure (assumed).")
-    timestamps: bool = Field(True, description="Whether frames carry the time of their trigger.")
+    shape: Size = Field(default=(480, 640), description="Pixels: rows, columns.")
+    full_scale_dn: float = Field(default=4095, gt=0, description="The highest reading: 4095 for 12 bits.")
+    quantum_efficiency: float = Field(default=0.452, gt=0, le=1, description="Electrons per photon.")
+    gain_dn_per_electron: float = Field(default=0.28, gt=0, description="System gain, K.")
+    read_noise_electrons: float = Field(default=10.9, ge=0, description="Temporal dark noise.")
+    dark_dn: float = Field(default=14.7, ge=0, description="Black level.")
+    dark_current_electrons_per_s: float = Field(default=28.0, ge=0, description="Dark current.")
+    dsnu_electrons: float = Field(default=0.55, ge=0, description="Scatter of the pixels' offsets.")
+    prnu: float = Field(default=0.0043, ge=0, description="Scatter of the pixels' gains.")
+    hot_pixels: int = Field(default=12, ge=0, description="Pixels with a large dark current (assumed).")
+    dead_pixels: int = Field(default=6, ge=0, description="Pixels that see no light (assumed).")
+    fastest_hz: float = Field(default=120.0, gt=0, description="Highest frame rate.")
+    gap_s: float = Field(default=100e-6, ge=0, description="Dead time after an exposure (assumed).")
+    timestamps: bool = Field(default=True, description="Whether frames carry the time of their trigger.")
 
 
 class PhotodiodeSettings(Section):
     """Defaults are those of a TI OPT101, read by a 16-bit converter."""
 
-    responsivity_a_per_w: float = Field(0.45, gt=0, description="At 650 nm.")
-    gain_v_per_a: float = Field(1e6, gt=0, description="Of the transimpedance amplifier.")
-    bandwidth_hz: float = Field(14e3, gt=0, description="Of the amplifier, a single pole.")
-    noise_v: float = Field(300e-6, ge=0, description="RMS of the amplifier's output over its whole bandwidth.")
-    offset_v: float = Field(7.5e-3, description="Output in the dark.")
-    compression: float = Field(1e-4, ge=0, lt=0.5, description="Non-linearity: the shortfall at full scale.")
-    full_scale_v: float = Field(5.0, gt=0, description="Top of the converter's range (assumed).")
-    bits: int = Field(16, ge=1, le=32, description="Depth of the converter (assumed).")
-    response: Literal["averages", "samples"] = Field("averages", description="Over the exposure, or at its start.")
-    fastest_hz: float = Field(100e3, gt=0, description="Highest reading rate (assumed).")
-    timestamps: bool = Field(False, description="Whether readings carry the time of their trigger.")
+    responsivity_a_per_w: float = Field(default=0.45, gt=0, description="At 650 nm.")
+    gain_v_per_a: float = Field(default=1e6, gt=0, description="Of the transimpedance amplifier.")
+    bandwidth_hz: float = Field(default=14e3, gt=0, description="Of the amplifier, a single pole.")
+    noise_v: float = Field(default=300e-6, ge=0, description="RMS of the amplifier's output over its whole bandwidth.")
+    offset_v: float = Field(default=7.5e-3, description="Output in the dark.")
+    compression: float = Field(default=1e-4, ge=0, lt=0.5, description="Non-linearity: the shortfall at full scale.")
+    full_scale_v: float = Field(default=5.0, gt=0, description="Top of the converter's range (assumed).")
+    bits: int = Field(default=16, ge=1, le=32, description="Depth of the converter (assumed).")
+    response: Literal["averages", "samples"] = Field(
+        default="averages", description="Over the exposure, or at its start."
+    )
+    fastest_hz: float = Field(default=100e3, gt=0, description="Highest reading rate (assumed).")
+    timestamps: bool = Field(default=False, description="Whether readings carry the time of their trigger.")
 
 
 class LightSettings(Section):
-    photons_per_mirror_s: float = Field(1.25e6, ge=0, description="From white, at 650 nm (assumed).")
-    room: float = Field(0.0, ge=0, description="Steady stray light, as a share of white with all mirrors on.")
-    drift: float = Field(0.0, ge=0, lt=0.5, description="Amplitude of the lamp's slow wander.")
-    drift_period_s: float = Field(10.0, gt=0, description="Of that wander.")
-    flicker: float = Field(0.0, ge=0, le=0.5, description="Depth of mains flicker: (max - min) / (max + min).")
-    flicker_hz: float = Field(100.0, gt=0, description="Twice the mains frequency.")
+    photons_per_mirror_s: float = Field(default=1.25e6, ge=0, description="From white, at 650 nm (assumed).")
+    room: float = Field(default=0.0, ge=0, description="Steady stray light, as a share of white with all mirrors on.")
+    drift: float = Field(default=0.0, ge=0, lt=0.5, description="Amplitude of the lamp's slow wander.")
+    drift_period_s: float = Field(default=10.0, gt=0, description="Of that wander.")
+    flicker: float = Field(default=0.0, ge=0, le=0.5, description="Depth of mains flicker: (max - min) / (max + min).")
+    flicker_hz: float = Field(default=100.0, gt=0, description="Twice the mains frequency.")
 
 
 class FaultSettings(Section):
     """Each number counts triggers from the start of the first acquisition."""
 
-    lost_triggers: tuple[int, ...] = Field((), description="Triggers that never reach the detector.")
-    extra_triggers: tuple[int, ...] = Field((), description="Triggers that are followed by a false one.")
-    failed_readings: tuple[int, ...] = Field((), description="Readings that are corrupted in transfer.")
-    disconnections: tuple[int, ...] = Field((), description="Triggers at which the detector is unplugged.")
-    trigger_cable: bool = Field(True, description="False leaves the trigger cable unplugged.")
+    lost_triggers: tuple[int, ...] = Field(default=(), description="Triggers that never reach the detector.")
+    extra_triggers: tuple[int, ...] = Field(default=(), description="Triggers that are followed by a false one.")
+    failed_readings: tuple[int, ...] = Field(default=(), description="Readings that are corrupted in transfer.")
+    disconnections: tuple[int, ...] = Field(default=(), description="Triggers at which the detector is unplugged.")
+    trigger_cable: bool = Field(default=True, description="False leaves the trigger cable unplugged.")
 
 
 class SimulatorSettings(Section):
-    seed: int = Field(0, ge=0, description="For noise and for the sensor's fixed patterns.")
-    realtime: bool = Field(False, description="Pace the devices by the wall clock, not a virtual one.")
-    scene_fps: float = Field(0.0, ge=0, description="Above 0, a video runs on during a pass; at 0, one frame per pass.")
+    seed: int = Field(default=0, ge=0, description="For noise and for the sensor's fixed patterns.")
+    realtime: bool = Field(default=False, description="Pace the devices by the wall clock, not a virtual one.")
+    scene_fps: float = Field(
+        default=0.0, ge=0, description="Above 0, a video runs on during a pass; at 0, one frame per pass."
+    )
     dmd: DmdSettings = DmdSettings()
     optics: OpticsSettings | None = None
     camera: CameraSettings | None = None

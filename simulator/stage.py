@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..drivers import Placement
-from ..drivers.arrays import FloatArray, Shape
+from ..drivers.arrays import FloatArray, IntArray, Shape
 from .scenes import Scene, SceneSource, open_scene
 from .settings import LightSettings
 
@@ -41,10 +41,10 @@ class Stage:
         """A video moves on by one frame for every `repeats` passes, of which `passes_done` precede the next start."""
         self._first, self._repeats = passes_done, repeats
 
-    def frame_numbers(self, loops: FloatArray, times_s: FloatArray) -> FloatArray:
+    def frame_numbers(self, loops: IntArray, times_s: FloatArray) -> IntArray:
         """Which frame of the scene each exposure sees, given how often its list has looped."""
         numbers = times_s * self._scene_fps if self._scene_fps else (self._first + loops) // self._repeats
-        return np.asarray(numbers).astype(int) % (len(self.scene) if self.step == "scene" else 1)
+        return np.asarray(numbers % (len(self.scene) if self.step == "scene" else 1)).astype(int)
 
     def on_mirrors(self, number: int) -> FloatArray:
         """The light on every mirror, where white is 1. The same array comes back while nothing changes."""

@@ -49,6 +49,6 @@ class Outcome:
     def refused(self, *words):
         """One message, with all of `words` in it."""
         assert self.status == 1, self.out + self.err
-        assert self.err.count("Error:") == 1, self.err
+        assert sum(line.startswith("Error:") for line in self.err.splitlines()) == 1, self.err
         for word in words:
             assert word in self.err

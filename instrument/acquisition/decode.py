@@ -15,7 +15,8 @@ _PLANE_WEIGHTS = (2 ** np.arange(8) / 255).astype(np.float32)
 
 def decode(plan: Plan, passes: Iterable[Pass], index: int) -> Frame:
     """The mean of the passes that are good. If none is, the last, flagged."""
-    total, total_variance, count, start_s = np.float32(0), np.float32(0), 0, np.inf
+    total: FloatArray = np.zeros(1, np.float32)
+    total_variance, count, start_s = total, 0, np.inf
     for one in passes:
         readings, variance, flags = _decode_pass(plan, one)
         start_s, end_s = min(start_s, one.times_s[0]), one.times_s[-1] + plan.timing.show_s

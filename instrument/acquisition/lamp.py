@@ -36,7 +36,7 @@ def lamp_brightness(
     if not np.ptp(seen) > _SIGNIFICANT * np.sqrt(2) * error:
         return np.ones(len(rows))
     span = (times_s - times_s[0]) / (np.ptp(times_s) or 1) * 2 - 1
-    flicker = np.ones(len(rows))
+    flicker: FloatArray = np.ones(len(rows))
     smooth = _drift(span, references, seen, error)
     # Two or three references always look smooth, whatever the lamp does.
     if matrix is not None and (len(seen) < 4 or np.std(seen - smooth[references]) > 2 * error):
@@ -141,7 +141,7 @@ def _tones(pull: FloatArray, times_s: FloatArray, cost: Callable[[FloatArray], f
     power = np.abs(fft.rfft(np.bincount(counts, pull), size))
     # Slower than this is drift.
     slowest = int(1.5 * size / (counts[-1] + 1))
-    searches = [(counts, (slowest + power[slowest:].argmax()) / size, 2 / size)]
+    searches = [(counts.astype(float), (slowest + power[slowest:].argmax()) / size, 2 / size)]
     if not regular:
         for mains_hz in (100, 120):
             grid = mains_hz * np.linspace(0.997, 1.003, min(200, 3 + int(4 * np.ptp(times_s))))

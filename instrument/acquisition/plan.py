@@ -30,7 +30,7 @@ class Plan:
     def playlist(self) -> Playlist:
         tile, count, placement = self.exposures.tile, len(self.exposures), self.channels.placement
         if self.planes:
-            return Playlist(8 * count, lambda index: tile(index // 8) >> index % 8 & 1, placement, bits=1)
+            return Playlist(8 * count, lambda index: tile(index // 8) & np.uint8(1 << index % 8), placement, bits=1)
         return Playlist(count, tile, placement, self.exposures.bits)
 
 

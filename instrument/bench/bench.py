@@ -124,7 +124,7 @@ class Bench:
     ) -> Acquisition:
         """Settle every choice for a run.
 
-        The survey takes up to six exposures of the scene. It shortens an automatic exposure that would saturate, and
+        The survey takes about eight exposures of the scene. It shortens an automatic exposure that would saturate, and
         refuses the calibration if the camera has moved. Without it, the devices are not touched.
         """
         calibration.check_devices(Devices.of(self.modulator, self.detector))

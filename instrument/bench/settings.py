@@ -15,13 +15,17 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class AcquisitionSettings(Section):
-    exposure_s: float | None = Field(None, gt=0, description="Of each pattern. Left out, it is chosen automatically.")
-    delay_s: float = Field(
-        0.0, ge=0, description="Wait between showing a pattern and exposing, for a display that lags."
+    exposure_s: float | None = Field(
+        default=None, gt=0, description="Of each pattern. Left out, it is chosen automatically."
     )
-    planes: bool | None = Field(None, description="Show greys as eight binary patterns and weight them in software.")
+    delay_s: float = Field(
+        default=0.0, ge=0, description="Wait between showing a pattern and exposing, for a display that lags."
+    )
+    planes: bool | None = Field(
+        default=None, description="Show greys as eight binary patterns and weight them in software."
+    )
     field: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = Field(
-        None, description="For a photodiode, the mirrors that the scene falls on: top, left, height, width."
+        default=None, description="For a photodiode, the mirrors that the scene falls on: top, left, height, width."
     )
 
 
@@ -30,10 +34,10 @@ class SimulatedBench(Section):
 
     preset: str = "testbed"
     twin_of: str | None = Field(
-        None, description="A calibration file, whose rig is simulated in place of the preset's."
+        default=None, description="A calibration file, whose rig is simulated in place of the preset's."
     )
     scene: str | None = Field(
-        None, description="A picture, video or folder, or builtin:camera, :ascent, :aero or :moving."
+        default=None, description="A picture, video or folder, or builtin:camera, :ascent, :aero or :moving."
     )
 
 
@@ -100,7 +104,7 @@ def _explained(error: ValidationError, model: type[BaseModel], table: str, also_
     *sections, key = (part for part in problem["loc"] if isinstance(part, str))
     for section in sections:
         hint = model.model_fields[section].annotation
-        model, also_known = (get_args(hint) or (hint,))[0], []  # type: ignore[assignment]
+        model, also_known = (get_args(hint) or (hint,))[0], []
     name = ".".join(filter(None, (table, *sections)))
     where = f"[{name}]" if name else "The bench file"
     if problem["type"] == "extra_forbidden":

@@ -22,11 +22,11 @@ def build_twin(calibration: Calibration, adjust: Adjust = lambda settings: setti
         "leakage": max(0.0, calibration.leakage / (1 + calibration.leakage)),
         "settling_s": 0.0,
         "latency_s": 0.0,
-        "grey_shortest_s": min(calibration.response.exposure_s, PRESETS["testbed"].dmd.grey_shortest_s),
     }
     if calibration.optics is None:
         rig = Rig(adjust(_photodiode(calibration).changed(dmd=dmd)), grey_response=calibration.grey_response)
     else:
+        dmd["grey_shortest_s"] = min(calibration.response.exposure_s, PRESETS["testbed"].dmd.grey_shortest_s)
         rig = _camera(calibration, calibration.optics, PRESETS["testbed"].changed(dmd=dmd), adjust)
     rig.modulator.identity, rig.detector.identity = calibration.devices.modulator, calibration.devices.detector
     return rig
@@ -76,7 +76,7 @@ def _photodiode(calibration: Calibration) -> SimulatorSettings:
     photodiode = {
         "gain_v_per_a": gain,
         "bandwidth_hz": 1 / (2 * np.pi * lag_s),
-        "noise_v": np.sqrt(response.read_variance * response.exposure_s / (2 * lag_s)),
+        "noise_v": np.sqrt((response.read_variance + response.rounding_variance) * response.exposure_s / (2 * lag_s)),
         "offset_v": response.dark(response.exposure_s).item(),
         "compression": float(np.clip(response.curvature * calibration.devices.full_scale, 0, 0.4)),
         "full_scale_v": calibration.devices.full_scale,

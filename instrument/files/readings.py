@@ -94,7 +94,7 @@ def _patterns_measured(tables: list[Table], block: Block, kind: Kind, positions:
         shape = shape[::-1] if shape[0] != len(positions) else shape
     elif len(shape) == 2 and (shape[1] < min(shape[0], 8) or shape[1] > height * width * (1 + (kind == "pairs"))):
         shape = shape[::-1]
-    return (shape[-1] + 1) // 2 if kind == "pairs" else shape[-1]
+    return int((shape[-1] + 1) // 2 if kind == "pairs" else shape[-1])
 
 
 def _ambiguous(tables: list[Table], path: Path) -> InputError:

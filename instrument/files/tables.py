@@ -21,6 +21,8 @@ _GROUPED = {
     "comma": re.compile(r"[+-]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
 }
 _PLAIN = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'", "[": " ", "]": " ", "\x1a": " "})
+# Nobody writes a whole number as -0 or 05, or with an exponent, so that comma is a decimal mark.
+_HALF_A_NUMBER = re.compile(r"^\s*(-0,\d+|[+-]?\d+,(0\d+|\d+[eE][+-]?\d+))\s*$", re.MULTILINE)
 _MISSING = {"", "na", "n/a", "#n/a", "null"}
 _SAMPLE_ROWS = 40
 
@@ -44,13 +46,16 @@ def read_tables(path: Path, decimal: Decimal | None = None) -> list[Table]:
     lines = [(n, line.strip(" ")) for n, line in enumerate(text.translate(_PLAIN).splitlines(), 1)]
     lines = [(n, line) for n, line in lines if line.strip(' \t,;|"')]
     marks: tuple[Decimal, ...] = (decimal,) if decimal else ("point", "comma")
-    styles = [(delimiter, mark) for mark in marks for delimiter in ",;\t| "]
+    styles = [(delimiter, mark) for mark in marks for delimiter in ",;\t| " if (delimiter, mark) != (",", "comma")]
+    styles += [(",", "comma")] * ("comma" in marks and '"' in text)
     scores = {style: _score(lines[-_SAMPLE_ROWS:], *style) for style in styles}
     if not any(scores.values()):
         raise InputError(f"{path} holds no table of numbers. Readings can be .npy, .npz, .mat, HDF5 or text.")
     tables: list[Table] = []
     failures: list[InputError] = []
     best = [style for style in styles if scores[style] == max(scores.values())]
+    if any(mark == "comma" and delimiter != "," for delimiter, mark in best) and _HALF_A_NUMBER.search(text):
+        best = [style for style in best if style[0] != ","]
     # Delimiters that the file does not use all give the same single column.
     for style in {(d if d in text else "", mark): (d, mark) for d, mark in best}.values():
         if style[1] == "comma" and tables and "," not in text:

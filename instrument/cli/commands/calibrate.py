@@ -9,9 +9,10 @@ from ....calibration import Calibration, PoorCalibrationError, assess, verdict
 from ...acquisition.recalibrate import recalibrate as recalibrate_recording
 from ...bench import Bench
 from ...files.output import check_destination
+from ...words import plural
 from .. import options
 from ..bench_work import calibrate_at_terminal
-from ..console import note, plural, say
+from ..console import note, say
 from . import BENCH, FILES
 
 

@@ -8,8 +8,9 @@ import typer
 from ...files.output import check_destination
 from ...files.readings import import_files
 from ...recording import Recording, Setup, record
+from ...words import describe_flagged, plural
 from .. import options
-from ..console import describe_flagged, note, plural, say, track
+from ..console import note, say, track
 from . import FILES
 
 

@@ -9,8 +9,9 @@ from ...errors import InputError
 from ...patterns.encoding import exposure_count
 from ...patterns.export import mirror_images, save_images, save_matrix
 from ...patterns.sources import load_patterns
+from ...words import plural
 from .. import options
-from ..console import plural, say, track
+from ..console import say, track
 from . import BENCH
 
 

@@ -9,8 +9,9 @@ import typer
 from ...recording import Recording
 from ...recording.export import export as export_recording
 from ...recording.summary import summarise
+from ...words import describe_flagged, plural
 from .. import options
-from ..console import describe_flagged, note, plural, say
+from ..console import note, say
 from . import FILES
 
 

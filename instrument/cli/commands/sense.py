@@ -9,8 +9,9 @@ from ....simulator.scenes import open_scene
 from ...ideal import sense_video
 from ...patterns.sources import load_patterns
 from ...recording import Setup, record
+from ...words import plural
 from .. import options
-from ..console import plural, say, track
+from ..console import say, track
 from . import FILES
 
 

@@ -22,6 +22,8 @@ _MARGIN_PX = 16
 _COMMON_NOISE = 0.5
 # A pixel's mean is worth no more than its gain is known, and weighting it beyond that stalls the solver.
 _GAIN_ERROR = 0.02
+# Chosen on simulated rigs: less lets a quiet sensor fit its own errors, and more blurs the picture of a noisy one.
+_FOOTPRINT_ERROR = 5.0
 # Of the picture's own uncertainty. Going further gains about 0.1 dB.
 _TOLERANCE = 0.05
 _MOST_STEPS = 200
@@ -39,12 +41,11 @@ def estimate(sensing: Sensing, readings: FloatArray, variance: FloatArray) -> Fl
     start = (spread * model.inverse_cover).reshape(sensing.canvas_shape)
     misfit = features - model.forward(start + mean)
 
-    weights = np.repeat(1 / (levels[:, None] + np.float32((1e-4 * level) ** 2 + 1e-20)), features.shape[1], 1)
     excess = (misfit[:, 1:] ** 2).sum(1) - levels * (features.shape[1] - 1)
     contrast = max(float(lit @ excess / lit.sum()) / model.unexplained, (level / prior.MEAN) ** 2, 1e-20)
-    weights[:, 0] = 1 / (1 / weights[:, 0] + (_GAIN_ERROR * level * model.white) ** 2)
+    weights = 1 / (levels[:, None] + np.outer(lit**2 + np.float32(0.05 * level**2), model.error_variance))
     precision = 1 / (np.float32(contrast) * model.power)
-    posterior = 1 / (precision + weights[:, 0].mean() * model.of_mean + weights[:, -1].mean() * model.of_detail)
+    posterior = 1 / (precision + model.information(lit @ weights / lit.sum()))
 
     solution = fft.rfft2(start, model.size)
     residual = model.adjoint(weights * misfit) - precision * solution
@@ -71,6 +72,8 @@ class _Model:
         covariance = np.diag(noise.profile(sensing.flat_response, shot_share)) + _COMMON_NOISE
         whiten = np.linalg.inv(np.linalg.cholesky(covariance))
         turn = np.linalg.qr((whiten @ sensing.flat_response)[:, None], "complete")[0]
+        detail = turn[:, 1:].T @ whiten @ sensing.matrix.dense()
+        turn[:, 1:] @= np.linalg.eigh(detail @ detail.T)[1]
         self.to_features = (whiten.T @ turn).astype(np.float32)
         self._patterns = self.to_features.T @ sensing.matrix.dense()
         self._shape, self._folded = sensing.canvas_shape, sensing.folded
@@ -84,14 +87,17 @@ class _Model:
 
         windows = sensing.footprints.weights[:: max(1, sensing.channels // _SAMPLE_FOOTPRINTS)]
         area = float(np.median(windows.sum((1, 2))))
-        overlap = _autocorrelation(windows, (2 * windows.shape[1],) * 2) / (len(windows) * area)
-        pictures = self._patterns.reshape(-1, *sensing.block)
-        self.of_mean, self.of_detail, smoothing = (
-            self._information(overlap, _autocorrelation(part, sensing.block) / pictures[0].size)
-            for part in (pictures[:1], pictures[1:], np.ones_like(pictures[:1]))
-        )
+        self._overlap = _autocorrelations(windows, (2 * windows.shape[1],) * 2).mean(0) / area
+        self._by_feature = _autocorrelations(self._patterns.reshape(-1, *sensing.block), sensing.block)
+        self._by_feature /= self._patterns.shape[1]
+        # A footprint's error shows in every exposure, so it falls on the strong features and does not average out.
+        self.error_variance = _FOOTPRINT_ERROR * sensing.model_error**2 * area * (self._patterns**2).sum(1)
+        self.error_variance[0] += (_GAIN_ERROR * area * self._patterns[0].mean()) ** 2
+        """Of each feature, in a scene of ones."""
         # What a pixel's features keep of a natural picture, once the picture of the pixels' means is taken away.
-        self.unexplained = area * float(np.mean(self.power * self.of_detail * (1 - smoothing / area) ** 2)) or np.inf
+        kept = (1 - self._spectrum(np.ones(sensing.block)) / area) ** 2
+        of_detail = self.information(np.sign(np.arange(len(self._patterns), dtype=np.float32)))
+        self.unexplained = area * float(np.mean(self.power * of_detail * kept)) or np.inf
 
     def canvas(self, spectrum: Spectrum) -> FloatArray:
         return np.asarray(fft.irfft2(spectrum, self.size)[: self._shape[0], : self._shape[1]])
@@ -103,8 +109,13 @@ class _Model:
         canvas = self._folded.T @ (features @ self._patterns).ravel()
         return np.asarray(fft.rfft2(canvas.reshape(self._shape), self.size))
 
-    def _information(self, overlap: FloatArray, patterns: FloatArray) -> FloatArray:
-        """What features of unit noise say of each spatial frequency, from the two autocorrelations."""
+    def information(self, weights: FloatArray) -> FloatArray:
+        """What the features say of each spatial frequency, with these inverse variances."""
+        return self._spectrum(np.tensordot(weights, self._by_feature, 1))
+
+    def _spectrum(self, patterns: FloatArray) -> FloatArray:
+        """From the patterns' autocorrelation and the footprints'."""
+        overlap = self._overlap
         kernel = np.zeros(self.size, np.float32)
         lags = np.rint(fft.fftfreq(len(overlap), 1 / len(overlap))).astype(int)
         on_canvas, on_block = (np.ix_(lags % shape[0], lags % shape[1]) for shape in (self.size, patterns.shape))
@@ -115,9 +126,8 @@ class _Model:
 _model = lru_cache(maxsize=2)(_Model)
 
 
-def _autocorrelation(pictures: FloatArray, size: tuple[int, ...]) -> FloatArray:
-    """Circular, and summed over the pictures."""
-    return np.asarray(fft.irfft2((np.abs(fft.rfft2(pictures, size)) ** 2).sum(0), size))
+def _autocorrelations(pictures: FloatArray, size: tuple[int, ...]) -> FloatArray:
+    return np.asarray(fft.irfft2(np.abs(fft.rfft2(pictures, size)) ** 2, size))
 
 
 def _dot(first: Spectrum, second: Spectrum) -> float:

@@ -43,7 +43,8 @@ class NoiseLaw:
 def estimate_noise(matrix: Matrix, readings: FloatArray) -> NoiseLaw:
     """The likeliest law for `readings` (blocks, exposures), in their own units, whatever each block's contrast."""
     readings = readings.astype(np.float64)
-    to_brightness = np.zeros(len(matrix))
+    features: FloatArray
+    to_brightness: FloatArray = np.zeros(len(matrix))
     if isinstance(matrix, DenseMatrix):
         found = spectrum(matrix, np.ones(len(matrix)).tobytes())
         features, noise, flat = readings @ found.to_features, found.noise, found.flat
@@ -70,7 +71,9 @@ def estimate_noise(matrix: Matrix, readings: FloatArray) -> NoiseLaw:
     return NoiseLaw(weights * unit / noise[-1] / bright ** np.arange(len(weights)), to_brightness)
 
 
-def _likeliest(power: FloatArray, counts: FloatArray, noise: FloatArray, terms: FloatArray, tilts: FloatArray) -> FloatArray:
+def _likeliest(
+    power: FloatArray, counts: FloatArray, noise: FloatArray, terms: FloatArray, tilts: FloatArray
+) -> FloatArray:
     """The weights of `terms` (blocks, k) in the noise, given the `power` (blocks, bands) of `counts` features each."""
     scenes = (_CONTRASTS[:, None, None] * noise ** tilts[:, None]).reshape(-1, len(noise))
 
