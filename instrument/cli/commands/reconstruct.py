@@ -17,20 +17,23 @@ from . import PROCESS
 def reconstruct(
     recording: options.RecordingPath,
     output: Annotated[Path, typer.Option("--output", "-o", help=".npy or .tif for values; .png or .mp4 to look at.")],
-    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
+    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}. Usually the first.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="A network from muxcam train, not the shipped one.")] = None,
+    denoiser: Annotated[str | None, typer.Option(help="After reconnet: nlm (usual), bm3d or none.")] = None,
+    strength: Annotated[float | None, typer.Option(help="For tv and wavelet: above 1 smooths noise more.")] = None,
     segment: options.SegmentNumber = None,
 ) -> None:
     """Make pictures from a recording."""
     with Recording(recording) as run:
-        check_destination(output, SUFFIXES)
-        processor = Reconstruction(method)
+        check_destination(output, SUFFIXES, sources=[recording, weights])
+        processor = Reconstruction(method, weights=weights, denoiser=denoiser, strength=strength)
         numbers = run.numbers(segment)
-        pictures = (processor.process(run[number]) for number in track(numbers, len(numbers), "Reconstructing"))
-        save_pictures(pictures, len(numbers), output, run.fps)
+        pictures = processor.process_all(run[number] for number in numbers)
+        save_pictures(track(pictures, len(numbers), "Reconstructing"), len(numbers), output, run.fps)
         if flagged := {number: flags for number, flags in run.flagged.items() if number in numbers}:
             note(f"Warning: {describe_flagged(flagged)}. The pixels that this affects are NaN, or black in pictures.")
     numbered = ", numbered" if len(numbers) > 1 and output.suffix.lower() == ".png" else ""
-    say(f"Saved {plural(len(numbers), 'picture')} to {output}{numbered}.")
+    say(f"Saved {plural(len(numbers), 'picture')} to {output}{numbered}, by the {processor.method} method.")
 
 
 def register(app: typer.Typer) -> None:

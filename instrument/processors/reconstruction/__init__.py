@@ -1,6 +1,7 @@
 """Pictures from readings."""
 
 from .linear import as_block_frame
-from .processor import METHODS, Reconstruction, reconstruct
+from .methods import METHODS
+from .processor import Reconstruction, reconstruct
 
 __all__ = ["METHODS", "Reconstruction", "as_block_frame", "reconstruct"]

@@ -1,0 +1,61 @@
+"""What a frame's readings say about its scene and its noise. Methods that work from these need no fixed units."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ... import prior
+from ...arrays import FloatArray
+from ...frame import Frame
+from ...sensing import DenseMatrix, noise
+from .linear.spectrum import level_and_contrast, spectrum, transform_features
+
+_FLOAT32_ERROR = 2e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    level: float
+    """The scene's mean."""
+    contrast: FloatArray
+    """(blocks,): each block's variance, as a multiple of the prior's."""
+    ratios: FloatArray
+    """(blocks,): the variance of a block's readings, over its contrast."""
+    profile: FloatArray
+    """(exposures,): how that variance is shared among the exposures."""
+    feature_noise: FloatArray
+    """(features,): the noise of each uncorrelated feature of a block, relative to its signal, at a ratio of 1."""
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of the scene."""
+        return float(np.sqrt(self.contrast.mean() * prior.VARIANCE))
+
+    @property
+    def gains(self) -> FloatArray:
+        """(blocks, features): the share of each feature that is signal."""
+        return 1 / (1 + np.outer(self.ratios, self.feature_noise))
+
+
+def measure(frame: Frame) -> Statistics:
+    """Of a grey frame of ideal block sums."""
+    sensing = frame.sensing
+    levels, shot_share = noise.separate(frame.uncertainty(), sensing.flat_response)
+    levels = levels.astype(np.float64) + (_FLOAT32_ERROR * float(np.abs(frame.readings).max())) ** 2
+    profile = noise.profile(sensing.flat_response, shot_share)
+    features: FloatArray
+    if isinstance(sensing.matrix, DenseMatrix):
+        found = spectrum(sensing.matrix, profile.tobytes())
+        features, feature_noise, flat = frame.readings @ found.to_features, found.noise, found.flat
+    else:
+        features, feature_noise, flat = transform_features(sensing.matrix, frame.readings)
+    level, contrast = level_and_contrast(features, np.outer(levels, feature_noise), flat)
+    return Statistics(level, contrast, levels / contrast, profile, feature_noise)
+
+
+@lru_cache(maxsize=4)
+def feature_pictures(matrix: DenseMatrix, profile: bytes) -> FloatArray:
+    """(features, h * w): the likeliest block, given that one feature of `spectrum` is 1 and the others are 0."""
+    patterns = spectrum(matrix, profile).patterns
+    return prior.apply(patterns.reshape(-1, *matrix.block)).reshape(patterns.shape).astype(np.float32)

@@ -1,0 +1,66 @@
+"""One training run, from pictures to a file."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ...simulator.scenes import SceneSource
+from ..errors import InputError
+from ..files.output import check_destination
+from .album import Album
+from .recipe import Progress, Recipe
+
+
+def train(
+    pictures: Sequence[SceneSource],
+    output: Path | str,
+    recipe: Recipe | None = None,
+    *,
+    resume: bool = False,
+    force: bool = False,
+    watch: Callable[[Progress], None] = lambda progress: None,
+) -> list[Progress]:
+    """Writes weights (.safetensors) or patterns (.npy), and gives the learning curve. `watch` sees every step.
+
+    Until it ends there is a checkpoint beside the output, from which `resume` goes on.
+    """
+    recipe = recipe or Recipe()
+    inputs = [source for source in (*pictures, recipe.start) if isinstance(source, (str, Path))]
+    suffix = ".npy" if recipe.method == "patterns" else ".safetensors"
+    output = check_destination(output, (suffix,), protect=not (force or resume), sources=inputs)
+    checkpoint = checkpoint_path(output)
+    if resume and not checkpoint.exists():
+        raise InputError(
+            f"There is no checkpoint {checkpoint} to resume. To train finished weights further, use --from."
+        )
+    if checkpoint.exists() and not (resume or force):
+        raise InputError(f"{checkpoint} holds an unfinished run. Give --resume to go on, or --force to start again.")
+    album = Album.read(pictures)
+
+    from . import lessons, loop
+
+    lesson, schedule = lessons.prepare(recipe, album)
+    if not resume:
+        checkpoint.unlink(missing_ok=True)
+    curve = loop.run(lesson, schedule, checkpoint, _identity(recipe, album), watch)
+    made = {"pictures": len(album), "start": Path(recipe.start).name, **vars(schedule)}
+    lesson.save(output, {"recipe": json.dumps(made), "curve": json.dumps([vars(point) for point in curve])})
+    checkpoint.unlink(missing_ok=True)
+    return curve
+
+
+def checkpoint_path(output: Path) -> Path:
+    return output.with_name(f"{output.name}.checkpoint")
+
+
+def _identity(recipe: Recipe, album: Album) -> str:
+    """What must not change when a run is resumed. Its length, its rate and its device may."""
+    chosen = recipe.patterns and (recipe.patterns.family, recipe.patterns.block, recipe.patterns.count)
+    settings = (recipe.method, Path(recipe.start).name, recipe.initialisation, recipe.first_layer_only, recipe.seed)
+    digest = hashlib.sha256(repr((settings, chosen, recipe.noise, len(album))).encode())
+    for picture in album.held_out:
+        digest.update(picture.tobytes())
+    if recipe.patterns is not None and recipe.patterns.family == "matrix":
+        digest.update(recipe.patterns.matrix.dense().tobytes())
+    return digest.hexdigest()

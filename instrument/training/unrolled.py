@@ -1,0 +1,48 @@
+"""Teaches the unrolled network."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from ..patterns import PatternSet
+from ..processors.reconstruction.storage import Weights, save_tensors
+from . import examples, tasks
+from .album import Album
+
+_MOST_BATCHES_PER_TASK = 80
+
+
+class UnrolledLesson:
+    """Over every kind of camera, or over `patterns` alone. `expected_steps` need only be rough."""
+
+    def __init__(
+        self,
+        start: Weights,
+        album: Album,
+        patterns: PatternSet | None,
+        batch: int,
+        expected_steps: int,
+        device: torch.device,
+    ) -> None:
+        self.parameters = {name: tensor.to(device, copy=True).requires_grad_() for name, tensor in start.items()}
+        self._pictures, self._kinds, self._batch = album.training, tasks.kinds(patterns), batch
+        self._per_task = min(_MOST_BATCHES_PER_TASK, expected_steps // (4 * len(self._kinds)), 256 // batch)
+        self._scored = {
+            name: examples.scored_batches(album.held_out, tasks.draw_task(kind, np.random.default_rng(0)))
+            for name, kind in tasks.scored_kinds(patterns).items()
+        }
+
+    def losses(self, generator: Generator) -> Iterator[Tensor]:
+        for batch in examples.batches(self._pictures, self._kinds, self._batch, self._per_task, generator):
+            errors = examples.squared_errors(self.parameters, batch)
+            yield (errors * errors.new_tensor([example.importance for example in batch])).mean()
+
+    def scores(self) -> dict[str, float]:
+        return {name: examples.psnr(self.parameters, scored) for name, scored in self._scored.items()}
+
+    def save(self, path: Path, notes: Mapping[str, str]) -> None:
+        save_tensors(path, "unrolled", self.parameters, notes)

@@ -1,0 +1,180 @@
+"""What every method must do."""
+
+import weakref
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+from muxcam.instrument import (
+    Flag,
+    Frame,
+    InputError,
+    Reconstruction,
+    Sensing,
+    patterns,
+    reconstruct,
+    sense,
+    sense_video,
+)
+from muxcam.instrument.processors.reconstruction import METHODS, as_block_frame
+from muxcam.instrument.sensing import Footprints
+from support import photo, psnr
+
+NONLINEAR = [method for method in METHODS if method != "linear"]
+SCENE = photo(128)[16:80, 32:96]
+
+
+def blurred_cells(cell, blur, per_pixel):
+    """Channels that each sum a square of `cell` pixels, through a Gaussian blur."""
+    window = gaussian_filter(np.pad(np.ones((cell, cell), np.float32), 4), blur)
+    corners = np.argwhere(np.ones((64 // cell,) * 2)) * cell - 4
+    return Footprints(np.repeat(window[None], len(corners), 0), corners, per_pixel)
+
+
+@cache
+def camera(form):
+    """A noisy frame of SCENE, for each form of sensing."""
+    shown = patterns.encode(patterns.designed(16, 20)).displayed
+    sensing = {
+        "stored": Sensing.ideal(patterns.gaussian(16, 64).matrix, SCENE.shape),
+        "matrix-free": Sensing.ideal(patterns.hadamard(64, 600).matrix, SCENE.shape),
+        "displayed": Sensing.ideal(shown, SCENE.shape),
+        "overlapping": replace(Sensing.ideal(shown, SCENE.shape), footprints=blurred_cells(16, 1.0, False)),
+        "coarse": replace(Sensing.ideal(shown, SCENE.shape), footprints=blurred_cells(8, 1.5, True)),
+    }[form]
+    clean = sensing.forward(SCENE)
+    sigma = np.float32(0.002 * clean.std())
+    noise = np.random.default_rng(0).standard_normal(clean.shape, np.float32)
+    return Frame(sensing, clean + sigma * noise, np.full_like(clean, sigma**2))
+
+
+FORMS = ["stored", "matrix-free", "displayed", "overlapping", "coarse"]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("method", "gain"), [("unrolled", 0.5), ("tv", 0), ("wavelet", -0.7), ("reconnet", -1.5)])
+def test_every_form_of_sensing(method, gain, form):
+    picture = reconstruct(camera(form), method)
+    assert (picture.shape, picture.dtype) == (SCENE.shape, np.float32)
+    # ReconNet works from block sums, which say less than a coarse sensor's pixels do.
+    seen = as_block_frame(camera(form)) if method == "reconnet" else camera(form)
+    assert psnr(picture, SCENE) > psnr(reconstruct(seen, "linear"), SCENE) + gain
+
+
+@pytest.mark.parametrize("unit", [1e-12, -1.0, 1e9])
+@pytest.mark.parametrize("form", ["stored", "matrix-free"])
+@pytest.mark.parametrize("method", NONLINEAR)
+def test_units_and_sign_do_not_matter(method, form, unit):
+    frame = camera(form)
+    scaled = replace(frame, readings=frame.readings * np.float32(unit), variance=frame.variance * np.float32(unit**2))
+    np.testing.assert_allclose(reconstruct(scaled, method) / unit, reconstruct(frame, method), atol=0.02)
+
+
+@pytest.mark.parametrize("method", NONLINEAR)
+def test_the_scale_of_the_matrix_does_not_matter(method):
+    values = patterns.gaussian(16, 64).matrix.values
+    first, second = (reconstruct(sense(SCENE, patterns.from_matrix(values * k), 0.02 * k), method) for k in (1, 255))
+    np.testing.assert_allclose(first, second, atol=0.02)
+
+
+@pytest.mark.parametrize("method", NONLINEAR)
+def test_knowing_the_noise_matters(method):
+    frame = sense(SCENE, patterns.gaussian(16, 128), noise=0.2)
+    ignorant = replace(frame, variance=0 * frame.variance)
+    assert psnr(reconstruct(frame, method), SCENE) > psnr(reconstruct(ignorant, method), SCENE) + 0.5
+
+
+@pytest.mark.parametrize("value", [0, 0.7])
+@pytest.mark.parametrize("method", NONLINEAR)
+def test_an_even_scene_comes_back_even(method, value):
+    picture = reconstruct(sense(np.full((32, 48), value), patterns.gaussian(16, 26)), method)
+    np.testing.assert_allclose(picture, value, atol=0.06 if method == "reconnet" else 0.01)
+
+
+@pytest.mark.parametrize(("block", "count", "shape"), [(1, 1, (1, 1)), (2, 1, (5, 3)), ((1, 20), 7, (1, 20))])
+@pytest.mark.parametrize("method", NONLINEAR)
+def test_the_smallest_frames(method, block, count, shape):
+    picture = reconstruct(sense(np.full(shape, 0.5), patterns.designed(block, count)), method)
+    assert picture.shape == shape
+    assert picture[0, 0] == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("method", NONLINEAR)
+def test_a_scene_of_both_signs_keeps_them(method):
+    scene = SCENE - SCENE.mean()
+    picture = reconstruct(sense(scene, patterns.designed(16, 64)), method)
+    assert np.std(picture - scene) < 0.3 * scene.std()
+
+
+@pytest.mark.parametrize("method", ["unrolled", "tv", "wavelet"])
+def test_readings_without_noise_are_met_exactly(method):
+    assert psnr(reconstruct(sense(SCENE, patterns.gaussian(8, rate=1)), method), SCENE) > 60
+
+
+@pytest.mark.parametrize("method", NONLINEAR)
+def test_missing_and_untrusted_blocks_spoil_no_others(method):
+    whole = camera("stored")
+    kept = np.random.default_rng(0).permutation(16)[:12]
+    sensing = replace(whole.sensing, positions=whole.sensing.positions[kept])
+    readings = whole.readings[kept]
+    readings[0, 5] = np.nan
+    frame = Frame(sensing, readings, whole.variance[kept]).with_gaps_flagged()
+    with pytest.warns(UserWarning, match="flagged"):
+        picture = reconstruct(frame, method)
+    bad = np.isnan(picture)
+    assert bad.sum() == 16 * 16
+    assert bad[*sensing.positions[0] * 16]
+    assert np.abs(picture[~sensing.measured]).max() < 0.005
+    good = sensing.measured & ~bad
+    assert psnr(picture[good], SCENE[good]) > psnr(reconstruct(whole, method)[good], SCENE[good]) - 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_colour_is_three_grey_pictures(method):
+    planes, chosen = [SCENE[:32, :48], 0.1 * SCENE[32:, :48], SCENE[:32, 16:]], patterns.designed(16, 40)
+    picture = reconstruct(sense(np.dstack(planes), chosen), method)
+    np.testing.assert_allclose(picture, np.dstack([reconstruct(sense(p, chosen), method) for p in planes]), atol=0.005)
+
+
+def test_batches_give_what_single_frames_give():
+    scenes = [np.roll(SCENE, 5 * k, 1) / (1 + k) for k in range(5)]
+    frames = [*sense_video(scenes, patterns.gaussian(16, 64), noise=0.03), camera("displayed"), camera("matrix-free")]
+    frames[2] = replace(frames[2], variance=frames[2].variance + np.inf, flags=Flag.OUT_OF_STEP)
+    processor = Reconstruction()
+    together = list(processor.process_all(frames))
+    assert np.isnan(together[2]).all()
+    np.testing.assert_allclose(together, [processor.process(frame) for frame in frames], atol=1e-4)
+
+
+def test_a_long_video_holds_few_frames():
+    alive, most = weakref.WeakSet(), 0
+
+    def frames():
+        for frame in sense_video([SCENE] * 100, patterns.designed(16, 4)):
+            alive.add(frame)
+            yield frame
+
+    for count, _ in enumerate(Reconstruction("linear").process_all(frames()), 1):  # noqa: B007
+        most = max(most, len(alive))
+    assert count == 100
+    assert most <= 33
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "words"),
+    [
+        ("magic", {}, "Choose from unrolled, linear"),
+        ("linear", {"weights": "w.safetensors"}, "only for unrolled and reconnet"),
+        (None, {"denoiser": "nlm"}, "only for reconnet"),
+        ("unrolled", {"strength": 2}, "only for tv and wavelet"),
+        ("reconnet", {"denoiser": "median"}, "no denoiser 'median'"),
+        ("tv", {"strength": 0}, "strength is a factor"),
+        ("tv", {"strength": np.nan}, "strength is a factor"),
+    ],
+)
+def test_wrong_options_are_refused(method, options, words):
+    with pytest.raises(InputError, match=words):
+        Reconstruction(method, **options)

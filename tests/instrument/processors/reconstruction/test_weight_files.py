@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from muxcam.instrument import InputError, Reconstruction, patterns, reconstruct, sense
+from muxcam.instrument.processors.reconstruction.storage import SHIPPED
+from support import ROOT, photo, psnr
+
+FIXTURES = ROOT / "tests" / "fixtures"
+UNROLLED, RECONNET = (FIXTURES / f"{method}-format-1.safetensors" for method in ("unrolled", "reconnet"))
+
+
+def test_the_shipped_weights_fit_in_15_megabytes():
+    assert 1e6 < sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 15e6
+
+
+@pytest.mark.parametrize("path", [UNROLLED, RECONNET], ids=lambda path: path.stem)
+def test_format_1_files_still_give_the_pictures_that_they_gave(path):
+    processor = Reconstruction(weights=path, denoiser="none" if path == RECONNET else None)
+    assert path.stem.startswith(processor.method)
+    picture = processor.process(sense(photo(16), patterns.gaussian(8, 16)))
+    np.testing.assert_allclose(picture, np.load(path.with_suffix(".npy")), atol=0.01)
+
+
+def test_a_users_reconnet_takes_its_patterns_as_mirrors_show_them():
+    signed = patterns.gaussian(8, 16)
+    shown = patterns.from_matrix(patterns.encode(signed).displayed.dense())
+    plain, through_mirrors = (reconstruct(sense(photo(32), chosen), weights=RECONNET) for chosen in (signed, shown))
+    assert psnr(through_mirrors, plain.clip(0, 1)) > 35
+
+
+def test_a_users_reconnet_refuses_another_block_size():
+    with pytest.raises(InputError, match="are for 8x8 blocks"):
+        reconstruct(sense(photo(32), patterns.gaussian(16, 16)), weights=RECONNET)
+
+
+@pytest.mark.parametrize("source", [UNROLLED, RECONNET], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("missing", "no file"),
+        ("empty", "cut short"),
+        ("truncated", "cut short"),
+        ("pickled", "not a .safetensors"),
+        ("foreign", "another program"),
+        ("newer", "Update muxcam"),
+        ("nan", "damaged"),
+        ("layer lost", "does not hold the layers"),
+        ("all lost", "does not hold the layers"),
+    ],
+)
+def test_bad_files_are_refused(source, fault, words, tmp_path):
+    path, tensors = tmp_path / "poids é.safetensors", load_file(source)
+    notes = {"muxcam": source.stem.split("-")[0], "format": "1"}
+    name = sorted(tensors)[0]
+    {
+        "missing": lambda: None,
+        "empty": path.touch,
+        "truncated": lambda: path.write_bytes(source.read_bytes()[:-50]),
+        "pickled": lambda: torch.save(tensors, path),
+        "foreign": lambda: save_file(tensors, path),
+        "newer": lambda: save_file(tensors, path, notes | {"format": "2"}),
+        "nan": lambda: save_file(tensors | {name: tensors[name] * np.nan}, path, notes),
+        "layer lost": lambda: save_file({k: v for k, v in tensors.items() if k != name}, path, notes),
+        "all lost": lambda: save_file({"x": torch.zeros(1)}, path, notes),
+    }[fault]()
+    with pytest.raises(InputError, match=words):
+        Reconstruction(weights=path)
+
+
+def test_weights_for_the_other_network_are_refused():
+    with pytest.raises(InputError, match="is for reconnet, not for unrolled"):
+        Reconstruction("unrolled", weights=RECONNET)

@@ -1,0 +1,150 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from muxcam.instrument import InputError, patterns, reconstruct, sense
+from muxcam.instrument.processors.reconstruction import reconnet
+from muxcam.instrument.processors.reconstruction.unrolled.guide import Evidence, guide
+from muxcam.instrument.processors.reconstruction.unrolled.network import Size, initial_weights, refine
+from muxcam.instrument.training import Recipe, album, checkpoint_path, examples, tasks, train
+from muxcam.instrument.training.charts import chart
+from muxcam.instrument.training.crops import crops
+from muxcam.instrument.training.optimiser import Soap
+from support import ROOT, photo, psnr
+
+TINY = ROOT / "tests" / "fixtures" / "unrolled-format-1.safetensors"
+PHOTOS = [photo(128), photo(128, name="ascent"), photo(128, name="aero")]
+SMALL = patterns.gaussian(8, 16)
+
+
+def gained(curve, name):
+    return curve[-1].scores[name] - curve[0].scores[name]
+
+
+def test_the_unrolled_network_learns(tmp_path):
+    curve = train(PHOTOS, tmp_path / "w.safetensors", Recipe(patterns=SMALL, start=TINY, steps=60, learning_rate=0.01))
+    assert curve[-1].step == 60
+    assert gained(curve, "clean") > 0.1
+    frame = sense(photo(), SMALL)
+    assert psnr(reconstruct(frame, weights=tmp_path / "w.safetensors"), photo()) > psnr(
+        reconstruct(frame, weights=TINY), photo()
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["w.safetensors"]
+
+
+def test_training_goes_on_from_the_shipped_weights(tmp_path):
+    train(PHOTOS, tmp_path / "w.safetensors", Recipe(patterns=SMALL, steps=2))
+    frame = sense(photo(), SMALL)
+    assert 35 < psnr(reconstruct(frame, weights=tmp_path / "w.safetensors"), reconstruct(frame).clip(0, 1)) < 120
+
+
+@pytest.mark.parametrize("initialisation", ["transpose", "random"])
+def test_reconnet_learns_from_the_papers_initialisations(initialisation, tmp_path):
+    recipe = Recipe("reconnet", SMALL, "scratch", steps=40, initialisation=initialisation, learning_rate=0.01)
+    assert gained(train(PHOTOS, tmp_path / "w.safetensors", recipe), "blocks") > 5
+
+
+def test_the_first_layer_alone_can_be_trained(tmp_path):
+    recipe = Recipe("reconnet", SMALL, steps=40, initialisation="random", first_layer_only=True, learning_rate=0.02)
+    assert gained(train(PHOTOS, tmp_path / "w.safetensors", recipe), "blocks") > 5
+    assert torch.equal(load_file(tmp_path / "w.safetensors")["wide"], reconnet.shipped_weights(272)["wide"])
+
+
+@pytest.mark.parametrize("bits", [1, 8])
+def test_learned_patterns_suit_the_scenes_and_the_mirrors(bits, tmp_path):
+    random = np.random.default_rng(0)
+    stripes = [np.tile(random.random(64), (64, 1)) for _ in range(4)]
+    recipe = Recipe("patterns", SMALL.shown_as(bits=bits), TINY, steps=50, learning_rate=0.15)
+    assert gained(train(stripes, tmp_path / "phi.npy", recipe), "patterns") > 1
+    levels = 255 * np.load(tmp_path / "phi.npy")
+    assert levels.shape == (16, 64)
+    np.testing.assert_allclose(levels, levels.round().clip(-255, 255), atol=1e-3)
+    assert (np.unique(levels).size == 2) == (bits == 1)
+
+
+def stop_at(step):
+    def watch(progress):
+        if progress.step == step:
+            raise KeyboardInterrupt
+
+    return watch
+
+
+def test_a_stopped_run_resumes_where_it_was(tmp_path):
+    output, recipe, seen = tmp_path / "w.safetensors", Recipe("reconnet", SMALL, "scratch", steps=12), []
+    with pytest.raises(KeyboardInterrupt):
+        train(PHOTOS, output, recipe, watch=stop_at(11))
+    assert not output.exists()
+    saved = {name: tensor.clone() for name, tensor in load_file(checkpoint_path(output)).items()}
+    with pytest.raises(InputError, match="--resume"):
+        train(PHOTOS, output, recipe)
+    with pytest.raises(InputError, match="other pictures or settings"):
+        train(PHOTOS[::-1], output, recipe, resume=True)
+    train(PHOTOS, output, recipe, resume=True, watch=lambda progress: seen.append(progress.step))
+    assert seen == [11, 12]
+    change = load_file(output)["point"] - reconnet.network.initial_weights(SMALL.matrix)["point"]
+    assert (change - saved["point"]).norm() < 0.2 * saved["point"].norm()
+
+
+def test_a_run_of_so_many_steps_can_be_repeated(tmp_path):
+    for name in "ab":
+        train(PHOTOS, tmp_path / f"{name}.safetensors", Recipe(patterns=SMALL, start=TINY, steps=3))
+    assert torch.equal(*(load_file(tmp_path / f"{name}.safetensors")["expand"] for name in "ab"))
+
+
+def test_a_run_by_the_clock_ends(tmp_path):
+    assert train(PHOTOS, tmp_path / "w.safetensors", Recipe("reconnet", SMALL, minutes=1e-9))[-1].step == 1
+
+
+def test_every_kind_of_camera_makes_sound_examples():
+    low_rates = [kind for kind in tasks.kinds() if kind.rates[1] < 0.1]
+    stream = examples.batches(PHOTOS, low_rates, 2, 0, np.random.default_rng(0))
+    weights = initial_weights(Size(1, 1, 4, 4))
+    for _ in low_rates:
+        assert examples.squared_errors(weights, next(stream)).max() < 0.2
+
+
+def test_the_networks_keep_to_the_device_that_they_are_given():
+    # The meta device holds no numbers, but refuses to mix with the CPU just as a GPU does.
+    meta = torch.device("meta")
+    weights = {name: tensor.to(meta).requires_grad_() for name, tensor in initial_weights(Size(2, 1, 4, 4)).items()}
+    refine(weights, guide([Evidence.of(sense(photo(16), SMALL))], meta)).sum().backward()
+    assert {tensor.grad.device for tensor in weights.values()} == {meta}
+
+
+def test_the_optimiser_beats_adam_on_a_badly_conditioned_problem():
+    generator = torch.Generator().manual_seed(0)
+    mixing = torch.linalg.qr(torch.randn(8, 8, generator=generator))[0] * torch.logspace(-1.5, 0, 8)
+    target = torch.randn(1, 4, 8, generator=generator)
+    ours, theirs = (torch.zeros(1, 4, 8, requires_grad=True) for _ in range(2))
+    soap, adam = Soap({"w": ours}), torch.optim.Adam([theirs])
+    for rate in np.linspace(0.1, 0, 300).tolist():
+        inputs = mixing @ torch.randn(8, 16, generator=generator)
+        adam.zero_grad()
+        sum(((weights - target) @ inputs).square().mean() for weights in (ours, theirs)).backward()
+        adam.param_groups[0]["lr"] = rate
+        adam.step()
+        soap.step(rate)
+    assert (ours - target).norm() < 0.5 * (theirs - target).norm()
+
+
+def test_crops_and_charts_are_pictures():
+    generator = np.random.default_rng(0)
+    for drawn in (chart(generator, 64) for _ in range(30)):
+        assert -1e-6 <= drawn.min() < drawn.max() <= 1 + 1e-6
+    batch = crops([photo(3), photo(200, 40)], (33, 66), 40, 0.2, generator)
+    assert batch.shape == (40, 33, 66)
+    assert np.isfinite(batch).all()
+
+
+def test_held_out_pictures_are_not_trained_on():
+    read = album.Album.read([np.random.default_rng(0).random((41, 8, 8)) / 16])
+    assert (len(read), len(read.held_out)) == (41, 3)
+    assert not any(np.array_equal(a, b) for a in read.training for b in read.held_out)
+    assert max(picture.max() for picture in read.training + read.held_out) == 1
+
+
+def test_too_many_pixels_are_refused_before_they_are_read():
+    with pytest.raises(InputError, match="fewer or smaller pictures"):
+        album.Album.read([np.broadcast_to(np.uint8(1), (10**6, 64, 64))])
