@@ -8,8 +8,9 @@ import numpy as np
 
 from ..batch import Task, Workspace
 from ..batch.workspace import Arrays, load
-from ..processors.smashed import NOTHING, ActionModel, ClipRecognition
+from ..processors.smashed import NOTHING, ActionModel, ClipRecognition, classify
 from ..processors.smashed.clip import classify_pictures
+from ..recording import Recording
 from .clips import Clip
 from .model_file import load_actions, save_model
 
@@ -30,7 +31,11 @@ def classify_all(clips: Iterable[Clip], model: ActionModel, workspace: Workspace
 
 def _classify(clip: Clip, file: Path) -> Arrays:
     model = _model(file)
-    result = classify_pictures(clip.projections(model.patterns, model.bank.cell), model)
+    if clip.is_recording:
+        with Recording(clip.path) as run:
+            result = classify(run, model)
+    else:
+        result = classify_pictures(clip.projections(model.patterns, model.bank.cell), model)
     return {"scores": np.array(list(result.scores.values())), "boxes": result.boxes}
 
 

@@ -19,7 +19,7 @@ from ..processors.smashed.clip import project_frames
 from ..processors.smashed.projection import project_video
 from ..recording import Recording
 
-VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".mpg", ".mpeg", ".webm", ".wmv", ".gif", ".npy")
+VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".mpg", ".mts", ".webm", ".wmv", ".flv", ".gif", ".npy")
 CLIP_SUFFIXES = (*VIDEO_SUFFIXES, *TIFF_SUFFIXES, *RECORDING_SUFFIXES)
 
 

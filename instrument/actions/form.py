@@ -14,6 +14,7 @@ from .examples import Example
 _MARGIN_CELLS = 1
 _LARGEST_SIDE = 63
 _CANDIDATES = 64
+_CLEARLY = 1.08
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def candidates(examples: Sequence[Example], frames: int, size: Shape) -> tuple[F
         starts, tracks = example.stretches(frames)
         for place in np.linspace(0, len(starts) - 1, np.clip(_CANDIDATES // len(examples), 2, 16)).astype(int):
             top, left = np.rint(tracks[place, :, :2].mean(0)).astype(int) - np.array(size) // 2
-            volumes.append(cut(example.changes, (starts[place], top, left), (frames, *size)))
+            volumes.append(cut(example.changes, (int(starts[place]), top, left), (frames, *size)))
             owners.append(owner)
     return unit(ndimage.gaussian_filter(np.stack(volumes), (0, 0, 1, 1), truncate=2)), np.array(owners)
 
@@ -74,8 +75,8 @@ def _likeness(changed: list[FloatArray], found: list[tuple[FloatArray, IntArray]
 
 
 def _tells_apart(plain: FloatArray, changed: FloatArray) -> bool:
-    """Does the change turn one action into another, as a mirror turns "left" into "right"?"""
-    own = np.diag(plain)
-    one_sided = np.diag(changed) < 0.8 * own
-    becomes = (changed > 0.85 * np.minimum.outer(own, own)) & (plain < 0.8 * changed)
-    return bool(np.any(becomes & np.outer(one_sided, one_sided)))
+    """Does the change swap two actions, as a mirror swaps "left" and "right"?"""
+    own = np.diag(plain)[:, None]
+    distinct = own > _CLEARLY * plain
+    becomes = (changed > _CLEARLY * np.diag(changed)[:, None]) & (changed + changed.T > 0.8 * (own + own.T))
+    return bool(np.any(distinct & becomes & (distinct & becomes).T))

@@ -15,6 +15,7 @@ from ..patterns import PatternSet
 from ..processors.smashed import ActionModel, TargetModel, View
 from ..processors.smashed.bank import Bank
 from ..processors.smashed.features import LEVELS
+from ..processors.smashed.filters import combined
 from ..processors.smashed.projection import describe
 from ..recording.layout import read_patterns, write_matrix
 
@@ -121,7 +122,7 @@ def _write_arrays(file: h5py.Group, **arrays: Any) -> None:
 
 
 def _views(file: h5py.Group) -> tuple[View, ...]:
-    return tuple(View(**view) for view in json.loads(file["views"][()]))
+    return combined([View(**view) for view in json.loads(file["views"][()])], [View()])
 
 
 def _array(file: h5py.Group, name: str, *shape: int | None) -> Any:

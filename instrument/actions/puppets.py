@@ -58,7 +58,7 @@ def puppet_clip(action: str, person: int, frames: int = 48, shape: Shape = (144,
         angles = angles * vigour**0.5 + style * np.minimum(np.abs(angles) + 0.2, 1) + chance.normal(0, 0.015, 9)
         for ends, width in _limbs(angles):
             first, last = np.rint(_SUBPIXELS * (hips + height * ends * [facing, 1])).astype(int).tolist()
-            cv2.line(picture, first, last, 255, max(1, round(width * girth * height)), shift=4)
+            cv2.line(picture, first, last, 255, max(1, round(width * girth * height)), cv2.LINE_AA, shift=4)
         if picture.any():
             boxes[number] = cv2.boundingRect(picture)
     return pictures / np.float32(255), boxes

@@ -10,21 +10,23 @@ _LARGEST_BODY = 12
 """The area of a whole body's box, in boxes of the part of it that moves."""
 
 
-def find_subject(pictures: FloatArray, blur: float = 0.7) -> FloatArray:
+def find_subject(pictures: FloatArray, speckled: bool = False) -> FloatArray:
     """(T, 4): x, y, w, h in cells of what moves in each picture of (T, H, W), or NaN where nothing does.
 
-    `blur`, in cells, averages away noise, or the speckle of projected readings, before it is squared.
+    Projections through random patterns are `speckled`, and need more averaging before they are squared.
     """
-    smooth = ndimage.gaussian_filter(pictures, (0, blur, blur))
+    smooth = ndimage.gaussian_filter(pictures, (2, 1.5, 1.5) if speckled else (0, 0.7, 0.7))
     changes = np.nan_to_num(np.gradient(smooth, axis=0))
     # A lamp or an automatic exposure changes all of a picture alike.
     changes -= _median(changes)
-    energy = ndimage.gaussian_filter(changes**2, (1.5, blur, blur), truncate=2.5)
+    energy = ndimage.gaussian_filter(
+        changes**2, (2, 3, 3) if speckled else (1.5, 0.7, 0.7), mode="constant", truncate=2.5
+    )
     # Most of a picture is still, so its median is the level of the noise.
-    noise = _median(energy)
-    energy = np.maximum(energy - 5 * noise, 0)
+    floor = (2.5 if speckled else 5) * _median(energy)
+    energy = np.maximum(energy - floor, 0)
     peaks = energy.max((1, 2))
-    moving = np.flatnonzero(peaks > np.maximum(0.03 * np.quantile(peaks, 0.95), 5 * noise.ravel()))
+    moving = np.flatnonzero(peaks > np.maximum(0.03 * np.quantile(peaks, 0.95), (not speckled) * floor.ravel()))
     boxes = np.full((len(pictures), 4), np.nan)
     if not len(moving):
         return boxes
@@ -35,7 +37,7 @@ def find_subject(pictures: FloatArray, blur: float = 0.7) -> FloatArray:
     # A waving arm belongs to someone. That shows only against a plain ground, so the whole clip must agree.
     growth = bodies[:, 2:].prod(1) / boxes[moving, 2:].prod(1)
     plausible = (growth > 0.3) & (growth < _LARGEST_BODY) & (bodies[:, 2:].prod(1) < 0.5 * pictures[0].size)
-    if plausible.mean() > 0.75:
+    if plausible.mean() > 0.75 and not speckled:
         boxes[moving] = np.where(plausible[:, None], bodies, np.nan)
     return boxes
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import FloatArray, Shape
+from ..arrays import FloatArray, IntArray, Shape
 from ..batch.workspace import Arrays
 from ..errors import InputError
 from ..files.tables import read_tables
 from ..patterns import PatternSet
-from ..processors.smashed.projection import to_cells
+from ..processors.smashed.projection import blur_cells, to_cells
 from ..recording import Recording
 from .clips import Clip
 from .subject import find_subject
@@ -21,7 +21,7 @@ FRAMES_SURVEYED = 1000
 FRAMES_USED = 160
 _SURVEY_CELLS = 112
 _SUBJECT_CELLS = 14
-_PATH_CELLS = 32
+_PATH_CELLS = 26
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +52,10 @@ class Survey:
 
 
 def survey(clip: Clip, patterns: PatternSet) -> Survey:
-    step, blur = 1.0, 0.7
+    step = 1.0
     if clip.is_recording:
         with Recording(clip.path) as run:
             shape, count, fps = run[0].sensing.shape, len(run), run.fps
-        # One random pattern over the whole frame spreads speckle all over it.
-        blur = 2.5 if np.greater_equal(patterns.block, shape).all() else blur
     else:
         scene, step = clip.scene()
         shape, count, fps = (scene.read(0).shape[0], scene.read(0).shape[1]), len(scene), scene.fps
@@ -67,10 +65,11 @@ def survey(clip: Clip, patterns: PatternSet) -> Survey:
     if clip.boxes_path.is_file():
         boxes = _read_boxes(clip.boxes_path, (np.arange(count) * step).astype(int), shape)
     elif clip.is_recording:
-        boxes = cell * find_subject(clip.projections(patterns, cell, slice(FRAMES_SURVEYED)), blur)
+        speckled = blur_cells(patterns.matrix, 1) < 0.5 and patterns.rate < 0.5
+        boxes = cell * find_subject(clip.projections(patterns, cell, slice(FRAMES_SURVEYED)), speckled)
     else:
         pictures = [to_cells(scene.read(number), cell) for number in range(count)[:FRAMES_SURVEYED]]
-        boxes = cell * find_subject(np.stack(pictures), blur)
+        boxes = cell * find_subject(np.stack(pictures))
     seen = np.isfinite(boxes[:, 0])
     if seen.sum() < 3:
         raise InputError(f"Nothing moves in it. If something does, give its boxes in {clip.boxes_path.name}.")
@@ -96,7 +95,7 @@ def choose_zooms(surveys: Mapping[Clip, Survey]) -> dict[Shape, float]:
     zooms = {}
     for shape in shapes:
         labels = [label for other, label in sizes if other == shape and (shapes[0], label) in sizes]
-        seen = np.median([np.median(sizes[shape, n]) - np.median(sizes[shapes[0], n]) for n in labels] or [0])
+        seen = np.median([np.median(sizes[shape, n]) - np.median(sizes[shapes[0], n]) for n in labels]) if labels else 0
         expected = np.clip(np.log2(shape[0] / shapes[0][0]), -2, 2)
         zooms[shape] = float(2 ** (np.rint(3 * expected) / 3)) if abs(seen - expected) < abs(seen) else 1.0
     return zooms
@@ -111,7 +110,7 @@ def choose_cell(surveys: Mapping[Clip, Survey], zooms: Mapping[Shape, float], fr
     return max(1, round(np.quantile([np.median(cells) for cells in needed.values()], 0.7)))
 
 
-def _read_boxes(path: Path, numbers: FloatArray, shape: Shape) -> FloatArray:
+def _read_boxes(path: Path, numbers: IntArray, shape: Shape) -> FloatArray:
     """The boxes of these frames. Between the rows of a table that leaves frames out, they are interpolated."""
     tables = [table for table in read_tables(path) if table.values.shape[1] >= 5]
     if len(tables) != 1:

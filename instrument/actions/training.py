@@ -9,6 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from ..arrays import FloatArray, Shape
 from ..batch import Task, Workspace
 from ..batch.workspace import load
 from ..errors import InputError
@@ -131,7 +132,7 @@ class Trainer:
         labels: Sequence[str],
         surveys: Mapping[Clip, Survey],
         cell: int,
-        zooms: Mapping[tuple[int, int], float],
+        zooms: Mapping[Shape, float],
         frames: int,
     ) -> dict[Clip, Path]:
         work = {}
@@ -176,7 +177,7 @@ class Trainer:
             # The larger a block, the more of the background shares each reading with the subject.
             least_change = 0.025 if min(self._patterns.block) <= 64 else 0.01
 
-        def joined(name: str, part: int) -> np.ndarray:
+        def joined(name: str, part: int) -> FloatArray:
             return np.concatenate([own[name][min(part, len(own[name]) - 1)] for own in arrays])
 
         return [

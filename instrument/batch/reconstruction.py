@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..files.pictures import save_pictures
@@ -23,22 +24,27 @@ def reconstruct_all(
     kind: str = "npy",
     workers: Workers | None = None,
     force: bool = False,
+    **options: Any,
 ) -> Report:
     """One file in `folder` for each recording. `sources` are recordings, wildcards, or folders to search.
 
-    A file that no batch made is replaced only with `force`, which also makes finished ones again.
+    A file that no batch made is replaced only with `force`, which also makes finished ones again. `options` are those
+    of `Reconstruction`.
     """
     if kind not in FORMATS:
         raise InputError(f"There is no format '{kind}'. Choose from {', '.join(FORMATS)}.")
-    method = Reconstruction(method).method
+    if options.get("weights") is not None:
+        options["weights"] = Path(options["weights"]).resolve()
+    options = {name: value for name, value in sorted(options.items()) if value is not None}
+    method = Reconstruction(method, **options).method
     folder = Path(folder).resolve()
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give a folder for the results.")
     jobs: dict[str, Job] = {}
     for path, name in find_files(sources).items():
         output = folder / name.with_suffix(f".{kind}")
-        key = fingerprint(path.resolve(), method, version("muxcam"))
-        job = Job(str(path), output, partial(_reconstruct, path.resolve(), method), key)
+        key = fingerprint(path.resolve(), method, list(options), *options.values(), version("muxcam"))
+        job = Job(str(path), output, partial(_reconstruct, path.resolve(), method, options), key)
         # Compared without case, as Windows would.
         other = jobs.setdefault(str(output).casefold(), job)
         if other.key != key:
@@ -51,6 +57,6 @@ def reconstruct_all(
     return (workers or Workers(1)).run(list(jobs.values()), "Reconstructing")
 
 
-def _reconstruct(path: Path, method: str, output: Path) -> None:
+def _reconstruct(path: Path, method: str, options: dict[str, Any], output: Path) -> None:
     with Recording(path) as run:
-        save_pictures(map(Reconstruction(method).process, run), len(run), output, run.fps)
+        save_pictures(Reconstruction(method, **options).process_all(run), len(run), output, run.fps)

@@ -49,6 +49,10 @@ class Workspace:
         if self._temporary:
             shutil.rmtree(self.folder)
 
+    @property
+    def empty(self) -> bool:
+        return not any(self.folder.glob("*.safetensors"))
+
     def run(self, stage: str, tasks: Mapping[Key, Task]) -> dict[Key, Path]:
         """The file of each task that succeeds, for `load`. `stage` is shown beside the progress."""
         jobs = {}

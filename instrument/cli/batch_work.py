@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from ..batch import Workers, Workspace
-from .console import note, plural, track
+from ..words import plural
+from .console import note, track
 
 WorkerCount = Annotated[int | None, typer.Option("--workers", help="Local processes. By default, one for each core.")]
 Scheduler = Annotated[
@@ -24,10 +25,13 @@ WorkFolder = Annotated[
 def open_workspace(output: Path, folder: Path | None, count: int | None, scheduler: str | None) -> Iterator[Workspace]:
     """By default a hidden folder beside the output, which stays until a run has finished every clip."""
     with Workers(count, scheduler, track) as workers:
-        space = Workspace(folder or output.with_name(f".{output.name}.work"), workers)
-        yield space
-    if folder is None and not space.failed:
-        shutil.rmtree(space.folder)
+        space, complete = Workspace(folder or output.with_name(f".{output.name}.work"), workers), False
+        try:
+            yield space
+            complete = not space.failed
+        finally:
+            if folder is None and (complete or space.empty):
+                shutil.rmtree(space.folder)
 
 
 def report_failures(failed: Mapping[str, str], noun: str) -> None:

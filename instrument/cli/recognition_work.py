@@ -9,7 +9,8 @@ import typer
 from ..errors import InputError
 from ..processors.smashed import View
 from ..recording import Recording
-from .console import describe_flagged, note
+from ..words import describe_flagged
+from .console import note
 
 ModelPath = Annotated[Path, typer.Option("--model", help="A trained model.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

@@ -19,9 +19,10 @@ from ...patterns.sources import load_patterns
 from ...processors import smashed
 from ...processors.smashed.projection import describe
 from ...recording import Recording
+from ...words import plural
 from .. import options
 from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
-from ..console import note, plural, say, track
+from ..console import note, say, track
 from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_flags
 from . import PROCESS
 

@@ -7,16 +7,17 @@ from typing import Annotated
 import typer
 
 from ...actions import Clip, classify_all, reports
-from ...actions.clips import RECORDING_SUFFIXES, VIDEO_SUFFIXES
+from ...actions.clips import VIDEO_SUFFIXES
 from ...actions.model_file import load_actions
 from ...batch import Workers, reconstruct_all
-from ...batch.inputs import find_files
+from ...batch.inputs import RECORDING_SUFFIXES, find_files
 from ...batch.reconstruction import FORMATS
 from ...errors import InputError
 from ...files.output import check_destination
 from ...processors.reconstruction import METHODS
+from ...words import plural
 from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
-from ..console import plural, say, track
+from ..console import say, track
 from ..recognition_work import ModelPath, Views, parse_views
 from . import PROCESS
 
@@ -27,6 +28,9 @@ def reconstruct(
     sources: Sources,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
     method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="As for muxcam reconstruct.")] = None,
+    denoiser: Annotated[str | None, typer.Option(help="As for muxcam reconstruct.")] = None,
+    strength: Annotated[float | None, typer.Option(help="As for muxcam reconstruct.")] = None,
     kind: Annotated[str, typer.Option("--format", help=f"One of {', '.join(FORMATS)}.")] = FORMATS[0],
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -34,7 +38,9 @@ def reconstruct(
 ) -> None:
     """Reconstruct many recordings. Run it again to resume."""
     with Workers(workers, scheduler, track) as team:
-        report = reconstruct_all(sources, output, method, kind, team, force)
+        report = reconstruct_all(
+            sources, output, method, kind, team, force, weights=weights, denoiser=denoiser, strength=strength
+        )
     say(f"Saved {plural(len(report.done), 'result')} in {output}, and kept {len(report.kept):,} from before.")
     _finish(report.failed, "recording")
 

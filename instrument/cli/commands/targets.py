@@ -14,8 +14,9 @@ from ...files.output import check_destination
 from ...processors.smashed import Recognition, TargetFinder
 from ...processors.smashed.targets import LEAST_SCORE
 from ...recording import Recording
+from ...words import plural
 from .. import options
-from ..console import plural, say, track
+from ..console import say, track
 from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_flags
 from . import PROCESS
 

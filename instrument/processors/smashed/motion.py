@@ -26,22 +26,26 @@ def find_motion(pictures: FloatArray, patch: Shape, least_change: float) -> Shap
     # A lamp that drifts scales the whole picture.
     if power := np.vdot(mean, mean):
         changes -= np.tensordot(changes, mean / power, 2)[:, None, None] * mean
-    shared = cv2.GaussianBlur(np.einsum("tij,tij->ij", changes[1:], changes[:-1]), (0, 0), min(patch) / 4)
+    # What a frame shares with the next two is not noise, which may be strongest somewhere else.
+    products = (np.einsum("tij,tij->ij", changes[lag:], changes[:-lag]) for lag in (1, 2))
+    shared = np.hypot(*(cv2.GaussianBlur(product, (0, 0), min(patch) / 4) for product in products))
     row, col = map(int, np.unravel_index(shared.argmax(), shared.shape))
     near = changes[:, max(row - patch[0] // 2, 0) :, max(col - patch[1] // 2, 0) :][:, : patch[0], : patch[1]]
     visible = np.abs(near).max() > least_change * np.abs(mean).max()
-    return (row, col) if visible and _not_white(near.reshape(len(near), -1).astype(np.float64)) else None
+    return (row, col) if visible and _not_white(near) else None
 
 
 def _not_white(changes: FloatArray) -> bool:
-    """An F test on changes (T, cells): does one third of the frequencies hold more power than another?"""
-    spectrum = fft.dct(changes, axis=0, norm="ortho")[1:]
+    """An F test on changes (T, H, W): does one third of the frequencies hold more power than another?"""
+    spectrum = fft.dct(changes.reshape(len(changes), -1).astype(np.float64), axis=0, norm="ortho")[1:]
     size = len(spectrum) // 3
     bands = np.stack([spectrum[:size], spectrum[size : 2 * size], spectrum[-size:]])
     powers = np.sum(bands**2, (1, 2)) / size
     signal, noise, quiet = powers.max(), powers.min(), bands[powers.argmin()]
     if signal <= _LEAST_RATIO * noise or noise < 1e-9 * signal:
         return bool(signal > _LEAST_RATIO * noise)
-    # Cells share their readings, so the number of independent ones is measured too.
-    freedom = size * max(noise**2 / np.mean((quiet @ quiet.T)[np.triu_indices(size, 1)] ** 2), _LEAST_FREEDOM)
+    # Cells share their readings, so the number of independent ones is measured too. A short clip has few pairs of
+    # frequencies to measure it by, and so starts from the least.
+    overlaps = (quiet @ quiet.T)[np.triu_indices(size, 1)] / noise
+    freedom = size * max(1 / np.mean([*overlaps**2, *[1 / _LEAST_FREEDOM] * 2]), _LEAST_FREEDOM)
     return bool(special.fdtrc(freedom, freedom, signal / noise) < _FALSE_ALARMS)

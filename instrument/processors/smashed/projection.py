@@ -115,7 +115,7 @@ def _back_projection(sensing: Sensing, patterns: Matrix, cell: int, noise_ratio:
     if isinstance(shown, DenseMatrix) and len(shown) > len(patterns):
         # Differential pairs say more than their patterns do, but the classifier has not learnt from that.
         overlap = weigh(patterns.apply(shown.values).T).T
-        weigh = (_decorrelator(patterns)(overlap) @ overlap.T).__rmatmul__
+        weigh = _times(_decorrelator(patterns)(overlap) @ overlap.T)
     if sensing.footprints is not None and not sensing.footprints.per_pixel:
         # The blur between superpixels is far finer than a cell.
         sensing = sensing.without_overlap
@@ -135,11 +135,16 @@ def _decorrelator(matrix: Matrix, noise_ratio: float = 0.0) -> Operator:
         powers, vectors = _gram(matrix)
         typical = float(np.median(powers[powers > 1e-7 * powers[-1]]))
         damping = np.clip(noise_ratio, 1e-3 * typical, typical)
-        return ((vectors / (np.maximum(powers, 0) + damping)) @ vectors.T).astype(np.float32).__rmatmul__
+        return _times((vectors / (np.maximum(powers, 0) + damping)) @ vectors.T)
     energies = matrix.basis.energies()
     typical = float(np.median(matrix.mix.power(2) @ energies.ravel()[matrix.functions]))
     solve = transform_inverse(matrix, energies, np.full(len(matrix), np.clip(noise_ratio, 1e-3 * typical, typical)))
     return lambda rows: solve(rows.astype(np.float64)).astype(np.float32)
+
+
+def _times(matrix: FloatArray) -> Operator:
+    single = matrix.astype(np.float32)
+    return lambda rows: rows @ single
 
 
 @lru_cache(maxsize=2)

@@ -149,4 +149,4 @@ def _norms(patterns: Matrix, trust: FloatArray, filters: FloatArray) -> FloatArr
     )
     folded = np.zeros((*block, len(filters)), np.float32)
     np.add.at(folded, np.ix_(rows, cols), np.moveaxis(power, 0, -1))
-    return np.moveaxis(np.sqrt(np.maximum(folded, 1e-3 * folded.max() + 1e-30)), -1, 0)
+    return np.asarray(np.sqrt(np.maximum(folded, 1e-3 * folded.max() + 1e-30))).transpose(2, 0, 1)
