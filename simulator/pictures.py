@@ -62,7 +62,7 @@ class TiffPages:
             return np.asarray(self._mapped[index])
         with self._opened() as file:
             file.filehandle.seek(self._offsets[index])
-            page = tifffile.TiffPage(file, index)
+            page = tifffile.TiffPage(file, int(index))
             if page.nbytes > _MAX_BYTES:
                 raise _unreadable(self._path)
             values = page.asarray()

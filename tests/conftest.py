@@ -2,12 +2,23 @@ import os
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
-from support import Outcome
+from support import Outcome, qt_problem
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# The workers already fill the cores.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    threadpool_limits(1)
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# A Linux server may lack Qt's system libraries, and pytest-qt would then stop every test. test_qt.py gives the reason.
+if qt_problem():
+    collect_ignore = ["instrument/view", "instrument/cli/test_live.py"]
+else:
+    pytest_plugins = ["pytestqt.plugin"]
 
 
 def pytest_addoption(parser):

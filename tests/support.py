@@ -1,5 +1,6 @@
 """Helpers for tests in every folder."""
 
+import importlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,6 @@ import pytest
 import pywt.data
 
 ROOT = Path(__file__).resolve().parents[1]
-DATA = Path(os.environ.get("MUXCAM_DATA", ROOT.parent / "shared" / "data"))
 
 
 def require(condition, reason):
@@ -19,9 +19,12 @@ def require(condition, reason):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-def public_data(name):
-    require((DATA / name).exists(), f"needs the public data set {name}; set MUXCAM_DATA to the folder that holds it")
-    return DATA / name
+def qt_problem():
+    try:
+        importlib.import_module("PySide6.QtWidgets")
+    except ImportError as error:
+        return str(error)
+    return None
 
 
 def photo(height=99, width=None, name="camera"):

@@ -46,9 +46,10 @@ def test_every_form_of_a_picture_reads_alike(name, save, tmp_path):
 )
 def test_a_tiff_stack_is_a_video(options, tmp_path):
     tifffile.imwrite(tmp_path / "stack.tif", np.array([BYTES // n for n in (1, 2, 3, 4, 5)]), **options)
-    np.testing.assert_allclose(
-        list(open_scene(tmp_path / "stack.tif")), [BYTES // n / 255 for n in range(1, 6)], atol=1e-6
-    )
+    scene = open_scene(tmp_path / "stack.tif")
+    assert len(scene) == 5
+    for number in np.arange(5)[::-1]:
+        np.testing.assert_allclose(scene.read(number), BYTES // (number + 1) / 255, atol=1e-6)
 
 
 def test_frames_without_zero_padding_keep_their_order(tmp_path):
