@@ -15,6 +15,7 @@ static const uint32_t DEVICE = 0x80000001u, FIRST_SEQUENCE = 0xF0000000u;
 
 typedef struct {
   int32_t bits, count, illuminate_us, picture_us, uninterrupted;
+  int32_t stripes; /* Whether every row of every picture is uniform, which spares the simulator most of its work. */
   uint8_t **pictures; /* Binary ones are packed, as the device stores them. */
 } Sequence;
 
@@ -105,7 +106,7 @@ int32_t AlpSeqAlloc(uint32_t device, int32_t bits, int32_t count, uint32_t *id) 
   CHECK((int64_t)bits * count <= StandInMemory, MEMORY_FULL);
   for (uint32_t i = 0; i < MOST_SEQUENCES; i++) {
     if (sequences[i].count) continue;
-    sequences[i] = (Sequence){bits, count, 33334 - DARK_US, 33334, 0, calloc(count, sizeof(uint8_t *))};
+    sequences[i] = (Sequence){bits, count, 33334 - DARK_US, 33334, 0, 1, calloc(count, sizeof(uint8_t *))};
     StandInMemory -= bits * count;
     *id = FIRST_SEQUENCE + i;
     return OK;
@@ -157,6 +158,8 @@ int32_t AlpSeqPut(uint32_t device, uint32_t id, int32_t first, int32_t count, co
   if (!count) count = s->count;
   CHECK(first >= 0 && count > 0 && first + count <= s->count, PARM_INVALID);
   for (int32_t i = first; i < first + count; i++, data += MIRRORS) {
+    for (const uint8_t *row = data; s->stripes && row < data + MIRRORS; row += WIDTH)
+      s->stripes = !memcmp(row, row + 1, WIDTH - 1);
     uint8_t *picture = s->pictures[i] = realloc(s->pictures[i], MIRRORS * s->bits / 8);
     if (s->bits == 8) {
       memcpy(picture, data, MIRRORS);

@@ -21,7 +21,7 @@ _SHAPE = (768, 1024)
 
 class _Sequence(ctypes.Structure):
     _fields_ = (
-        *((name, c_int32) for name in ("bits", "count", "illuminate_us", "picture_us", "uninterrupted")),
+        *((name, c_int32) for name in ("bits", "count", "illuminate_us", "picture_us", "uninterrupted", "stripes")),
         ("pictures", POINTER(c_void_p)),
     )
 
@@ -71,16 +71,19 @@ class AlpEmulator(Emulator):
             self.rig.modulator.close()
             return
 
+        bits, (height, width) = sequence.bits, _SHAPE
+        tile_width = 1 if sequence.stripes else width
+
         def mirrors(index: int) -> ByteArray:
             with self._looking:
                 if self._on_show is not sequence:
-                    return np.zeros(_SHAPE, np.uint8)
-                data = ctypes.string_at(sequence.pictures[index], _SHAPE[0] * _SHAPE[1] * bits // 8)
-            stored = np.frombuffer(data, np.uint8)
-            return (stored if bits == 8 else np.unpackbits(stored)).reshape(_SHAPE)
+                    return np.zeros((height, tile_width), np.uint8)
+                data = ctypes.string_at(sequence.pictures[index], height * width * bits // 8)
+            stored = np.frombuffer(data, np.uint8).reshape(height, -1)[:, :tile_width]
+            return stored if bits == 8 else np.unpackbits(stored, 1, tile_width)
 
-        bits = sequence.bits
-        playlist = Playlist(sequence.count, mirrors, Placement(_SHAPE), bits)
+        placement = Placement((height, tile_width), repeats=(1, width // tile_width))
+        playlist = Playlist(sequence.count, mirrors, placement, bits)
         self._project(playlist, sequence.illuminate_us, sequence.picture_us, bool(endless))
 
 

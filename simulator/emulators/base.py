@@ -15,7 +15,7 @@ from ..rig import Rig
 
 _VIRTUAL_WAIT_S = 0.1
 _LONGEST_THOUGHT_S = 0.02
-_SMALLEST_BATCH, _LARGEST_BATCH = 16, 2048
+_SMALLEST_BATCH, _LARGEST_BATCH = 4, 2048
 
 
 class ProtocolViolation(AssertionError):

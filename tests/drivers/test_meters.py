@@ -114,7 +114,7 @@ def test_truevolt_34461a_takes_only_its_own_apertures(lab):
 
 
 def test_truevolt_memory_overflow_fails_every_later_reading(lab, code):
-    run = code(lab(AlpEmulator(), TruevoltEmulator(memory=10)).open())
+    run = code(lab(AlpEmulator(), TruevoltEmulator(memory=3)).open())
     assert np.isnan(run.start(loop=True).read(40)).all()
 
 

@@ -33,7 +33,7 @@ def test_monitor_never_covers_the_only_screen_unasked(lab):
 
 
 def test_monitor_latency_is_measured(lab):
-    rig = lab(MonitorEmulator(latency_s=0.3), BaslerEmulator())
+    rig = lab(MonitorEmulator(latency_s=0.3), BaslerEmulator(), light={"photons_per_mirror_s": 8e4})
     bench = rig.open({"latency_s": 0.01})
     (finding,) = (finding for finding in check_devices(bench) if finding.name == "Latency")
     assert finding.grade == "poor"

@@ -66,6 +66,9 @@ class SimavrEmulator(BoardEmulator):
     def _pass_on_triggers(self, run: Run) -> None:
         if not self._due:
             self._due += [(run, volts) for volts in self._arrived().values.ravel()]
+        if not self._due:
+            # The list has ended, and the last frame is still going out.
+            self._board.board_run(1000)
         board, show_us, period_us = self._board, round(1e6 * run.timing.show_s), round(1e6 * run.timing.period_s)
         for _ in range(min(len(self._due), _SLICE_US // period_us + 1)):
             source, volts = self._due.popleft()
@@ -83,8 +86,6 @@ class SimavrEmulator(BoardEmulator):
                 set_pin(level)
                 now_us = time_us
             board.board_run(period_us - now_us)
-        if not self._due and not run.loop:
-            board.board_run(1000)
 
 
 @cache
