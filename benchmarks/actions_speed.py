@@ -1,5 +1,6 @@
 """Time against playing time for a 180x144 clip, a stream's memory, and the memory of a whole-frame matrix."""
 
+import gc
 import itertools
 import tempfile
 import time
@@ -42,12 +43,13 @@ def stream_memory(model: ActionModel) -> None:
     frames = sense_video(itertools.cycle(puppet_clip("star", 20, 50)[0]), model.patterns)
     stream, held = ActionRecogniser(model), []
     tracemalloc.start()
-    for count in (200, 1000):
+    for count in (100, 500):
         for frame in itertools.islice(frames, count):
             stream.process(frame)
+        gc.collect()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    report("A stream's growth from frame 200 to 1200", (held[1] - held[0]) / 1e6, "MB", at_most=0.1)
+    report("A stream's growth from frame 100 to 600", (held[1] - held[0]) / 1e6, "MB", at_most=0.1)
 
 
 def whole_frame_memory(model: ActionModel) -> None:

@@ -30,7 +30,8 @@ def find_motion(pictures: FloatArray, patch: Shape, least_change: float) -> Shap
     products = (np.einsum("tij,tij->ij", changes[lag:], changes[:-lag]) for lag in (1, 2))
     shared = np.hypot(*(cv2.GaussianBlur(product, (0, 0), min(patch) / 4) for product in products))
     row, col = map(int, np.unravel_index(shared.argmax(), shared.shape))
-    near = changes[:, max(row - patch[0] // 2, 0) :, max(col - patch[1] // 2, 0) :][:, : patch[0], : patch[1]]
+    top, left = np.minimum((row, col) - np.array(patch) // 2, np.subtract(mean.shape, patch)).clip(0)
+    near = changes[:, top : top + patch[0], left : left + patch[1]]
     visible = np.abs(near).max() > least_change * np.abs(mean).max()
     return (row, col) if visible and _not_white(near) else None
 
