@@ -23,7 +23,8 @@ _STAYING = 0.5  # of the window: the spread of a mild preference for small moves
 _ZOOM_STEP = 0.04
 _TURN_STEP = 0.08
 _ZOOMS = (0.25, 4.0)
-_GAIN = 10.0  # steps taken for each share by which one trial's peak beats the other's
+_GAIN = 15.0  # steps taken for each share by which one trial fits better than the other
+_REMINDER_FRAMES = 10  # the first view is learnt again this often, which holds back drift
 _SAMPLES = 2 * CELLS
 _SPARE = 1.375  # of the window: what a view takes in
 _SHIFTS = fft.fftfreq(CELLS, 1 / CELLS)
@@ -50,27 +51,28 @@ class Correlation:
         down, across = (2 * cell_px * (np.arange(CELLS) - (CELLS - 1) / 2) / length for length in seen)
         penalty = _PENALTY[0] + _PENALTY[1] * np.minimum(np.add.outer(down**2, across**2) ** 2, 30)
         wanted = np.exp(-moved / (2 * max(_PEAK_WIDTH * side / cell_px, 0.5) ** 2)).astype(np.float32)
-        first = self._sample(integral, box)
-        self._filter = CorrelationFilter(wanted, penalty.astype(np.float32), first)
+        self._on_target = np.exp(-penalty / 1.5).astype(np.float32)
+        self._first = self._sample(integral, box)
+        self._filter = CorrelationFilter(wanted, penalty.astype(np.float32), self._first)
         # No later frame fits the filter as well as the one that it was made from.
-        self._usual_peak = max(0.7 * float(self._filter.response(first).max()), 1e-9)
+        self._usual_peak = max(0.7 * float(self._filter.response(self._first).max()), 1e-9)
 
     def find(self, integral: IntegralImage, near: Box) -> Finding:
         pose = self._pose(near)
         view = self._view(integral, pose)
-        _, centre = self._locate(view, pose)
+        _, centre = self._locate(self._features(view, pose), pose)
         # Size and angle take turns: each frame tries one of them a step up and a step down.
         zoom, turn = (0.0, _TURN_STEP) if self._frames % 2 else (_ZOOM_STEP, 0.0)
-        (less, first), (more, second) = (
-            self._locate(view, _Pose(centre, pose.zoom * math.exp(way * zoom), pose.angle + way * turn))
+        trials = [
+            self._features(view, _Pose(centre, pose.zoom * math.exp(way * zoom), pose.angle + way * turn))
             for way in (-1, 1)
-        )
+        ]
+        less, more = map(self._fit, trials)
         steps = float(np.clip(_GAIN * (more - less) / (abs(more) + abs(less) + 1e-9), -1, 1))
+        peak, centre = self._locate((trials[0] + trials[1]) / 2, pose._replace(centre=centre))
         least = max(_ZOOMS[0], min(1, max(SMALLEST_SIDE, self._sight.detail_px) / self._size.min()))
         size = self._size * np.clip(pose.zoom * math.exp(steps * zoom), least, _ZOOMS[1])
-        return Finding(
-            Box.around((first + second) / 2, size), max(less, more) / self._usual_peak, pose.angle + steps * turn
-        )
+        return Finding(Box.around(centre, size), peak / self._usual_peak, pose.angle + steps * turn)
 
     def learn(self, integral: IntegralImage, found: Finding) -> None:
         assert found.strength is not None
@@ -78,6 +80,13 @@ class Correlation:
         self._angle = found.angle
         self._usual_peak *= 1 + max(0.05, 1 / (self._frames + 1)) * (found.strength - 1)
         self._filter.learn(self._sample(integral, found.box))
+        if self._frames % _REMINDER_FRAMES == 0:
+            self._filter.learn(self._first)
+
+    def _fit(self, sample: FloatArray) -> float:
+        """In proportion to its cosine with the mean sample, on the target. The filter's peak favours a larger box."""
+        weighted = self._on_target * sample
+        return float(np.vdot(weighted, self._filter.mean_sample) / np.sqrt(np.vdot(weighted, sample) + 1e-9))
 
     def _pose(self, box: Box) -> _Pose:
         return _Pose(np.array(box.centre), box.h / self._size[0], self._angle)
@@ -101,9 +110,9 @@ class Correlation:
         warp, flags = np.column_stack([turn[::-1, ::-1], corner[::-1]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return features(cv2.warpAffine(patch, warp, (_SAMPLES,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE))
 
-    def _locate(self, view: tuple[FloatArray, _Pose], pose: _Pose) -> tuple[float, FloatArray]:
+    def _locate(self, sample: FloatArray, pose: _Pose) -> tuple[float, FloatArray]:
         """The height of the response's peak, and where it lies in the picture."""
-        response = self._filter.response(self._features(view, pose))
+        response = self._filter.response(sample)
         row, col = divmod(int((response * self._staying).argmax()), CELLS)
         (down, rise), (across, more) = _summit(response[:, col], row), _summit(response[row], col)
         moved = _rotation(pose.angle) @ (down, across) * (self._window_px * pose.zoom / CELLS)

@@ -22,7 +22,7 @@ class CorrelationFilter:
         self._spectrum = np.zeros_like(fft.rfft2(first))
         self._covariance = self._spectrum * self._spectrum[:, None]
         self._correlation = self._spectrum.copy()
-        self._samples = 0
+        self._samples, self.mean_sample = 0, np.zeros_like(first)
         self.learn(first)
 
     def response(self, sample: FloatArray) -> FloatArray:
@@ -32,6 +32,7 @@ class CorrelationFilter:
     def learn(self, sample: FloatArray) -> None:
         self._samples += 1
         rate, spectrum = max(_LEARNING_RATE, 1 / self._samples), fft.rfft2(sample, norm="ortho")
+        self.mean_sample += rate * (sample - self.mean_sample)
         self._covariance += rate * (spectrum[:, None] * spectrum.conj() - self._covariance)
         self._correlation += rate * (spectrum * self._wanted - self._correlation)
         powers = np.einsum("iijk->ijk", self._covariance).real

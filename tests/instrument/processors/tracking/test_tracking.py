@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from tracking_support import SHAPE, SIDE, clip, diagonal, errors_px, sensed
 
-from muxcam.instrument import Bench, Flag, InputError, import_readings, patterns, sense
+from muxcam.instrument import Bench, Flag, InputError, import_readings, patterns, sense, sense_video
 from muxcam.instrument.processors.tracking import TRACKERS, Box, Tracking
 from support import photo
 
@@ -111,6 +111,11 @@ def test_the_default_follows_growth_and_rotation():
     assert last.status == "tracked"
     assert last.box.centre == pytest.approx((64, 84 + 35), abs=4)
     assert last.box.w == pytest.approx(48 * 1.01**35, rel=0.12)
+
+
+def test_the_box_of_a_still_target_does_not_creep():
+    tracks = follow(sense_video([photo(*SHAPE)] * 130, patterns.refine(32, 10), noise=0.05), (60, 15, 40, 40))
+    np.testing.assert_allclose(tracks[-1].box, (60, 15, 40, 40), atol=1)
 
 
 @pytest.mark.parametrize("tracker", TRACKERS)
