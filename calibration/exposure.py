@@ -102,5 +102,5 @@ def choose_exposure(probe: Probe, dark: Dark, start_s: float) -> tuple[float, bo
             known = wanted_s > earlier[0] / 1.7
         exposure_s = wanted_s
     raise LightError(
-        f"The detector is saturated, even at {exposure_s * 1e3:g} ms. Dim the lamp, close the aperture or lower the gain."
+        f"The detector is saturated, even at {exposure_s * 1e3:g} ms. Dim the lamp, stop down or lower the gain."
     )

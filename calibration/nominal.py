@@ -11,7 +11,7 @@ from .optics import Geometry, Optics
 def nominal(calibration: Calibration, mirrors_per_pixel: float) -> Calibration:
     """A camera centred on the DMD and square to it, at the designed scale, with no blur, shading or bent greys.
 
-    It keeps the noise, the field, the bad pixels and which way up the camera is, since a glance at the rig would tell that.
+    It keeps the noise, the field, the bad pixels and which way up the camera is, which a glance would tell.
     """
     assert calibration.optics is not None
     found, shape = calibration.optics.geometry, calibration.devices.detector_shape

@@ -20,7 +20,7 @@ from .recording import Recorder, Recording
 
 
 def run_demo(folder: Path, force: bool = False, say: Callable[[str], None] = ignore) -> Path:
-    """Leaves a calibration, its report, a recording and a reconstruction in `folder`, and returns the picture's path."""
+    """Leaves a calibration, its report, a recording and a reconstruction in `folder`, and gives the picture's path."""
     if not force and not holds_only_a_demo(folder):
         raise InputError(f"{folder} already holds a recording or calibration. Choose another folder, or give --force.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -29,9 +29,8 @@ def run_demo(folder: Path, force: bool = False, say: Callable[[str], None] = ign
         say("Calibrating the simulated testbed ...")
         calibration = bench.calibrate()
         run = bench.prepare(patterns.designed(33, 109), calibration)
-        say(
-            f"Acquiring 109 patterns for each of {run.plan.sensing.channels} blocks, in {len(run.plan.exposures)} exposures ..."
-        )
+        sensing = run.plan.sensing
+        say(f"Acquiring 109 patterns for each of {sensing.channels} blocks, in {sensing.exposures} exposures ...")
         (capture,) = run.captures(1)
         truth = bench.rig.stage.on_mirrors(0)[run.plan.channels.placement.area]
         lit = bench.rig.detector.relay.illumination[run.plan.channels.placement.area] > 0  # type: ignore[attr-defined]

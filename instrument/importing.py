@@ -11,7 +11,7 @@ from scipy import sparse
 from .arrays import FloatArray, IntArray
 from .errors import InputError
 from .frame import Frame
-from .limits import MAX_FRAME_READINGS, MAX_PICTURE_PIXELS, check_limit
+from .limits import MAX_FRAME_READINGS, MAX_FRAMES, MAX_PICTURE_PIXELS, check_limit
 from .patterns import PatternSet
 from .patterns.encoding import half_on
 from .processors.reconstruction.linear.noise_law import NoiseLaw, estimate_noise
@@ -81,6 +81,7 @@ def import_readings(
     height, width = (int(last + 1) * side for last, side in zip(places.max(0), patterns.block, strict=True))
     check_limit("The number of pixels", height * width, MAX_PICTURE_PIXELS, "Check the positions and the block size.")
     check_limit("The number of readings in a frame", values[0].size, MAX_FRAME_READINGS, "Import a part of it.")
+    check_limit("The number of frames", len(values), MAX_FRAMES, "Import a part of it.")
     sensing = Sensing(_measured_matrix(patterns, kind), (height, width), places)
     law = NoiseLaw.constant((noise or 0.0) * (2**0.5 if kind == "pairs" else 1), sensing.exposures)
     imported = Imported(sensing, values, kind == "pairs", law)

@@ -51,7 +51,7 @@ class SimulatedPhotodiode(SimulatedDetector):
         return np.asarray((np.rint(volts / step_v) * step_v).clip(0, settings.full_scale_v)).reshape(-1, 1, 1)
 
     def _mirrors_lit(self, run: Run | None, triggers: IntArray, times_s: FloatArray, timing: Timing) -> FloatArray:
-        """How many white mirrors' worth of light each reading sees, with what earlier patterns left in the amplifier."""
+        """How many white mirrors' worth of light each reading sees, with what lingers of earlier patterns."""
         dmd, stage = self._dmd, self._stage
         playlist = run.playlist if run else dmd.held
         shares = np.array([dmd.grey_response])

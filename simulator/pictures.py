@@ -2,6 +2,7 @@
 
 import logging
 import struct
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,13 +10,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tifffile
+from PIL import Image, UnidentifiedImageError
 
 from ..drivers import BenchError
 from ..drivers.arrays import FloatArray, Pixels
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".webp", *TIFF_SUFFIXES)
-_MAX_BYTES = 2**31
+_MAX_PIXELS = 2**26
 
 # The libraries would print their own complaints about a bad file ahead of ours.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
@@ -31,9 +33,12 @@ def read_picture(path: Path, colour: bool = False) -> FloatArray:
     if path.suffix.lower() in TIFF_SUFFIXES:
         return to_linear(TiffPages(path)[0], colour, path)
     try:
+        # Pillow reads just the header, and OpenCV keeps 16-bit colour.
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
+            _check_size(header.width * header.height, path)
         # Not imread, which cannot open paths with accents on Windows.
         values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    except cv2.error:
+    except (cv2.error, UnidentifiedImageError, Image.DecompressionBombError):
         values = None
     if values is None:
         raise _unreadable(path)
@@ -63,8 +68,7 @@ class TiffPages:
         with self._opened() as file:
             file.filehandle.seek(self._offsets[index])
             page = tifffile.TiffPage(file, int(index))
-            if page.nbytes > _MAX_BYTES:
-                raise _unreadable(self._path)
+            _check_size(page.size // page.samplesperpixel, self._path)
             values = page.asarray()
             if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
                 return np.asarray(page.colormap.T[values])
@@ -84,6 +88,7 @@ class TiffPages:
 
 def to_linear(values: Pixels, colour: bool, source: object) -> FloatArray:
     """Grey or RGB values of any type, scaled so that white is 1."""
+    _check_size(values.shape[0] * values.shape[1], source)
     picture = np.divide(values, _white(values, source), dtype=np.float32)
     if picture.ndim == 2:
         return np.repeat(picture[..., None], 3, -1) if colour else picture
@@ -105,6 +110,11 @@ def _white(values: Pixels, source: object) -> float:
     if peak <= 65535 and np.array_equal(values, np.rint(values)):
         return 255.0 if peak <= 255 else 65535.0
     raise SceneError(f"{source} holds values up to {peak:g}, so its white level is ambiguous. Scale it to 0..1.")
+
+
+def _check_size(pixels: int, source: object) -> None:
+    if pixels > _MAX_PIXELS:
+        raise SceneError(f"{source} has {pixels:,} pixels, and the limit is {_MAX_PIXELS:,}. Use a smaller picture.")
 
 
 def _unreadable(path: Path) -> SceneError:

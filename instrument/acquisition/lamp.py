@@ -5,7 +5,7 @@ the pass's mean brightness: from one frame to the next, a dimmer lamp and a dark
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -82,7 +82,7 @@ def _flicker(
     seen: FloatArray,
     error: float,
 ) -> FloatArray:
-    """Tones in the sum of all channels, which the patterns leave nearly alone because the blocks' details average out."""
+    """Tones in the sum of all channels, which the patterns hardly change because the blocks' details average out."""
     total = signal.sum(1, dtype=np.float64)
     references = rows < 0
     light = signal[references].mean(0, dtype=np.float64).clip(0)
@@ -102,6 +102,9 @@ def _flicker(
         pull = weigh(misfit[:, None])[:, 0]
         return 1 / (1 - tones @ weights[steady.shape[1] :]), pull, float(misfit @ pull)
 
+    def added_cost(tones: FloatArray, tone: FloatArray) -> float:
+        return fit(np.column_stack([tones, tone]))[2]
+
     def roughness(lamp: FloatArray) -> float:
         corrected = seen / lamp[references]
         return float(np.std(corrected - _drift(span, references, corrected, error)[references]))
@@ -109,11 +112,8 @@ def _flicker(
     tones = np.zeros((len(rows), 0))
     lamp, pull, cost = fit(tones)
     for _ in range(min(_MOST_TONES, (len(rows) - 6) // 4)):
-        trials = [
-            np.column_stack([tones, tone])
-            for tone in _tones(pull * total, times_s, lambda t: fit(np.column_stack([tones, t]))[2])
-        ]
-        best = min(trials, key=lambda trial: fit(trial)[2])
+        cost_with = partial(added_cost, tones)
+        best = np.column_stack([tones, min(_tones(pull * total, times_s, cost_with), key=cost_with)])
         found, new_pull, new_cost = fit(best)
         spare = len(rows) - steady.shape[1] - best.shape[1]
         # The references must bear it out, or a scene that happens to beat with the patterns would pass for flicker.
@@ -132,7 +132,7 @@ def _flicker(
 
 
 def _tones(pull: FloatArray, times_s: FloatArray, cost: Callable[[FloatArray], float]) -> list[FloatArray]:
-    """Cosine and sine columns: for the strongest rhythm from one exposure to the next, and for the mains by the clock."""
+    """Cosine and sine columns: for the strongest rhythm among the exposures, and for the mains by the clock."""
     steps = np.diff(times_s)
     period_s = float(np.median(steps))
     regular = np.allclose(steps, np.rint(steps / period_s) * period_s, rtol=0, atol=1e-4 * period_s)

@@ -14,7 +14,7 @@ from ...drivers import Detector, Hooks, Modulator, Pass, Playback
 from ...drivers.arrays import Pixels
 from ..errors import InputError
 from ..frame import Frame
-from ..limits import MAX_ARRAY_BYTES, check_limit
+from ..limits import MAX_ARRAY_BYTES, MAX_FRAMES, check_limit
 from ..recording import Raw, Recorder, Setup
 from .decode import decode
 from .plan import Plan
@@ -83,6 +83,7 @@ class Acquisition:
 
         `progress(stage, done, total)` hears of each "upload" and "expose", and may raise to stop at once.
         """
+        check_limit("The number of frames", count or 0, MAX_FRAMES, "Take fewer.")
         self.playback.hooks = Hooks(progress, self._starting)
         kept: list[Pass] = []
         latest: list[tuple[Pixels, float]] = []

@@ -43,7 +43,7 @@ class Bench:
 
     @classmethod
     def open(cls, source: str | Path, **simulator: Any) -> Self:
-        """From a bench file or a preset. Keywords are keys of [simulator], such as `seed=3` or `light={"flicker": 0.05}`."""
+        """From a bench file or a preset. Keywords are keys of [simulator], such as `light={"flicker": 0.05}`."""
         settings, folder = read_bench(source)
         if settings.simulator is None:
             if simulator:

@@ -76,11 +76,13 @@ def read_sensing(group: h5py.Group) -> Sensing:
     check_limit("The number of pixels", shape[0] * shape[1], MAX_PICTURE_PIXELS, "The recording may be damaged.")
     footprints = None
     if "footprints" in group:
-        footprints = Footprints(_whole(group["footprints"]), _whole(group["corners"]), bool(group.attrs["per_pixel"]))
+        footprints = Footprints(
+            read_whole(group["footprints"]), read_whole(group["corners"]), bool(group.attrs["per_pixel"])
+        )
     return Sensing(
         read_matrix(group),
         shape,
-        _whole(group["positions"]),
+        read_whole(group["positions"]),
         footprints,
         float(group.attrs["model_error"]),
         _pair(group, "origin"),
@@ -102,9 +104,9 @@ def read_matrix(group: h5py.Group) -> Matrix:
     block = _pair(group, "block")
     check_limit("The side of a block", max(block), MAX_BLOCK_SIDE, "The file may be damaged.")
     if "matrix" in group:
-        return DenseMatrix(_whole(group["matrix"]), block)
+        return DenseMatrix(read_whole(group["matrix"]), block)
     functions, row, column, weight = (
-        _whole(group[name]) for name in ("functions", "mix_row", "mix_column", "mix_weight")
+        read_whole(group[name]) for name in ("functions", "mix_row", "mix_column", "mix_weight")
     )
     mix = sparse.csr_array((weight, (row, column)), (int(group.attrs["rows"]), len(functions)))
     return TransformMatrix(group.attrs["basis"], block, functions, mix)
@@ -115,6 +117,6 @@ def _pair(group: h5py.Group, name: str) -> Shape:
     return int(first), int(second)
 
 
-def _whole(dataset: h5py.Dataset) -> Any:
+def read_whole(dataset: h5py.Dataset) -> Any:
     check_limit(f"The size of {dataset.name} in bytes", dataset.nbytes, MAX_ARRAY_BYTES, "The file may be damaged.")
     return np.asarray(dataset)

@@ -15,10 +15,10 @@ import numpy as np
 from ..arrays import FloatArray
 from ..errors import InputError
 from ..frame import Flag, Frame
-from ..limits import MAX_FRAME_READINGS, check_limit
+from ..limits import MAX_FRAME_READINGS, MAX_FRAMES, check_limit
 from ..patterns import PatternSet
 from .journal import JournaledFile
-from .layout import FORMAT, FORMAT_VERSION, Raw, read_patterns, read_sensing
+from .layout import FORMAT, FORMAT_VERSION, Raw, read_patterns, read_sensing, read_whole
 
 if TYPE_CHECKING:
     from ...calibration import Calibration
@@ -32,7 +32,8 @@ class Segment:
         self.sensing = read_sensing(group["sensing"])
         self.settings: dict[str, Any] = json.loads(group["settings"][()])
         self._readings, self._variance = group["readings"], group["variance"]
-        self.flags, self.times_s, self._indices = (group[name][()] for name in ("flags", "times_s", "index"))
+        check_limit("The number of frames", len(self._readings), MAX_FRAMES, "The recording may be damaged.")
+        self.flags, self.times_s, self._indices = (read_whole(group[name]) for name in ("flags", "times_s", "index"))
         self.colour = self._readings.ndim == 4
         self.has_raw = "raw" in group
         size = self.sensing.channels * self.sensing.exposures

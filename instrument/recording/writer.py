@@ -15,6 +15,7 @@ import numpy as np
 from ..errors import InputError
 from ..files.output import check_destination
 from ..frame import Frame
+from ..limits import MAX_FRAMES, check_limit
 from ..sensing import Sensing
 from .journal import JournaledFile
 from .layout import FORMAT, FORMAT_VERSION, Raw, Setup, write_sensing, write_setup
@@ -46,6 +47,7 @@ class Recorder:
         """Add a frame. One with a new `sensing` starts a segment, which keeps `setup`."""
         if self._broken:
             raise InputError(f"{self.path} can take no more frames, because it is closed or a write failed.")
+        check_limit("The number of frames", self._written + 1, MAX_FRAMES, "Go on in another recording.")
         self._broken = True
         file = self._file or self._create()
         rows = {

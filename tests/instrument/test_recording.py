@@ -148,3 +148,12 @@ def test_other_formats_are_named(attributes, words, tmp_path):
         file.attrs.update(attributes)
     with pytest.raises(InputError, match=words):
         Recording(path)
+
+
+def test_more_frames_than_the_limit_are_refused_before_any_is_read(tmp_path):
+    record(numbered_frames(1), path := tmp_path / "run.h5")
+    with h5py.File(path, "r+") as file:
+        for name in ("readings", "variance", "flags", "times_s", "index"):
+            file[f"segments/0/{name}"].resize(10**11, 0)
+    with pytest.raises(InputError, match="limit"):
+        Recording(path)

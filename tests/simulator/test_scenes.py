@@ -85,3 +85,10 @@ def test_a_damaged_file_is_refused(name, content, tmp_path):
 def test_floats_with_no_clear_white_are_refused(values, words):
     with pytest.raises(SceneError, match=words):
         open_scene(values).read(0)
+
+
+@pytest.mark.parametrize("name", ["huge.png", "huge.tif"])
+def test_a_picture_past_the_limit_is_refused(name, tmp_path):
+    Image.new("1", (9000, 9000)).save(tmp_path / name)
+    with pytest.raises(SceneError, match="limit"):
+        open_scene(tmp_path / name).read(0)

@@ -49,9 +49,8 @@ def patterns(
         variable=matrix_variable,
     ).shown_as(encoding, bits, mirrors_per_pixel)
     costs = " or ".join(f"{exposure_count(chosen, way):,} {way}" for way in ("offset", "differential"))
-    say(
-        f"{plural(chosen.count, 'pattern')} of {chosen.block[0]}x{chosen.block[1]} ({chosen.rate:.1%}): {costs} exposures."
-    )
+    height, width = chosen.block
+    say(f"{plural(chosen.count, 'pattern')} of {height}x{width} ({chosen.rate:.1%}): {costs} exposures.")
     if output:
         save_matrix(chosen, output)
         say(f"Saved the matrix to {output}, with blocks flattened by row.")

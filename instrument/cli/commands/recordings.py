@@ -25,9 +25,8 @@ def info(
     if as_json:
         say(json.dumps(summary, indent=2))
         return
-    say(
-        f"{recording}: {plural(summary['frames'], 'frame')} at {summary['frames_per_second']:.3g} per second, made {summary['created']}"
-    )
+    frames, fps = plural(summary["frames"], "frame"), summary["frames_per_second"]
+    say(f"{recording}: {frames} at {fps:.3g} per second, made {summary['created']}")
     if flagged:
         say(describe_flagged(flagged))
     for number, segment in enumerate(summary["segments"]):

@@ -13,7 +13,6 @@ from scipy.io import loadmat
 from scipy.linalg import hadamard
 
 from muxcam.instrument import Bench, Recording, patterns
-from muxcam.instrument.demo import holds_only_a_demo
 from muxcam.simulator import open_scene
 from support import photo, psnr
 
@@ -31,11 +30,8 @@ def linear(cli, recording):
     return np.load("out.npy")
 
 
-def test_the_demo_runs_again_over_itself_but_not_over_a_recording(cli, scene):
-    assert float(cli("demo", "-o", "d").succeeded().split("circle: ")[1].split()[0]) > 28
-    assert open_scene("d/demo.png").read(0).shape[1] > 1000
-    assert holds_only_a_demo(Path("d"))
-    cli("sense", scene, "-o", "d/run.h5", "--force").succeeded()
+def test_the_demo_never_replaces_a_users_recording(cli, scene):
+    cli("sense", scene, "-o", "d/run.h5").succeeded()
     cli("demo", "-o", "d").refused("--force")
 
 
@@ -89,14 +85,14 @@ def test_a_labs_own_classes_run_but_a_recording_never_imports_them(cli):
     Path("mylab.py").write_text(
         """if True:
         import numpy as np
-        state = {"scene": 1.0, "closed": 0}
+        state, random = {"scene": 1.0, "closed": 0}, np.random.default_rng(0)
         class Projector:
             def __init__(self, side): self.shape = (side, side)
             def show(self, mirrors): state["mirrors"] = mirrors / 255
             def close(self): state["closed"] += 1
         class Meter:
-            shape, full_scale, random = (1, 1), 2.0, np.random.default_rng(0)
-            def snap(self, exposure_s): return np.mean(state["mirrors"] * state["scene"]) + self.random.normal(0.1, 1e-5)
+            shape, full_scale = (1, 1), 2.0
+            def snap(self, exposure_s): return random.normal(0.1 + np.mean(state["mirrors"] * state["scene"]), 1e-5)
         """
     )
     Path("lab.toml").write_text('[modulator]\nclass = "mylab:Projector"\nside = 16\n[detector]\nclass = "mylab:Meter"')

@@ -131,5 +131,5 @@ def _autocorrelations(pictures: FloatArray, size: tuple[int, ...]) -> FloatArray
 
 
 def _dot(first: Spectrum, second: Spectrum) -> float:
-    """Of the pictures, times their size. A real picture's spectrum stores its first column once, and the rest halved."""
+    """Of the pictures, times their size. A real picture's spectrum keeps half of all but its first column."""
     return float(2 * np.vdot(first, second).real - np.vdot(first[:, 0], second[:, 0]).real)

@@ -41,7 +41,7 @@ def separate(sensing: Sensing, readings: FloatArray, solve: Solver) -> tuple[Flo
 
 @lru_cache(maxsize=4)
 def _rim(sensing: Sensing) -> tuple[IntArray, IntArray]:
-    """Pixels just outside the measured blocks, whose light blurs into them, and the nearest inside to stand for each."""
+    """Pixels just outside the measured blocks, whose light blurs into them, and the nearest inside for each."""
     distance, nearest = distance_transform_edt(~sensing.measured, return_indices=True)
     outside = (distance > 0) & (distance < max(sensing.block) / 3)
     return np.flatnonzero(outside), np.ravel_multi_index(tuple(nearest[:, outside]), sensing.canvas_shape)

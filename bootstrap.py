@@ -1,0 +1,46 @@
+"""Sets up .venv with the tested versions, on any system, and then runs the tests or a muxcam command.
+
+python bootstrap.py demo
+python bootstrap.py test
+python bootstrap.py install
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(extras: str) -> None:
+    wanted = hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")))
+    done = VENV / f"installed{extras}-{wanted.hexdigest()[:12]}"
+    if done.exists():
+        return
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    print(f"Installing muxcam in {VENV}. The first time takes a few minutes.", flush=True)
+    command = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "-c", "constraints.txt"]
+    if subprocess.call([*command, "--no-compile", "-e", f".{extras}"], cwd=ROOT):
+        sys.exit("The installation failed: see pip's message above.")
+    done.touch()
+
+
+def main(command: str = "--help", *arguments: str) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("muxcam needs Python 3.11 or later.")
+    install("[test]" if command in ("test", "install") else "")
+    if command == "install":
+        return 0
+    if command == "test":
+        return subprocess.call([str(PYTHON), "-m", "pytest", "-n", "auto", "--maxprocesses=4", *arguments], cwd=ROOT)
+    return subprocess.call([str(PYTHON), "-m", "muxcam.instrument.cli", command, *arguments])
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,37 @@
+"""Files saved in format 1 must open, whole, in every later version. Never make the fixtures again."""
+
+import numpy as np
+import pytest
+
+from muxcam.calibration import Calibration, assess
+from muxcam.instrument import Flag, Recording, reconstruct
+from support import ROOT, photo, psnr
+
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+def test_a_camera_calibration():
+    calibration = Calibration.load(FIXTURES / "calibration-format-1.h5")
+    assert calibration.predict(np.full((72, 80), 100, np.uint8)).sum() == pytest.approx(663505.3, rel=1e-4)
+    assert {finding.name: finding.value for finding in assess(calibration)}["Scale"] == "2.606 mirrors per pixel"
+
+
+def test_a_photodiode_calibration():
+    calibration = Calibration.load(FIXTURES / "photodiode-calibration-format-1.h5")
+    assert calibration.optics is None
+    assert {finding.name: finding.value for finding in assess(calibration)}["Settled after"] == "106 µs"
+
+
+def test_a_recording():
+    with Recording(FIXTURES / "recording-format-1.h5") as run:
+        good, spoilt, colour = run
+        bench = run.segments[0]
+        assert (bench.patterns.family, bench.patterns.encoding, bench.patterns.count) == ("designed", "offset", 6)
+        assert bench.calibration.devices.detector_shape == bench.raw(0).frames.shape[2:] == (32, 32)
+        assert bench.settings["source"] == "bench"
+    assert (good.flags, spoilt.flags) == (Flag.NONE, Flag.OUT_OF_STEP)
+    sums = [good.readings.sum(), good.variance.sum(), colour.readings.sum()]
+    sums += [frame.sensing.forward(photo(*frame.sensing.canvas_shape)).sum() for frame in (good, colour)]
+    assert sums == pytest.approx([3332.258, 2.348616, 150568.6, 11718.23, 50189.55], rel=1e-4)
+    assert psnr(reconstruct(good, "linear")[16:56, 20:60], photo(40)) > 14
+    assert psnr(reconstruct(colour, "linear")[..., 1], photo(256)) > 18
