@@ -1,4 +1,4 @@
-"""Model files: plain arrays in HDF5. docs/actions.md describes them, and released versions must stay readable."""
+"""Model files: plain arrays in HDF5. docs/actions.md describes them. Released versions must stay readable."""
 
 import json
 from dataclasses import asdict

@@ -85,11 +85,11 @@ class Trainer:
         labels = tuple(dict.fromkeys(clip.label for clip in clips))
         self._by_action(labels, clips)
         surveys = self._survey(clips)
-        self._by_action(labels, surveys)
+        by_action = self._by_action(labels, surveys)
         frames = self._settings.filter_frames or choose_frames(surveys)
         zooms = choose_zooms(surveys)
         cell = self._settings.cell or choose_cell(surveys, zooms, frames)
-        prepared = self._prepare(labels, surveys, cell, zooms, frames)
+        prepared = self._prepare(by_action, surveys, cell, zooms, frames)
         by_action = self._by_action(labels, prepared)
         parts = {clip: part for own in by_action for clip, part in _parts(own).items()}
         banks = self._banks(by_action, prepared, parts, cell, sorted(set(zooms.values())), frames)
@@ -129,14 +129,14 @@ class Trainer:
 
     def _prepare(
         self,
-        labels: Sequence[str],
+        by_action: list[list[Clip]],
         surveys: Mapping[Clip, Survey],
         cell: int,
         zooms: Mapping[Shape, float],
         frames: int,
     ) -> dict[Clip, Path]:
         work = {}
-        for own in self._by_action(labels, surveys):
+        for own in by_action:
             count = max(2, -(-_WINDOWS_PER_ACTION // len(own)))
             for clip in own:
                 choices = (cell, zooms[surveys[clip].shape], frames, count)
@@ -161,17 +161,14 @@ class Trainer:
         work = {}
         for own in by_action:
             files, own_parts = [prepared[clip] for clip in own], [parts[clip] for clip in own]
-            compute = partial(tasks.make_filters, files, own_parts, form, count, blur)
-            work[own[0].label] = Task(
-                own[0].label, compute, ([file.name for file in files], own_parts, form, count, blur)
-            )
+            label, choices = own[0].label, (own_parts, form, count, blur)
+            work[label] = Task(label, partial(tasks.make_filters, files, *choices), ([f.name for f in files], choices))
         made = self._space.run("Making filters", work)
-        for label in work.keys() - made.keys():
-            raise InputError(f"The filters of '{label}' could not be made. {self._space.failed[label]}")
+        if missing := [label for label in work if label not in made]:
+            raise InputError(f"The filters of '{missing[0]}' could not be made. {self._space.failed[missing[0]]}")
         arrays = [load(path) for path in made.values()]
         views = tuple(View(zoom, mirrored=mirrored) for zoom in zooms for mirrored in (False, True)[: 1 + form.mirror])
         actions = np.repeat(np.arange(len(arrays)), count)
-
         least_change = self._settings.least_change
         if least_change is None:
             # The larger a block, the more of the background shares each reading with the subject.

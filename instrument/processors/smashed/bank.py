@@ -113,8 +113,7 @@ class Bank:
         """Responses (rows, cols, steps, views, k) about `near`, and their first cell. A wide field costs no more."""
         shape = np.minimum(pictures.shape[1:], np.multiply(_SEARCH, correlator.filters.shape[2:])).astype(int)
         top, left = np.clip(near - shape // 2, 0, pictures.shape[1:] - shape)
-        changes = np.diff(pictures[:, top : top + shape[0], left : left + shape[1]], axis=0)
-        responses = correlator(changes)
+        responses = correlator(np.diff(pictures[:, top : top + shape[0], left : left + shape[1]], axis=0))
         return responses.reshape(*responses.shape[:3], len(self.views), -1), (int(top), int(left))
 
     def _best_view(self, responses: FloatArray) -> tuple[int, int, FloatArray]:
