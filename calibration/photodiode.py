@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import periodogram
 
 from ..drivers import LightError, Timing
 from ..drivers.arrays import ByteArray, FloatArray, IntArray
@@ -76,7 +75,9 @@ def _dark_response(dark: Dark, exposure_s: float, integrates: bool) -> Response:
 
 def _white_variance(values: FloatArray) -> float:
     """The floor of the spectrum, which the lamp's drift and the tones of its flicker hardly move."""
-    return float(np.median(periodogram(values, window="blackman")[1]) / (2 * np.log(2)))
+    window = np.blackman(len(values))
+    powers = np.abs(np.fft.rfft((values - values.mean()) * window)) ** 2
+    return float(np.median(powers) / (window @ window) / np.log(2))
 
 
 def _step_response(probe: Probe, dark: Dark) -> tuple[float, float]:

@@ -92,6 +92,6 @@ def _draw_findings(axes: Axes, calibration: Calibration) -> None:
     for finding in findings:
         height, colour = next(heights), _COLOURS[finding.grade] if finding.advice else "black"
         axes.text(0, height, finding.name, color=colour, va="center")
-        axes.text(0.5, height, finding.value, color=colour, va="center")
+        axes.text(0.58, height, finding.value, color=colour, va="center")
         if finding.advice:
             axes.text(0.03, next(heights), finding.advice, color=colour, va="center", fontsize=8.5, style="italic")

@@ -10,6 +10,7 @@ from ...drivers import SettingsError
 from ...drivers.registry import suggestion
 from ...simulator import PRESETS, SimulatorSettings
 from ...simulator.settings import Section
+from ..files.tables import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -57,10 +58,10 @@ def read_bench(source: str | Path) -> tuple[BenchSettings, Path]:
         presets = ", ".join(f"sim:{name}" for name in PRESETS)
         raise SettingsError(f"There is no bench file at {path}. Write one with muxcam init, or use {presets}.")
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
+        tables = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(
-            f"{path} is not a TOML file in UTF-8: {error}. Write numbers with a decimal point, and Windows paths in "
+            f"{path} is not a TOML file: {error}. Write numbers with a decimal point, and Windows paths in "
             "single quotes."
         ) from None
     settings = validated(BenchSettings, tables)

@@ -60,11 +60,14 @@ def read_arrays(path: Path | str, variable: str | None = None, decimal: Decimal 
         raise InputError(f"{path} is damaged, cut short, or not a {suffix} file of numbers: {error}") from error
     if suffix in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path} is a workbook. Save the sheet as CSV.")
-    return read_tables(path, decimal)
+    tables = [_without_named_counters(table) for table in read_tables(path, decimal)]
+    if not any(table.values.size for table in tables):
+        raise InputError(f"The only numbers in {path} are times or indices. Save the values beside them, without units.")
+    return [table for table in tables if table.values.size]
 
 
 def without_counters(table: Table) -> Table | None:
-    """A text table less its numbered heading and its columns of indices or times, or None if it has neither."""
+    """A text table less its numbered heading and any first columns that only count, or None if it has neither."""
     values, names = table.values, table.names
     if not table.text:
         return None
@@ -73,12 +76,23 @@ def without_counters(table: Table) -> Table | None:
         values = values[1:]
     while values.shape[1] > 1:
         steps = np.diff(values[:, 0])
-        named = bool(names and _COUNTER.search(names[0])) or (bool(names) and not names[0].strip())
+        unnamed = bool(names) and not names[0].strip()
         even = len(steps) > 2 and np.ptp(steps) <= 1e-6 * steps[0]
-        if not (np.all(steps > 0) and (named or even)):
+        if not (np.all(steps > 0) and (unnamed or even)):
             break
         values, names = values[:, 1:], names[1:]
     return None if values.shape == table.values.shape else replace(table, values=values, names=names)
+
+
+def _without_named_counters(table: Table) -> Table:
+    if not table.names:
+        return table
+    kept = [
+        place
+        for place, (name, column) in enumerate(zip(table.names, table.values.T, strict=True))
+        if not (_COUNTER.search(name) and len(column) > 2 and np.all(np.diff(column[np.isfinite(column)]) > 0))
+    ]
+    return replace(table, values=table.values[:, kept], names=tuple(table.names[place] for place in kept))
 
 
 def _counts(values: Any) -> bool:

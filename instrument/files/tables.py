@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import charset_normalizer
 import numpy as np
+import webencodings
 
 from ..arrays import FloatArray
 from ..errors import InputError
@@ -17,13 +17,13 @@ from ..limits import MAX_TEXT_BYTES, check_limit
 Decimal = Literal["point", "comma"]
 
 _GROUPED = {
-    "point": re.compile(r"[+-]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
-    "comma": re.compile(r"[+-]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
+    "point": re.compile(r"[+-]?[1-9]\d{0,2}([,' ])\d{3}(\1\d{3})*(\.\d*)?"),
+    "comma": re.compile(r"[+-]?[1-9]\d{0,2}([.' ])\d{3}(\1\d{3})*(,\d*)?"),
 }
-_PLAIN = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'", "[": " ", "]": " ", "\x1a": " "})
+_PLAIN = str.maketrans({"\u2212": "-", "\u2019": "'"} | dict.fromkeys("\u00a0\u202f\ufffd[]\x1a", " "))
 # Nobody writes a whole number as -0 or 05, or with an exponent, so that comma is a decimal mark.
 _HALF_A_NUMBER = re.compile(r"^\s*(-0,\d+|[+-]?\d+,(0\d+|\d+[eE][+-]?\d+))\s*$", re.MULTILINE)
-_MISSING = {"", "na", "n/a", "#n/a", "null"}
+_MISSING = {"", "na", "n/a", "null", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 _SAMPLE_ROWS = 40
 
 
@@ -39,10 +39,15 @@ class Table:
     text: bool = False
 
 
+def read_text(path: Path, remedy: str = "Check that it is the right file.") -> str:
+    """UTF-8, or what a byte-order mark says. Another code page's accents are lost, and its numbers are not."""
+    check_limit(f"The size of {path} in bytes", path.stat().st_size, MAX_TEXT_BYTES, remedy)
+    return str(webencodings.decode(path.read_bytes(), "utf-8")[0])
+
+
 def read_tables(path: Path, decimal: Decimal | None = None) -> list[Table]:
     """Every distinct way to read the file: "1,5" is one number or two, and only the caller knows which fits."""
-    check_limit(f"The size of {path} in bytes", path.stat().st_size, MAX_TEXT_BYTES, "Save it as .npy or .mat.")
-    text = str(charset_normalizer.from_path(path).best() or "")
+    text = read_text(path, "Save it as .npy or .mat.")
     lines = [(n, line.strip(" ")) for n, line in enumerate(text.translate(_PLAIN).splitlines(), 1)]
     lines = [(n, line) for n, line in lines if line.strip(' \t,;|"')]
     marks: tuple[Decimal, ...] = (decimal,) if decimal else ("point", "comma")
@@ -103,6 +108,15 @@ def _score(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal) -> in
     return sum(sum(map(str.isdigit, cell)) for cell in cells if parse_number(cell, decimal) is not None)
 
 
+def _is_data(cells: list[str], numbers: list[float | None], model: list[str], first: bool) -> bool:
+    """Whether a line above or below the table is a damaged part of it, and not a title, a note or numbered headings."""
+    found = [number for number in numbers if number is not None]
+    if not found or (first and (len(cells) != len(model) or (len(found) > 2 and set(np.diff(found)) == {1}))):
+        return False
+    numerals = sum(2 * sum(map(str.isdigit, cell)) >= len(cell) for cell in cells if cell)
+    return 2 * (numerals if len(cells) == len(model) else len(found)) > sum(map(bool, cells))
+
+
 def _parse(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal, path: Path) -> Table:
     rows = list(_rows(lines, delimiter))
     numbers = [[parse_number(cell, decimal) for cell in cells] for _, cells in rows]
@@ -119,12 +133,14 @@ def _parse(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal, path:
         cells, layout = rows[place][1], layouts[place]
         if not layout and any(cell.lower() not in _MISSING for cell in cells):
             return f"'{cells[0][:40]}' is not a number"
-        if len(cells) <= columns[-1] or not set(layout) <= set(columns):
-            return f"it has {len(layout)} numbers where the other lines have {len(columns)}"
         for i, cell in enumerate(cells):
-            unexpected = i not in layout if i in columns else i >= len(model) or not model[i]
+            unexpected = i not in layout and (i in columns or i >= len(model) or not model[i])
             if unexpected and cell.lower() not in _MISSING:
                 return f"'{cell[:40]}' is not a number"
+        if extra := [i for i in layout if i not in columns and i < len(model) and model[i]]:
+            return f"it has a number in column {extra[0] + 1}, where other lines have '{model[extra[0]][:40]}'"
+        if len(cells) <= columns[-1] or not set(layout) <= set(columns):
+            return f"it has {len(layout)} numbers where the other lines have {len(columns)}"
         return None
 
     faults = {place: fault(place) for place in range(len(rows)) if not remarks[place]}
@@ -132,9 +148,7 @@ def _parse(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal, path:
     if not good or not columns:
         raise InputError(f"{path} holds no table of numbers.")
     for place, found in faults.items():
-        # Words above or below the table are a title or a note, but a line of mostly numbers is damaged data.
-        filled = sum(map(bool, rows[place][1]))
-        if found and (good[0] < place < good[-1] or (2 * len(layouts[place]) > filled and place > 0)):
+        if found and (good[0] < place < good[-1] or _is_data(rows[place][1], numbers[place], model, place == 0)):
             raise InputError(f"{path}, line {rows[place][0]}: {found}.")
     values = np.array([[np.nan if (v := numbers[place][i]) is None else v for i in columns] for place in good])
     headings = [cells for _, cells in rows[: good[0]] if len(cells) == len(model)]

@@ -66,7 +66,7 @@ class Sensing:
     @cached_property
     def flat_response(self) -> FloatArray:
         """(exposures,): the readings of one ideal block of ones."""
-        return self.matrix.apply(np.ones((1, self.block[0] * self.block[1]))).ravel()
+        return self.matrix.apply(np.ones((1, self.block[0] * self.block[1]), np.float32)).ravel().astype(float)
 
     @cached_property
     def without_overlap(self) -> "Sensing":

@@ -110,6 +110,23 @@ def test_a_file_that_reads_two_ways_names_the_ambiguity(clean):
     assert import_files(path, clean[1], variable="signal")[0][0].readings.any()
 
 
+def test_times_are_left_out_wherever_their_heading_puts_them(clean):
+    (path := clean[0].with_suffix(".csv")).write_text(text(np.c_[Y, np.arange(7) ** 2], above="volts,time_s\n"))
+    assert len(import_files(path, clean[1])[0]) == 1
+    path.write_text(text(np.arange(7), above="time_s\n"))
+    with pytest.raises(InputError, match="only numbers"):
+        import_files(path, clean[1])
+
+
+def test_a_damaged_first_line_is_not_taken_for_a_title(clean):
+    path, content = clean[0].with_suffix(".csv"), text(np.array([Y, Y + 1, Y + 2]))
+    path.write_text(content.replace(str(Y[0]), "about 3"))
+    with pytest.raises(InputError, match="line 1: 'about 3'"):
+        import_files(path, clean[1])
+    path.write_text(content.replace(str(Y[0]), "#DIV/0!").replace("-", "\u2212"), "utf-8")
+    assert [frame.good for frame in import_files(path, clean[1])[0]] == [False, True, True]
+
+
 def test_a_damaged_line_is_named(clean):
     (path := clean[0].with_suffix(".csv")).write_text(text(Y).replace(str(Y[3]), "OVLD"))
     with pytest.raises(InputError, match="line 4: 'OVLD'"):
