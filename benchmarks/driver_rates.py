@@ -37,17 +37,23 @@ CASES = {
 
 def measure(name: str, case: Case) -> None:
     with emulate(case.modulator(), case.detector(), **case.physics) as emulated, Bench.open(emulated.path) as bench:
-        calibration = bench.calibrate(emulated.rig.stage.prepare)
+        bench.rig = emulated.rig
+        calibration, chosen, recorded = bench.calibrate(), patterns.designed(33, 109).shown_as(bits=1), None
+        if calibration.optics:
+            # Simulating a frame takes longer than the camera does, so one pass is made now and played in a loop.
+            rehearsal = bench.prepare(chosen, calibration, keep_raw=True)
+            exposure_s, recorded = rehearsal.plan.timing.exposure_s, rehearsal.playback.once().raw
+        else:
+            exposure_s = 1 / case.rate_hz - calibration.settling_s - bench.detector.limits.gap_s
     with (
         emulate(case.modulator(), case.detector(), realtime=True, **case.physics) as emulated,
         Bench.open(emulated.path) as bench,
         Recorder(emulated.path.with_name("run.h5")) as recorder,
     ):
         bench.rig, clock = emulated.rig, emulated.rig.clock
-        exposure_s = None
-        if calibration.optics is None:
-            exposure_s = 1 / case.rate_hz - calibration.settling_s - bench.detector.limits.gap_s
-        run = bench.prepare(patterns.designed(33, 109).shown_as(bits=1), calibration, exposure_s=exposure_s)
+        if recorded is not None:
+            emulated.detector.recorded = recorded
+        run = bench.prepare(chosen, calibration, exposure_s=exposure_s, survey=False)
         assert run.uploads == 1
         assert abs(run.plan.timing.period_s * case.rate_hz - 1) < 1e-6, run.plan.timing
         passes = -(-case.readings // len(run.playback.shown))

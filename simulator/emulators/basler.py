@@ -29,6 +29,8 @@ class BaslerEmulator(Emulator):
         self.table = {"driver": "basler", "transport": "emulator"}
         self.physics = {"camera": {}}
         self.is_open = False
+        self.recorded: Pixels | None = None
+        """Frames to play round and round, one for each trigger. A slow computer cannot simulate them in real time."""
         self._left_behind = left_behind or {}
         self._due: deque[Pixels | None] = deque()
 
@@ -98,33 +100,43 @@ class BaslerEmulator(Emulator):
         require(not camera.AcquisitionFrameRateEnable.Value, "the frame rate is a ceiling on triggers too")
         self._due.clear()
         self._fired = 0
-        for number in range(_FILES):
-            self._write(number, np.zeros((camera.Height.Value, camera.Width.Value), np.uint16))
+        blank = np.zeros((_FILES, camera.Height.Value, camera.Width.Value), np.uint16)
+        for number, frame in enumerate(blank if self.recorded is None else self.recorded):
+            self._write(number, frame)
         camera.ImageFilename.SetValue(str(self._folder))
         if camera.TriggerSource.Value == "Line1":
             self._arm(camera.TriggerDelay.Value / 1e6, camera.ExposureTime.Value / 1e6)
 
     def _fire(self, camera: Any, timeout_ms: int) -> bool:
         """Triggers the next frame, if the rig has one by then."""
-        if not self.plugged_in:
+        await_frame = self._simulate_next if self.recorded is None else self._await_trigger
+        if not self.plugged_in or not await_frame(camera, timeout_ms / 1e3):
             return False
-        if not self._due and self.rig.detector.armed:
-            batch = self.rig.detector.read(timeout_ms / 1e3)
-            if batch.failed is not None:
-                self._due += [None if bad else frame for frame, bad in zip(batch.values, batch.failed, strict=True)]
-                self._check_buffers(camera)
+        self._check_buffers(camera)
+        self._fired += 1
+        camera.WaitForFrameTriggerReady(_PATIENCE_MS, pylon.TimeoutHandling_ThrowException)
+        # This fires a frame even while the source is a line.
+        camera.TriggerSoftware.Execute()
+        return True
+
+    def _simulate_next(self, camera: Any, timeout_s: float) -> bool:
+        if not self._due and self.rig.detector.armed and (batch := self.rig.detector.read(timeout_s)):
+            assert batch.failed is not None
+            self._due += [None if bad else frame for frame, bad in zip(batch.values, batch.failed, strict=True)]
         if not self._due:
             return False
-        camera.WaitForFrameTriggerReady(_PATIENCE_MS, pylon.TimeoutHandling_ThrowException)
         if (frame := self._due.popleft()) is None:
             camera.ForceFailedBufferCount.SetValue(1)
             camera.ForceFailedBuffer.Execute()
         else:
             self._write(self._fired % _FILES, _as_set(camera, frame))
-        self._fired += 1
-        # This fires a frame even while the source is a line.
-        camera.TriggerSoftware.Execute()
         return True
+
+    def _await_trigger(self, camera: Any, timeout_s: float) -> bool:
+        run, deadline_s = self.rig.modulator.run, self.rig.clock.now_s() + timeout_s
+        due_s = run.start_s + self._fired * run.timing.period_s + run.timing.show_s if run else np.inf
+        self.rig.clock.wait_until(min(due_s, deadline_s))
+        return due_s <= deadline_s
 
     def _check_buffers(self, camera: Any) -> None:
         """Frames are made on demand here, but a real camera would have had to keep those that are overdue."""
@@ -135,7 +147,7 @@ class BaslerEmulator(Emulator):
 
     def _write(self, number: int, frame: Pixels) -> None:
         # Mono12 takes the top twelve bits of a 16-bit file.
-        cv2.imwrite(str(self._folder / f"{number}.tif"), frame << 4, _UNCOMPRESSED)
+        cv2.imwrite(str(self._folder / f"{number:06}.tif"), frame << 4, _UNCOMPRESSED)
 
 
 def _as_set(camera: Any, frame: Pixels) -> Pixels:

@@ -49,13 +49,16 @@ def test_the_picture_is_that_of_the_simulator(lab, modulator, detector):
 
 
 @pytest.mark.parametrize(
-    ("modulator", "detector"),
-    [(MonitorEmulator, WebcamEmulator), (AlpEmulator, lambda: TruevoltEmulator("34461A"))],
+    ("modulator", "detector", "grey_bend"),
+    # The projector's greys go nearly as the square of their values.
+    [(MonitorEmulator, WebcamEmulator, 0.24), (AlpEmulator, lambda: TruevoltEmulator("34461A"), 0.017)],
     ids=["monitor-opencv", "alp-truevolt_34461a"],
 )
-def test_devices_with_no_free_choice_of_exposure_give_a_picture(lab, modulator, detector):
-    bench = on_stage(lab(modulator(), detector()))
-    assert score(bench, bench.calibrate(), patterns.designed(24, 10))[0] > 15
+def test_devices_with_no_free_choice_of_exposure_give_a_picture(lab, modulator, detector, grey_bend):
+    bench = on_stage(lab(modulator(), detector(), dmd={"grey_bend": grey_bend}))
+    calibration = bench.calibrate()
+    assert calibration.grey_response[128] == pytest.approx(0.5 - grey_bend, abs=0.01)
+    assert score(bench, calibration, patterns.designed(24, 10))[0] > 15
 
 
 def test_bit_planes_weighted_in_software_give_the_grey_patterns_readings(lab):

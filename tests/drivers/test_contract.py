@@ -30,15 +30,34 @@ EMULATED = {
     "monitor-opencv": (("monitor:MonitorEmulator",), ("opencv:WebcamEmulator",)),
 }
 SIMULATED = ["sim:swir", "sim:photodiode"]
+LAB_CLASSES = """
+from muxcam.simulator import PRESETS, Rig
+
+rig = Rig(PRESETS["photodiode"])
+
+class Projector:
+    shape, show = rig.modulator.limits.shape, rig.modulator.show
+
+class Diode:
+    shape, full_scale, snap = (1, 1), rig.detector.limits.full_scale, rig.detector.snap
+"""
 
 
 def pytest_generate_tests(metafunc):
     real = metafunc.config.getoption("--bench")
-    metafunc.parametrize("source", [real] if real else [*SIMULATED, *EMULATED], indirect=True, scope="module")
+    metafunc.parametrize(
+        "source", [real] if real else [*SIMULATED, *EMULATED, "lab_classes"], indirect=True, scope="module"
+    )
 
 
 @pytest.fixture(scope="module")
-def source(request, small_camera):
+def source(request, small_camera, tmp_path_factory):
+    if request.param == "lab_classes":
+        path = tmp_path_factory.mktemp("lab") / "bench.toml"
+        path.with_name("contract_lab.py").write_text(LAB_CLASSES)
+        path.write_text('[modulator]\nclass = "contract_lab:Projector"\n[detector]\nclass = "contract_lab:Diode"')
+        yield path
+        return
     if request.param not in EMULATED:
         yield request.param
         return
