@@ -1,4 +1,4 @@
-"""Calibration of seeded misalignments of each camera preset: the worst of 20, or of the number that is given."""
+"""Calibration of each camera preset, or of those named: the worst of 20 seeded misalignments."""
 
 import sys
 from dataclasses import replace
@@ -11,6 +11,7 @@ from muxcam.instrument import Bench, Frame, patterns, reconstruct
 from muxcam.instrument.processors.reconstruction import as_block_frame
 from muxcam.simulator import PRESETS, Rig
 
+TARGETS = {"testbed": (0.02, 0.4), "swir": (0.05, 0.0)}
 FAMILIES = {"gaussian": patterns.gaussian(33, 109), "designed": patterns.designed(33, 109)}
 
 
@@ -43,8 +44,9 @@ def trial(preset: str, seed: int) -> dict[str, float]:
     return figures
 
 
-for preset, geometry_target, loss_target in (("testbed", 0.02, 0.4), ("swir", 0.05, 0.0)):
-    trials = [trial(preset, seed) for seed in range(1, 1 + int((*sys.argv, 20)[1]))]
+for preset in sys.argv[1:] or TARGETS:
+    geometry_target, loss_target = TARGETS[preset]
+    trials = [trial(preset, seed) for seed in range(1, 21)]
     worst = {name: max(figures[name] for figures in trials) for name in trials[0]}
     report(f"sim:{preset}, geometry error, RMS over the field", worst["geometry"], "mirrors", at_most=geometry_target)
     report(f"sim:{preset}, largest error of the grey table", worst["grey"], "", at_most=0.004)

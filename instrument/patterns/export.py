@@ -12,6 +12,7 @@ from ..arrays import Shape
 from ..errors import InputError
 from ..files.output import check_destination, replacing
 from ..files.pictures import save_stack
+from ..limits import MAX_MATRIX_VALUES, check_limit
 from .encoding import encode
 from .pattern_set import PatternSet
 
@@ -21,6 +22,8 @@ SUFFIXES = (".npy", ".mat", ".csv")
 def save_matrix(patterns: PatternSet, path: Path | str) -> None:
     """The signed matrix, (m, h * w), with blocks flattened by row. In a .mat file it is `phi`."""
     path = check_destination(path, SUFFIXES)
+    size = patterns.count * patterns.block[0] * patterns.block[1]
+    check_limit("The number of matrix values", size, MAX_MATRIX_VALUES, "Name the family wherever you need it.")
     if path.suffix.lower() == ".npy":
         save_stack((patterns.matrix.row(index).ravel() for index in range(patterns.count)), patterns.count, path)
         return

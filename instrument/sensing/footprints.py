@@ -1,6 +1,6 @@
 """Where each channel's light comes from, when blur or coarse pixels make channels overlap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -17,10 +17,16 @@ class Footprints:
     per_pixel: bool
     """True when a channel is one pixel of a coarse sensor; False when channel i is the superpixel of block i."""
 
+    def within(self, canvas: Shape) -> "Footprints":
+        """Without the parts past the bottom and the right of the canvas."""
+        rows, cols = (self.corners[:, axis, None] + np.arange(self.weights.shape[1]) for axis in range(2))
+        return replace(self, weights=self.weights * (rows < canvas[0])[..., None] * (cols < canvas[1])[:, None])
+
     def spread(self, canvas: Shape) -> sparse.csr_array:
         """The footprints as a (channels, canvas pixels) matrix."""
         channel, row, col, weight = self._entries(canvas)
-        return sparse.csr_array((weight, (channel, row * canvas[1] + col)), (len(self.weights), canvas[0] * canvas[1]))
+        places = channel.astype(np.int32), (row * canvas[1] + col).astype(np.int32)
+        return sparse.csr_array((weight, places), (len(self.weights), canvas[0] * canvas[1]))
 
     def folded(self, canvas: Shape, block: Shape) -> sparse.coo_array:
         """Maps the canvas to what each channel sees, wrapped into one block: (channels * h * w, canvas pixels).

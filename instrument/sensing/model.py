@@ -92,13 +92,13 @@ class Sensing:
     def forward(self, canvas: FloatArray) -> FloatArray:
         if self.footprints is None:
             return self.matrix.apply(self.to_blocks(canvas))
-        return self.matrix.apply((self.folded @ canvas.ravel()).reshape(self.channels, -1))
+        return self.matrix.apply((self._folded @ canvas.ravel()).reshape(self.channels, -1))
 
     def adjoint(self, readings: FloatArray) -> FloatArray:
         views = self.matrix.transpose(readings)
         if self.footprints is None:
             return self.from_blocks(views)
-        return np.asarray(self.folded.T @ views.ravel()).reshape(self.canvas_shape)
+        return np.asarray(self._folded.T @ views.ravel()).reshape(self.canvas_shape)
 
     def regularised(self, variance: FloatArray, spread: float) -> Ridge:
         """A function of (readings, guess) giving the canvas x that minimises
@@ -111,8 +111,7 @@ class Sensing:
         return canvas.reshape(self.grid[0], self.block[0], self.grid[1], self.block[1]).swapaxes(1, 2)
 
     @cached_property
-    def folded(self) -> sparse.coo_array:
-        """See `Footprints.folded`."""
+    def _folded(self) -> sparse.coo_array:
         assert self.footprints is not None
         return self.footprints.folded(self.canvas_shape, self.block)
 

@@ -16,17 +16,20 @@ def as_linear_operator(function: Operator, like: FloatArray) -> LinearOperator:
     return LinearOperator((like.size,) * 2, lambda flat: function(flat.reshape(like.shape)).ravel(), dtype=like.dtype)
 
 
-def conjugate_gradients(operator: Operator, target: FloatArray, preconditioner: Operator, rtol: float) -> FloatArray:
+def conjugate_gradients(
+    operator: Operator, target: FloatArray, preconditioner: Operator, rtol: float, rms: float = 0.0
+) -> FloatArray:
     """Solve operator(x) = target, for arrays of any shape, until the preconditioned residual has fallen by `rtol`.
 
+    It also stops once that residual, which estimates the solution's error, is below `rms`.
     SciPy's stops on the plain residual, which the patterns' pedestal dominates long before the detail is right.
     """
     solution = np.zeros_like(target)
     residual = target.copy()
-    direction = preconditioner(residual)
+    direction = smoothed = preconditioner(residual)
     error = first_error = float(np.vdot(residual, direction))
     for _ in range(1000):
-        if error <= rtol**2 * first_error:
+        if error <= rtol**2 * first_error or np.vdot(smoothed, smoothed) < rms**2 * smoothed.size:
             break
         image = operator(direction)
         step = error / float(np.vdot(direction, image))

@@ -1,21 +1,17 @@
 """A sensor too coarse to bin: every pixel is a channel, and the whole picture is solved at once.
 
-Conjugate gradients run on the picture's spectrum, in which the prior is diagonal. So is the preconditioner: the
-posterior of a sensor whose pixels lay everywhere, and not on one grid.
+The preconditioner is the posterior of a sensor whose pixels lay everywhere and not on one grid, which is a filter.
 """
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
 from .... import prior
 from ....arrays import FloatArray
 from ....sensing import Sensing, noise
-
-Spectrum = NDArray[np.complexfloating[Any, Any]]
+from ....sensing.solvers import conjugate_gradients
 
 _MARGIN_PX = 16
 # One all-off reading is taken from every exposure, so about this much of their noise is common to them all.
@@ -25,8 +21,8 @@ _GAIN_ERROR = 0.02
 # Chosen on simulated rigs: less lets a quiet sensor fit its own errors, and more blurs the picture of a noisy one.
 _FOOTPRINT_ERROR = 5.0
 # Of the picture's own uncertainty. Going further gains about 0.1 dB.
-_TOLERANCE = 0.05
-_MOST_STEPS = 200
+_TOLERANCE = 0.07
+_LEAST_DENSITY = 0.3
 _SAMPLE_FOOTPRINTS = 200
 
 
@@ -37,35 +33,34 @@ def estimate(sensing: Sensing, readings: FloatArray, variance: FloatArray) -> Fl
     brightness = features[:, 0] / model.white
     lit = np.maximum(brightness, 0) + np.float32(1e-12)
     mean, level = brightness.mean(), float(lit @ lit / lit.sum())
-    spread = model.shares.T @ (brightness - mean)
-    start = (spread * model.inverse_cover).reshape(sensing.canvas_shape)
+    start = model.shares.T @ (brightness - mean) * model.inverse_cover
     misfit = features - model.forward(start + mean)
 
     excess = (misfit[:, 1:] ** 2).sum(1) - levels * (features.shape[1] - 1)
     contrast = max(float(lit @ excess / lit.sum()) / model.unexplained, (level / prior.MEAN) ** 2, 1e-20)
-    weights = 1 / (levels[:, None] + np.outer(lit**2 + np.float32(0.05 * level**2), model.error_variance))
     precision = 1 / (np.float32(contrast) * model.power)
-    posterior = 1 / (precision + model.information(lit @ weights / lit.sum()))
-
-    solution = fft.rfft2(start, model.size)
-    residual = model.adjoint(weights * misfit) - precision * solution
-    direction = smoothed = posterior * residual
-    error, enough = _dot(residual, smoothed), (_TOLERANCE * model.size[0] * model.size[1]) ** 2 * posterior.mean()
-    for _ in range(_MOST_STEPS):
-        if _dot(smoothed, smoothed) <= enough:
-            break
-        image = model.adjoint(weights * model.forward(model.canvas(direction))) + precision * direction
-        step = error / _dot(direction, image)
-        solution += step * direction
-        residual -= step * image
-        smoothed = posterior * residual
-        error, previous = _dot(residual, smoothed), error
-        direction = smoothed + (error / previous) * direction
-    return np.asarray(model.canvas(solution) + mean)
+    weights = 1 / (levels[:, None] + np.outer(lit**2 + np.float32(0.05 * level**2), model.error_variance))
+    typical = lit @ weights / lit.sum()
+    posterior = 1 / (precision + model.information(typical))
+    # The readings say more at a pixel's centre than at its corners, and more where they are quiet.
+    density = model.focus.T @ (weights @ model.worth / (typical @ model.worth))
+    scale = np.maximum(density, np.float32(_LEAST_DENSITY)) ** np.float32(-0.5)
+    change = conjugate_gradients(
+        lambda picture: model.adjoint(weights * model.forward(picture)) + model.filtered(picture, precision),
+        model.adjoint(weights * misfit) - model.filtered(start, precision),
+        lambda residual: scale * model.filtered(scale * residual, posterior),
+        rtol=1e-5,
+        rms=_TOLERANCE * float(np.sqrt(posterior.mean())),
+    )
+    height, width = sensing.canvas_shape
+    return np.asarray((start + change).reshape(model.size)[:height, :width] + mean)
 
 
 class _Model:
-    """Readings as features with white noise, of which only the first sees an even scene."""
+    """Readings as features with white noise, of which only the first sees an even scene.
+
+    Pictures are flat, and have a margin so that filters do not wrap one edge onto the other.
+    """
 
     def __init__(self, sensing: Sensing, shot_share: float) -> None:
         assert sensing.footprints is not None
@@ -76,10 +71,10 @@ class _Model:
         turn[:, 1:] @= np.linalg.eigh(detail @ detail.T)[1]
         self.to_features = (whiten.T @ turn).astype(np.float32)
         self._patterns = self.to_features.T @ sensing.matrix.dense()
-        self._shape, self._folded = sensing.canvas_shape, sensing.folded
-        self.size = tuple(fft.next_fast_len(side + _MARGIN_PX, real=True) for side in self._shape)
-
-        self.shares = sensing.footprints.spread(self._shape)
+        height, width = (fft.next_fast_len(side + _MARGIN_PX, real=True) for side in sensing.canvas_shape)
+        self.size = height, width
+        footprints = sensing.footprints.within(sensing.canvas_shape)
+        self._folded, self.shares = footprints.folded(self.size, sensing.block), footprints.spread(self.size)
         self.inverse_cover = 1 / (self.shares.sum(0) + np.float32(0.02))
         self.white = self.shares.sum(1) * self._patterns[0].mean()
         rows, cols = (fft.fftfreq(side, 1 / side) for side in self.size)
@@ -90,8 +85,12 @@ class _Model:
         self._overlap = _autocorrelations(windows, (2 * windows.shape[1],) * 2).mean(0) / area
         self._by_feature = _autocorrelations(self._patterns.reshape(-1, *sensing.block), sensing.block)
         self._by_feature /= self._patterns.shape[1]
+        self.focus = (self.shares.power(2) / self._overlap[0, 0]).astype(np.float32)
+        energies = (self._patterns**2).sum(1)
+        self.worth = np.append(np.float32(1e-9), energies[1:])
+        """Of each feature to the picture's detail."""
         # A footprint's error shows in every exposure, so it falls on the strong features and does not average out.
-        self.error_variance = _FOOTPRINT_ERROR * sensing.model_error**2 * area * (self._patterns**2).sum(1)
+        self.error_variance = _FOOTPRINT_ERROR * sensing.model_error**2 * area * energies
         self.error_variance[0] += (_GAIN_ERROR * area * self._patterns[0].mean()) ** 2
         """Of each feature, in a scene of ones."""
         # What a pixel's features keep of a natural picture, once the picture of the pixels' means is taken away.
@@ -99,15 +98,16 @@ class _Model:
         of_detail = self.information(np.sign(np.arange(len(self._patterns), dtype=np.float32)))
         self.unexplained = area * float(np.mean(self.power * of_detail * kept)) or np.inf
 
-    def canvas(self, spectrum: Spectrum) -> FloatArray:
-        return np.asarray(fft.irfft2(spectrum, self.size)[: self._shape[0], : self._shape[1]])
+    def forward(self, picture: FloatArray) -> FloatArray:
+        return np.asarray((self._folded @ picture).reshape(len(self.white), -1) @ self._patterns.T)
 
-    def forward(self, canvas: FloatArray) -> FloatArray:
-        return np.asarray((self._folded @ canvas.ravel()).reshape(len(self.white), -1) @ self._patterns.T)
+    def adjoint(self, features: FloatArray) -> FloatArray:
+        return np.asarray(self._folded.T @ (features @ self._patterns).ravel())
 
-    def adjoint(self, features: FloatArray) -> Spectrum:
-        canvas = self._folded.T @ (features @ self._patterns).ravel()
-        return np.asarray(fft.rfft2(canvas.reshape(self._shape), self.size))
+    def filtered(self, picture: FloatArray, response: FloatArray) -> FloatArray:
+        spectrum = fft.rfft2(picture.reshape(self.size))
+        spectrum *= response
+        return np.asarray(fft.irfft2(spectrum, self.size, overwrite_x=True).ravel())
 
     def information(self, weights: FloatArray) -> FloatArray:
         """What the features say of each spatial frequency, with these inverse variances."""
@@ -128,8 +128,3 @@ _model = lru_cache(maxsize=2)(_Model)
 
 def _autocorrelations(pictures: FloatArray, size: tuple[int, ...]) -> FloatArray:
     return np.asarray(fft.irfft2(np.abs(fft.rfft2(pictures, size)) ** 2, size))
-
-
-def _dot(first: Spectrum, second: Spectrum) -> float:
-    """Of the pictures, times their size. A real picture's spectrum keeps half of all but its first column."""
-    return float(2 * np.vdot(first, second).real - np.vdot(first[:, 0], second[:, 0]).real)
