@@ -10,8 +10,9 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from ..arrays import FloatArray
 from ..errors import InputError
+from ..files.tables import read_text
 from ..limits import check_limit
-from .text import plain, read_text
+from .names import plain
 
 _CMU_UNIT_MM = 56.444
 _LEG_MM = (550, 1100)

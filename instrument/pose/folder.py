@@ -122,9 +122,8 @@ def open_sequence(
     if patterns is not None and likelihood != "block":
         raise InputError("Patterns and their rate are for the block likelihood only.")
     first_pose = Path(first_pose or find_first_pose(folder, same_axes))
-    joints, notes = read_first_pose(first_pose, same_axes), []
-    if first_pose.stem != "first_pose":
-        notes.append(f"The first pose is from {first_pose.name}.")
+    notes = [] if first_pose.stem == "first_pose" else [f"The first pose is from {first_pose.name}."]
+    joints = read_first_pose(first_pose, same_axes, notes)
     if videos and likelihood == "block":
         patterns = patterns or default_patterns()
         notes.append(f"The videos are sensed with {patterns.count} patterns for each block ({patterns.rate:.1%}).")

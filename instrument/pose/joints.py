@@ -12,9 +12,9 @@ import numpy as np
 from ..arrays import FloatArray
 from ..errors import InputError
 from ..files.output import check_destination, replacing
-from ..files.tables import Decimal, parse_number
+from ..files.tables import Decimal, parse_number, read_text
 from ..processors.pose import JOINTS
-from .text import plain, read_text
+from .names import plain
 
 SUFFIXES = (".csv", ".trc")
 _MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
@@ -83,12 +83,14 @@ def read_joints(path: Path | str, same_axes: bool = False) -> FloatArray:
     raise failures[commas]
 
 
-def read_first_pose(path: Path, same_axes: bool = False) -> FloatArray:
-    """(15, 3). Where the file has no Hip, Neck or Head, they are placed from the hips and shoulders."""
+def read_first_pose(path: Path, same_axes: bool = False, notes: list[str] | None = None) -> FloatArray:
+    """(15, 3). A missing Hip, Neck or Head is placed from the hips and shoulders, and `notes` is told."""
     joints = read_joints(path, same_axes)[0]
     known = np.isfinite(joints).all(1)
     if missing := [name for name, found in zip(JOINTS[3:], known[3:], strict=True) if not found]:
         raise InputError(f"The first frame of {path} has no position for {', '.join(missing)}. Add what is missing.")
+    if notes is not None:
+        notes += [f"{path.name} has no {JOINTS[place]}, so it is estimated." for place in np.flatnonzero(~known)]
     hips, shoulders = joints[[9, 12]].mean(0), joints[[3, 6]].mean(0)
     joints[:3] = np.where(known[:3, None], joints[:3], [hips, shoulders, shoulders + 0.55 * (shoulders - hips)])
     return np.asarray(joints)

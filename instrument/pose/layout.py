@@ -9,9 +9,10 @@ from natsort import natsorted, ns
 
 from ...simulator.pictures import PICTURE_SUFFIXES
 from ..errors import InputError
+from ..files.tables import read_text
 from ..processors.pose import Camera
 from .joints import SUFFIXES, read_first_pose
-from .text import plain, read_text
+from .names import plain
 
 VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".wmv", ".npy", *PICTURE_SUFFIXES, "")
 """An empty suffix stands for a folder of frames."""

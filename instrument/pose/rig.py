@@ -11,9 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import FloatArray
 from ..errors import InputError
+from ..files.tables import read_text
 from ..limits import MAX_PICTURE_PIXELS, check_limit
 from ..processors.pose import Camera
-from .text import plain, read_text
+from .names import plain
 
 _KEYS = ("size", "matrix", "distortions", "rotation", "translation")
 _MOST_CAMERAS = 32

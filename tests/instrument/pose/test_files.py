@@ -141,7 +141,9 @@ def test_a_first_pose_as_people_save_it(film, simulated, saved, change, encoding
 
 def test_a_first_pose_needs_only_the_limbs(film, simulated, saved):
     text = re.sub(r"0,(Hip|Neck|Head),.*\n", "", (simulated / "first_pose.csv").read_text())
-    assert np.linalg.norm(read_first_pose(saved(text, ".csv")) - film.truth[0], axis=1).max() < 120
+    notes = []
+    assert np.linalg.norm(read_first_pose(saved(text, ".csv"), notes=notes) - film.truth[0], axis=1).max() < 120
+    assert len(notes) == 3
 
 
 @pytest.mark.parametrize(
