@@ -55,7 +55,9 @@ def _unrolled_start(recipe: Recipe) -> Weights:
 
 def _reconnet_start(recipe: Recipe) -> Weights:
     """A trained network's first layer is kept only for its own matrix."""
-    base = None if recipe.start in ("scratch", "shipped") else reconnet_network.load_weights(Path(recipe.start))
+    base: Weights | None = None
+    if recipe.start not in ("scratch", "shipped"):
+        base = reconnet_network.load_weights(Path(recipe.start))
     if recipe.patterns is None and base is not None:
         matrix = reconnet_network.own_matrix(base)
     else:

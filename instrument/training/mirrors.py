@@ -100,6 +100,6 @@ class PatternLesson:
         """Of every reading of a crop with each of its pixels: (blocks * m, height, width)."""
         height, width = self._shape
         size = (2 * height, 2 * width)
-        spread = torch.fft.irfft2(torch.fft.rfft2(rows.unflatten(1, block), size) * self._power, size)
+        spread = torch.fft.irfft2(torch.fft.rfft2(rows.view(-1, *block), size) * self._power, size)
         corners = ((row * block[0], col * block[1]) for row, col in np.ndindex(_GRID))
         return torch.cat([spread.roll(corner, (1, 2))[:, :height, :width] for corner in corners])

@@ -9,8 +9,9 @@ from ...files.output import check_destination
 from ...files.pictures import SUFFIXES, save_pictures
 from ...processors.reconstruction import METHODS, Reconstruction
 from ...recording import Recording
+from ...words import describe_flagged, plural
 from .. import options
-from ..console import describe_flagged, note, plural, say, track
+from ..console import note, say, track
 from . import PROCESS
 
 

@@ -10,8 +10,9 @@ from ...errors import InputError
 from ...files.output import check_destination
 from ...patterns.sources import load_patterns
 from ...training.recipe import DEFAULT_MINUTES, Initialisation, Progress, Subject
+from ...words import duration, plural
 from .. import options
-from ..console import duration, fail, note, plural, progress_bar, say
+from ..console import fail, note, progress_bar, say
 from . import PROCESS
 
 

@@ -26,11 +26,18 @@ class Statistics:
     """(exposures,): how that variance is shared among the exposures."""
     feature_noise: FloatArray
     """(features,): the noise of each uncorrelated feature of a block, relative to its signal, at a ratio of 1."""
+    detail: float
+    """The power of the weakest fifth of the features, noise included, over that of all. Photographs give about 1."""
 
     @property
     def spread(self) -> float:
         """The standard deviation of the scene."""
         return float(np.sqrt(self.contrast.mean() * prior.VARIANCE))
+
+    @property
+    def relative_variance(self) -> FloatArray:
+        """(blocks, exposures): of each reading, as if every block had the prior's contrast."""
+        return np.outer(self.ratios, self.profile)
 
     @property
     def gains(self) -> FloatArray:
@@ -51,7 +58,9 @@ def measure(frame: Frame) -> Statistics:
     else:
         features, feature_noise, flat = transform_features(sensing.matrix, frame.readings)
     level, contrast = level_and_contrast(features, np.outer(levels, feature_noise), flat)
-    return Statistics(level, contrast, levels / contrast, profile, feature_noise)
+    power = np.mean((features - level * flat) ** 2, 0)
+    detail = power[feature_noise >= np.quantile(feature_noise, 0.8)].mean() / power.mean() if power.any() else 0.0
+    return Statistics(level, contrast, levels / contrast, profile, feature_noise, float(detail))
 
 
 @lru_cache(maxsize=4)

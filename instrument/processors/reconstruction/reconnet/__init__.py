@@ -54,8 +54,8 @@ class ReconNet:
         weights = self._own or base_network(frame.sensing.matrix)
         with torch.inference_mode():
             blocks = self._first_layer(weights, frame, statistics, unit)
-            # It also takes light to be positive, so a scene around zero is lifted while it passes.
-            lift = max(0.0, -float(blocks.min())) if abs(statistics.level) < 0.1 * statistics.spread else 0.0
+            # It also takes light to be positive, so a scene that lies well below zero is lifted while it passes.
+            lift = -float(blocks.min()) if (blocks < -0.1).float().mean() > 0.05 else 0.0
             blocks = _convolve_in_parts(weights, blocks + lift) - lift
         canvas = frame.sensing.from_blocks(blocks.numpy())
         return self._denoise(canvas, noise_estimate(frame, statistics, canvas * unit) / abs(unit)) * unit
@@ -66,7 +66,7 @@ class ReconNet:
             return first_layer(weights, torch.tensor(frame.readings / unit, dtype=torch.float32))
         blocks = fitted_first_layer(frame, statistics) / unit
         if self._own is None:
-            return torch.tensor(blocks, dtype=torch.float32).unflatten(1, matrix.block)
+            return torch.tensor(blocks, dtype=torch.float32).reshape(-1, *matrix.block)
         if own.block != matrix.block:
             raise InputError(
                 f"These weights are for {own.block[0]}x{own.block[1]} blocks, and the frame has "
@@ -79,7 +79,7 @@ class ReconNet:
 def noise_estimate(frame: Frame, statistics: Statistics, canvas: FloatArray) -> float:
     """The paper's: the median over blocks of |y - phi x| / sqrt(m), taken as if the rows were orthonormal."""
     sensing = frame.sensing
-    ridge = sensing.regularised(np.outer(statistics.ratios, statistics.profile), prior.VARIANCE**0.5)
+    ridge = sensing.regularised(statistics.relative_variance, prior.VARIANCE**0.5)
     misfit = sensing.to_blocks(ridge(frame.readings, canvas) - canvas).astype(np.float64)
     return float(np.median(np.sqrt((misfit**2).sum(1) / len(statistics.feature_noise))))
 
@@ -90,7 +90,7 @@ def _convolve_in_parts(weights: Weights, blocks: Tensor) -> Tensor:
     rows = max(1, _BAND_PIXELS // width)
     result = torch.empty_like(blocks)
     count = max(1, _CHUNK_PIXELS // (height * width))
-    for chunk, done in zip(blocks.split(count), result.split(count), strict=True):
+    for chunk, done in zip(torch.split(blocks, count), torch.split(result, count), strict=True):
         for top in range(0, height, rows):
             above = min(top, REACH_PX)
             band = convolve(weights, chunk[:, top - above : top + rows + REACH_PX])

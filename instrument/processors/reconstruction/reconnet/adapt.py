@@ -1,5 +1,7 @@
 """ReconNet for a matrix that it was not trained on: the convolutions stay, and only the first layer is fitted."""
 
+import numpy as np
+
 from ....arrays import FloatArray
 from ....frame import Frame
 from ....sensing import DenseMatrix
@@ -20,4 +22,5 @@ def fitted_first_layer(frame: Frame, statistics: Statistics) -> FloatArray:
     profile = statistics.profile.tobytes()
     features = spectrum(matrix, profile)
     centred = frame.readings @ features.to_features - statistics.level * features.flat
-    return (centred * statistics.gains).astype("f4") @ feature_pictures(matrix, profile) + statistics.level
+    weighted: FloatArray = (centred * statistics.gains).astype(np.float32)
+    return weighted @ feature_pictures(matrix, profile) + statistics.level

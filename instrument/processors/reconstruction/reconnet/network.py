@@ -28,7 +28,7 @@ def initial_weights(matrix: DenseMatrix, initialisation: str = "linear", seed: i
     def normal(*shape: int, deviation: float) -> Tensor:
         return torch.randn(shape, generator=generator).mul_(deviation)
 
-    rows = torch.tensor(matrix.values).unflatten(1, matrix.block)
+    rows = torch.tensor(matrix.values).reshape(-1, *matrix.block)
     if initialisation == "linear":
         first, bias = (torch.tensor(each, dtype=torch.float32) for each in _least_squares(matrix))
     else:
@@ -83,7 +83,7 @@ def is_for(weights: Weights, matrix: Matrix) -> bool:
 
 def first_layer(weights: Weights, readings: Tensor) -> Tensor:
     """(blocks, m) to (blocks, h, w)."""
-    return torch.tensordot(readings, weights["first"][0], 1) + weights["first_bias"]
+    return torch.einsum("bm,mhw->bhw", readings, weights["first"][0]) + weights["first_bias"]
 
 
 def convolve(weights: Weights, blocks: Tensor) -> Tensor:
@@ -95,7 +95,7 @@ def convolve(weights: Weights, blocks: Tensor) -> Tensor:
         for layer in ("wide", "point"):
             maps = torch.addmm(weights[f"{layer}_bias"][half, :, None], weights[layer][half].flatten(1), maps).relu_()
         taps = weights["narrow"][half].flip(1, 2).flatten(1).T @ maps
-        blocks = _sum_taps(taps.unflatten(1, blocks.shape)) + weights["narrow_bias"][half]
+        blocks = _sum_taps(taps.view(-1, *blocks.shape)) + weights["narrow_bias"][half]
         blocks = blocks if half else blocks.relu()
     return blocks
 

@@ -88,5 +88,5 @@ def _bands(level: int) -> FloatArray:
 
 
 def _filtered(picture: FloatArray, band: FloatArray) -> FloatArray:
-    """OpenCV is ten times quicker at this than PyWavelets' own transform."""
+    """OpenCV is several times quicker at this than PyWavelets' own transform."""
     return np.asarray(cv2.sepFilter2D(picture, -1, band[0], band[1], borderType=cv2.BORDER_CONSTANT))

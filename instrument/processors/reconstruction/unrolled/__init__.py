@@ -6,18 +6,16 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from ....arrays import FloatArray
 from ....frame import Frame
-from ..start import Start
 from ..storage import SHIPPED, Weights
 from .guide import Evidence, guide
 from .network import load_weights, refine
+from .trust import trust
 
 _SETTLING_SPREAD = 0.002
-_TRUST_READINGS, _TRUST_PIXELS = (2, 8), 33 * 33
 
 
 @cache
@@ -36,7 +34,7 @@ class Unrolled:
             batch = list(alike)
             with torch.inference_mode():
                 refined = refine(self._weights, guide(batch)).numpy()
-            canvases += [_finished(canvas, evidence.start) for canvas, evidence in zip(refined, batch, strict=True)]
+            canvases += [_finished(canvas, evidence) for canvas, evidence in zip(refined, batch, strict=True)]
         return [sign * canvas for sign, canvas in zip(signs, canvases, strict=True)]
 
 
@@ -48,20 +46,11 @@ def _upright(frame: Frame) -> tuple[int, Evidence]:
     return -1, Evidence.of(replace(frame, readings=-frame.readings))
 
 
-def _finished(refined: FloatArray, start: Start) -> FloatArray:
-    canvas = start.picture + _trust(start) * (refined - start.picture)
+def _finished(refined: FloatArray, evidence: Evidence) -> FloatArray:
+    start = evidence.start
+    canvas = start.picture + trust(evidence) * (refined - start.picture)
     if start.coarse:
         return canvas
     # The network meets the readings only roughly. Where they have next to no noise, this makes it exact.
-    statistics = start.statistics
-    ridge = start.blocks.sensing.regularised(np.outer(statistics.ratios, statistics.profile), _SETTLING_SPREAD)
+    ridge = start.blocks.sensing.regularised(start.statistics.relative_variance, _SETTLING_SPREAD)
     return ridge(start.blocks.readings, canvas)
-
-
-def _trust(start: Start) -> float:
-    """From 1 down to 0 as noise leaves too few readings to show an edge. The linear estimate is then the best."""
-    gains, (height, width) = start.statistics.gains, start.blocks.sensing.block
-    useful = np.average(gains.sum(1), weights=start.statistics.contrast)
-    # A small block with few patterns is fine, as long as they stand above the noise.
-    count = min(useful * _TRUST_PIXELS / (height * width), useful * (1 + _TRUST_READINGS[1] / gains.shape[1]))
-    return float(np.interp(count, _TRUST_READINGS, (0, 1)))

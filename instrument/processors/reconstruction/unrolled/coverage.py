@@ -17,13 +17,25 @@ class Coverage:
     """(features,): the variance per pixel that each feature explains in a natural picture."""
     bands: FloatArray
     """(BANDS,): the share of each octave of spatial frequency that lies in the span of the patterns."""
+    balance: float
+    """How well the patterns see changes along the worse axis, over how well they see them along the better."""
+
+    @classmethod
+    def of(cls, feature_power: FloatArray, pictures: FloatArray) -> "Coverage":
+        """`pictures` (k, h, w) are orthonormal and span the patterns, or are random with the same summed power."""
+        energy = (fft.dctn(pictures, axes=(1, 2), norm="ortho") ** 2).sum(0)
+        return cls(feature_power, _band_shares(energy), _balance(energy))
 
 
-def band_shares(pictures: FloatArray) -> FloatArray:
-    """The mean energy of a cosine in each band, summed over pictures (k, h, w)."""
-    energy = (fft.dctn(pictures, axes=(1, 2), norm="ortho") ** 2).sum(0)
+def _band_shares(energy: FloatArray) -> FloatArray:
     frequency = np.hypot(*(np.indices(energy.shape) / (2 * np.reshape(energy.shape, (2, 1, 1)))))
     band = np.digitize(frequency, _EDGES_CYCLES_PER_PX).ravel()
     # A band that is empty in a small block takes the mean of all.
     total = np.bincount(band, energy.ravel(), BANDS) + 1e-3 * energy.mean()
     return np.asarray(total / (np.bincount(band, None, BANDS) + 1e-3)).clip(0, 1)
+
+
+def _balance(energy: FloatArray) -> float:
+    axes = [axis for axis in (energy[1:, 0], energy[0, 1:]) if axis.size]
+    seen = [np.average(axis, weights=1 / np.arange(1, axis.size + 1)) + 1e-9 for axis in axes]
+    return float(min(seen, default=1) / max(seen, default=1))

@@ -13,7 +13,7 @@ from ..linear.spectrum import spectrum
 from ..start import Start
 from ..statistics import feature_pictures
 from .corrections import SHARP_VARIANCE, Corrector
-from .coverage import Coverage, band_shares
+from .coverage import Coverage
 
 
 class Model:
@@ -21,18 +21,14 @@ class Model:
 
     def __init__(self, matrix: DenseMatrix, profile: bytes) -> None:
         features = spectrum(matrix, profile)
-        scale = features.noise[:, None] ** -0.5
-        whitened = features.patterns * scale
-        powers, vectors = np.linalg.eigh(whitened @ whitened.T)
+        scale, gram = features.noise[:, None] ** -0.5, features.patterns @ features.patterns.T
+        powers, vectors = np.linalg.eigh(scale * gram * scale.T)
         keep = powers > 1e-12 * powers[-1]
-        rotation = vectors[:, keep] / np.sqrt(powers[keep])
-        rows = rotation.T @ whitened
-        smooth = feature_pictures(matrix, profile)
-        self.coverage = Coverage((smooth**2).mean(1), band_shares(rows.reshape(-1, *matrix.block)))
-        self._to_rows, self._row_noise = features.to_features @ (rotation * scale), 1 / powers[keep]
-        self._products = [
-            torch.tensor(each, dtype=torch.float32) for each in (rows, rows @ features.patterns.T, smooth)
-        ]
+        rotation = scale * vectors[:, keep] / np.sqrt(powers[keep])
+        rows, smooth = (rotation.T @ features.patterns).astype(np.float32), feature_pictures(matrix, profile)
+        self.coverage = Coverage.of((smooth**2).mean(1), rows.reshape(-1, *matrix.block))
+        self._to_rows, self._row_noise = features.to_features @ rotation, 1 / powers[keep]
+        self._products = [torch.from_numpy(each) for each in (rows, (rotation.T @ gram).astype(np.float32), smooth)]
 
     def corrector(self, starts: Sequence[Start], device: torch.device) -> Corrector:
         sensing, statistics = starts[0].blocks.sensing, [start.statistics for start in starts]
@@ -45,9 +41,8 @@ class Model:
 
         values = on_grid([start.blocks.readings @ self._to_rows for start in starts])
         smooth_gains = on_grid([each.gains for each in statistics])
-        sharp_gains = on_grid(
-            [1 / (1 + np.outer(each.ratios / SHARP_VARIANCE, self._row_noise)) for each in statistics]
-        )
+        row_noise = self._row_noise / SHARP_VARIANCE
+        sharp_gains = on_grid([1 / (1 + np.outer(each.ratios, row_noise)) for each in statistics])
         rows, to_features, smooth = (product.to(device) for product in self._products)
 
         def correct(pictures: Tensor) -> tuple[Tensor, Tensor]:
@@ -65,7 +60,8 @@ model = lru_cache(maxsize=4)(Model)
 
 def to_blocks(pictures: Tensor, block: Shape) -> Tensor:
     """(batch, height, width) to (batch * blocks, h * w)."""
-    return pictures.unflatten(2, (-1, block[1])).unflatten(1, (-1, block[0])).transpose(2, 3).flatten(3).flatten(0, 2)
+    tiled = pictures.reshape(-1, block[0], pictures.shape[2] // block[1], block[1])
+    return tiled.transpose(1, 2).reshape(-1, block[0] * block[1])
 
 
 def from_blocks(blocks: Tensor, grid: Shape, block: Shape) -> Tensor:

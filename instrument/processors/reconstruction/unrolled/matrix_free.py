@@ -13,7 +13,7 @@ from ....sensing.bases import basis
 from ....sensing.solvers import conjugate_gradients, transform_inverse
 from ..start import Start
 from .corrections import SHARP_VARIANCE, Corrector, one_by_one
-from .coverage import Coverage, band_shares
+from .coverage import Coverage
 
 _PROBE_PIXELS = 2**17
 # Loose, because every later stage corrects what is left.
@@ -33,7 +33,7 @@ class Model:
         probe = np.random.default_rng(0).standard_normal(sensing.shape, np.float32)
         readings = sensing.forward(probe)
         kept = sensing.regularised(np.zeros_like(readings), 1.0)(readings, np.zeros_like(probe))
-        self.coverage = Coverage(power, band_shares(kept.reshape(count, height, width) / np.sqrt(count)))
+        self.coverage = Coverage.of(power, kept.reshape(count, height, width) / np.sqrt(count))
 
     def corrector(self, starts: Sequence[Start], device: torch.device) -> Corrector:
         return one_by_one([_corrector(self, start) for start in starts])
@@ -45,7 +45,7 @@ model = lru_cache(maxsize=4)(Model)
 def _corrector(found: Model, start: Start) -> Callable[[FloatArray], FloatArray]:
     frame, sensing, statistics = start.blocks, start.blocks.sensing, start.statistics
     assert isinstance(sensing.matrix, TransformMatrix)
-    noise = np.outer(statistics.ratios, statistics.profile)
+    noise = statistics.relative_variance
     ridge = sensing.regularised(noise, SHARP_VARIANCE**0.5)
     # A floor far below the weakest feature keeps the preconditioner well conditioned for noise-free readings.
     noise = np.maximum(noise, 1e-3 / statistics.feature_noise.max())

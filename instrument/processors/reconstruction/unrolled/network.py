@@ -57,7 +57,7 @@ def load_weights(path: Path) -> dict[str, Tensor]:
 def refine(weights: Weights, guide: Guide) -> Tensor:
     """Pictures (batch, height, width). Each stage changes them, and then draws them back towards the readings."""
     read, reduce, write, shares = _tuned(weights, guide)
-    expand = weights["expand"].unflatten(2, (3, 3)).permute(0, 1, 4, 2, 3).unbind()
+    expand = torch.unflatten(weights["expand"], 2, (3, 3)).permute(0, 1, 4, 2, 3).unbind()
     per_stage = len(expand) // len(read)
 
     pictures, state = guide.start, None
@@ -66,12 +66,13 @@ def refine(weights: Weights, guide: Guide) -> Tensor:
     smooth, sharp = _brightness(pictures, background), guide.noise / guide.sharp_gain[:, None, None]
     for stage, (smooth_share, sharp_share) in enumerate(shares):
         cells = _to_cells(torch.stack([pictures - background, smooth, sharp], 1))
-        grid, inputs = cells.shape[1:3], cells.flatten(1, 2)
+        (batch, _, rows, cols), inputs = cells.shape, cells.flatten(2).mT
         state = inputs @ read[stage] if state is None else torch.baddbmm(state, inputs, read[stage])
         for layer in range(stage * per_stage, (stage + 1) * per_stage):
-            hidden = functional.conv2d(state.unflatten(1, grid).permute(0, 3, 1, 2), expand[layer], padding=1).relu_()
+            maps = state.view(batch, rows, cols, -1).permute(0, 3, 1, 2)
+            hidden = functional.conv2d(maps, expand[layer], padding=1).relu_()
             state = torch.baddbmm(state, hidden.permute(0, 2, 3, 1).flatten(1, 2), reduce[layer])
-        pictures = pictures + _from_cells((state @ write[stage]).unflatten(1, grid), pictures.shape)
+        pictures = pictures + _from_cells((write[stage] @ state.mT).view(batch, -1, rows, cols), pictures.shape)
         smooth, sharp = guide.corrector(pictures)
         pictures = pictures.addcmul(smooth, smooth_share).addcmul(sharp, sharp_share)
     return pictures
@@ -89,7 +90,7 @@ def _tuned(weights: Weights, guide: Guide) -> list[tuple[Tensor, ...]]:
     inputs = torch.stack([torch.ones_like(smooth), smooth.exp(), sharp.exp() * guide.sharp_gain], -1)
     read = weights["read"].mT[:, None] * inputs.repeat_interleave(CELL_PX**2, -1)[..., None]
     reduce = weights["reduce"].mT[:, None] * layer_gains[..., None]
-    write = weights["write"].mT[:, None] * output.exp()[..., None, None]
+    write = weights["write"][:, None] * output.exp()[..., None, None]
     return [each.unbind() for each in (read, reduce, write, 0.5 + torch.stack(shares, 1)[..., None, None])]
 
 
@@ -107,14 +108,13 @@ def _local_mean(pictures: Tensor) -> Tensor:
 
 
 def _to_cells(planes: Tensor) -> Tensor:
-    """(batch, planes, height, width) to (batch, rows, cols, planes * pixels of a cell)."""
+    """(batch, planes, height, width) to (batch, planes * pixels of a cell, rows, cols)."""
     height, width = planes.shape[2:]
     if height % CELL_PX or width % CELL_PX:
         planes = functional.pad(planes, (0, -width % CELL_PX, 0, -height % CELL_PX), mode="replicate")
-    cells: Tensor = planes.unflatten(3, (-1, CELL_PX)).unflatten(2, (-1, CELL_PX))
-    return cells.permute(0, 2, 4, 1, 3, 5).flatten(3)
+    return functional.pixel_unshuffle(planes, CELL_PX)
 
 
 def _from_cells(cells: Tensor, shape: torch.Size) -> Tensor:
-    pictures: Tensor = cells.unflatten(3, (CELL_PX, CELL_PX)).transpose(2, 3).flatten(3).flatten(1, 2)
+    pictures = functional.pixel_shuffle(cells, CELL_PX).squeeze(1)
     return pictures if pictures.shape == shape else pictures[:, : shape[1], : shape[2]]

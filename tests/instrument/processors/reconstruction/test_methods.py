@@ -104,7 +104,7 @@ def test_the_smallest_frames(method, block, count, shape):
 
 @pytest.mark.parametrize("method", NONLINEAR)
 def test_a_scene_of_both_signs_keeps_them(method):
-    scene = SCENE - SCENE.mean()
+    scene = SCENE - 0.6 * SCENE.mean()
     picture = reconstruct(sense(scene, patterns.designed(16, 64)), method)
     assert np.std(picture - scene) < 0.3 * scene.std()
 

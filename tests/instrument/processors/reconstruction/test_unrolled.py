@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from muxcam.instrument import Reconstruction, Sensing, patterns, reconstruct, sense
 from muxcam.instrument.sensing import DenseMatrix
@@ -50,6 +51,19 @@ def unnatural(kind):
 )
 def test_it_is_no_worse_than_linear_on_unnatural_or_noisy_scenes(chosen, kind, noise):
     assert gain(unnatural(kind), chosen, noise) > -0.1
+
+
+@pytest.mark.parametrize(
+    ("scene", "chosen"),
+    [
+        (gaussian_filter(photo(), 4), patterns.designed(33, 109)),
+        (gaussian_filter(photo(), 4), patterns.gaussian(33, 272)),
+        (photo(), patterns.hadamard(16, 32, order="natural")),
+    ],
+    ids=["blurred, designed", "blurred, gaussian", "blind along one axis"],
+)
+def test_it_gives_way_to_linear_where_it_cannot_help(scene, chosen):
+    assert gain(scene, chosen) > -0.1
 
 
 def test_matrix_free_patterns_give_what_their_stored_matrix_gives():
