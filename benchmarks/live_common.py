@@ -28,12 +28,20 @@ def live_window(preset: str, choices: Choices, **simulator: Any) -> Iterator[Ben
             window.show()
             with collector_spared():
                 spin_until(lambda: window.drawn is not None or window.failure is not None)
-                spin(3)
+                # Start-up is left out: readings queue in the detector while the picture's process loads.
+                give_up_s = time.perf_counter() + 30
+                spin_until(lambda: _caught_up(window) or time.perf_counter() > give_up_s)
+                spin(2)
                 yield window
             if window.failure is not None:
                 raise window.failure
         finally:
             window.close()
+
+
+def _caught_up(window: BenchWindow) -> bool:
+    rig, run = window.controller.bench.rig, window.controller.run
+    return run is None or window.drawn.number + 2 >= (rig.clock.now_s() - rig.modulator.run.start_s) / run.exposing_s()
 
 
 def spin(seconds: float) -> float:

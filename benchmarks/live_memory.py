@@ -20,14 +20,14 @@ def main(minutes: float) -> None:
         window.tools.start(tasks.track((20, 8, 16, 20)))
         window.tools.start(tasks.box_filter())
         window.record.click()
-        spin_until(lambda: window.has_shown(window.stream.frames - 5) or window.failure is not None)
+        spin_until(lambda: all(worker.processed > 2 for worker in window.rack.workers.values()))
         times_min, sizes_mb = np.linspace(0, minutes, 61)[1:], []
-        for _ in times_min:
+        for at_min in times_min:
             spin(minutes)
             sizes_mb.append(resident_mb())
+            if len(sizes_mb) % 6 == 0:
+                report(f"resident memory after {at_min:g} min", sizes_mb[-1], "MB")
         report("frames recorded", window.stream.recorder.saved, "")
-    for place in (5, 29, 59):
-        report(f"resident memory after {times_min[place]:g} min", sizes_mb[place], "MB")
     report("growth, after the first tenth", np.polyfit(times_min[5:], sizes_mb[5:], 1)[0], "MB/min", at_most=0.5)
 
 

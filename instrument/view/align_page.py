@@ -35,10 +35,10 @@ class AlignPage(QWidget):
         self.pattern = choice(TEST_PATTERNS)
         self.pattern.setCurrentText(TEST_PATTERNS[0] if camera else FOCUS_CELLS)
         self.cell = whole_number(1, 256, 32 if camera else 8, " mirrors", "The size of the pattern's features")
-        self.exposure, self.mirrors, self.detector = Exposure(), Canvas(), DetectorPanel()
+        self.exposure, self.mirrors = Exposure(), Canvas()
+        self.detector = DetectorPanel(Plot("samples ago", "reading", theme.BLUE, least_span=0.2))
         self.figure, self.best = heading("–", 3), Label(colour=theme.FAINT)
-        self.plot = Plot("looks ago", "focus", theme.GREEN, least_span=0.2)
-        self.detector.trace.name_axes("looks ago", "reading")
+        self.plot = Plot("samples ago", "focus", theme.GREEN, least_span=0.2)
         self._centre = self.detector.canvas.add_lines((77, 178, 255, 150))
         self._lay_out(_CAMERA_HELP if camera else _PHOTODIODE_HELP, side_px)
         for signal in (self.pattern.activated, self.cell.valueChanged, self.exposure.changed):

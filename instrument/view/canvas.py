@@ -71,7 +71,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         """The vertical axis spans at least this share of the highest value, so that noise looks small."""
         super().__init__(enableMenu=False)
         self._least_span = least_span
-        self.name_axes(across, up)
+        self.setLabels(bottom=across, left=up)
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.disableAutoRange()
@@ -81,9 +81,6 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.getPlotItem().layout.setContentsMargins(2, 8, 10, 2)
         self.curve = pg.PlotCurveItem(pen=colour, connect="finite")
         self.addItem(self.curve)
-
-    def name_axes(self, across: str, up: str) -> None:
-        self.setLabels(bottom=across, left=up)
 
     def draw(self, x: FloatArray, y: FloatArray) -> None:
         self.curve.setData(x, y)

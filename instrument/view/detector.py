@@ -22,10 +22,10 @@ _MOST_POINTS = 1000
 
 
 class DetectorPanel(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, trace: Plot | None = None) -> None:
         super().__init__()
         self.title, self.caption = heading("Detector"), Label(colour=theme.FAINT).yielding()
-        self.canvas, self.trace = Canvas(), Plot("exposure", "reading", theme.BLUE)
+        self.canvas, self.trace = Canvas(), trace or Plot("exposure", "reading", theme.BLUE)
         self.blocks = self.canvas.add_lines((77, 178, 255, 110))
         self.saturated = Image()
         self.canvas.box.addItem(self.saturated, ignoreBounds=True)
@@ -89,7 +89,7 @@ class DetectorPanel(QWidget):
 def _envelope(readings: FloatArray) -> tuple[FloatArray, FloatArray]:
     """A long trace as the lowest and highest of each stretch, which looks the same and draws quickly."""
     if len(readings) <= _MOST_POINTS:
-        return np.arange(len(readings), dtype=float), readings
+        return np.arange(1.0, len(readings) + 1), readings
     starts = np.linspace(0, len(readings), _MOST_POINTS // 2, endpoint=False).astype(int)
     extremes = np.minimum.reduceat(readings, starts), np.maximum.reduceat(readings, starts)
-    return starts.repeat(2).astype(float), np.column_stack(extremes).ravel()
+    return starts.repeat(2) + 1.0, np.column_stack(extremes).ravel()

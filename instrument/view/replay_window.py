@@ -113,7 +113,7 @@ class ReplayWindow(StreamWindow):
     def _describe(self, place: int) -> str:
         about, segments = self._summaries[place], len(self._summaries)
         lines = [
-            f"Segment {place}, of 0 to {segments - 1}" * (segments > 1),
+            f"Segment {place} (0 to {segments - 1})" * (segments > 1),
             f"{plural(about['patterns'], 'pattern')} ({about['rate']:.1%})",
             about["family"] and f"Family: {about['family']}",
             f"Blocks of {about['block'][0]} × {about['block'][1]}",

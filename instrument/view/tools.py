@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QWidget
 
 from ..processors.reconstruction import METHODS
@@ -55,11 +55,11 @@ class Tools(Form):
         running = {name: task.arguments for name, task in self._rack.tasks.items()}
         if "reconstruct" in running:
             self.method.setCurrentText(running["reconstruct"][0] or METHODS[0])
-        self.filtered.setChecked(False)
+        self.filtered.setChecked("box-filter" in running)
         if "box-filter" in running:
-            self.filter_size.setValue(running["box-filter"][0])
+            with QSignalBlocker(self.filter_size):
+                self.filter_size.setValue(running["box-filter"][0])
             self.filter_kind.setCurrentText(running["box-filter"][1])
-            self.filtered.setChecked(True)
         if "track" in running:
             self.tracker.setCurrentText(running["track"][1] or DEFAULT_TRACKER)
         self.track.setText("Stop" if "track" in running else "Drag a box")

@@ -31,7 +31,7 @@ class Transport(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 6, 0)
-        for part in (self.play, self.slider, Label("Frame"), self.number, Label(f"of 0 to {last:,}")):
+        for part in (self.play, self.slider, Label("Frame"), self.number, Label(f"(0 to {last:,})")):
             layout.addWidget(part)
 
     def refresh(self) -> None:

@@ -12,7 +12,7 @@ from muxcam.instrument.actions.puppets import puppet_clip, write_puppets
 from muxcam.instrument.processors.integral import BoxFilter
 from muxcam.instrument.processors.smashed import recogniser
 from muxcam.instrument.streaming.readout import Presented
-from muxcam.instrument.streaming.tasks import Task
+from muxcam.instrument.streaming.tasks import Task, box_filter, track
 from muxcam.instrument.view.replay_window import ReplayWindow
 from support import photo
 
@@ -114,6 +114,18 @@ def test_the_box_filter_gets_a_tab(replay, user):
     user.until(
         lambda: tabs.count() == 1 and np.array_equal(window.picture.picture, reconstruct(recording[0], "linear"))
     )
+
+
+def test_the_controls_show_the_processors_that_it_was_started_with(replay, user):
+    window, _ = replay(moving_patch(1), [box_filter(9, "edge-y"), track((20, 24, 24, 24), "kcf")])
+    user.until(lambda: window.results.keys() == {"reconstruct", "box-filter", "track"})
+    tools = window.tools
+    assert (tools.filtered.isChecked(), tools.filter_size.value(), tools.filter_kind.currentText()) == (
+        True,
+        9,
+        "edge-y",
+    )
+    assert (tools.track.text(), tools.tracker.currentText()) == ("Stop", "kcf")
 
 
 def test_actions_get_a_label_scores_and_a_box(replay, user, tmp_path, monkeypatch):
