@@ -100,12 +100,14 @@ def _encode_transform(matrix: TransformMatrix, encoding: Encoding, bits: int, gr
     levels = _nearest_values(np.linspace(0, 1, 4096), grey_response)
 
     def tile(index: int) -> ByteArray:
-        wanted = displayed.row(index).clip(0, 1)
-        if bits == 1 and matrix.basis_name != "walsh":
+        wanted = displayed.row(index)
+        if matrix.basis_name == "walsh":
+            return np.asarray((wanted > 0.5) * np.uint8(255))
+        if bits == 1:
             # Error diffusion moves the error to fine detail, where a scene has little power.
-            dithered = Image.fromarray(np.rint(wanted * 255).astype(np.uint8)).convert("1")
+            dithered = Image.fromarray(np.rint(wanted.clip(0, 1) * 255).astype(np.uint8)).convert("1")
             return np.asarray(dithered.convert("L"))
-        return np.asarray(levels[(wanted * 4095 + 0.5).astype(np.int16)])
+        return np.asarray(levels.take((wanted * 4095 + 0.5).astype(np.int16), mode="clip"))
 
     sample = np.linspace(0, len(displayed) - 1, 12).astype(int)
     errors = np.stack([grey_response[tile(index)] - displayed.row(index) for index in sample])

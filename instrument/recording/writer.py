@@ -102,7 +102,8 @@ class Recorder:
         try:
             self._journal.commit()
         except OSError as error:
-            reason = f"{error.strerror}. The recording keeps the {self.saved} frames saved so far"
+            kept = f"The recording keeps the {self.saved} frames saved so far" if self.saved else "Nothing was saved"
+            reason = f"{error.strerror}. {kept}"
             raise OSError(error.errno, reason, str(self.path)) from error
         self.saved = self._written
 

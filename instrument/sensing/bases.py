@@ -31,7 +31,7 @@ class SeparableBasis:
 
     def function(self, index: int) -> FloatArray:
         u, v = divmod(index, len(self.across))
-        return np.outer(self.down[u], self.across[v])
+        return np.outer(self.down[u].astype(np.float32), self.across[v].astype(np.float32))
 
     def energies(self) -> FloatArray:
         """Squared norm of each function, (h, w)."""
@@ -65,8 +65,11 @@ class FourierBasis:
     def function(self, index: int) -> FloatArray:
         height, width = self.block
         u, v = divmod(index, width)
-        wave = np.outer(*(np.exp(2j * np.pi * k * np.arange(n) / n) for k, n in ((u, height), (v, width))))
-        return np.asarray(wave.imag if self._is_sine[u, v] else wave.real)
+        down, across = (2 * np.pi * k * np.arange(n) / n for k, n in ((u, height), (v, width)))
+        down = down - np.pi / 2 * self._is_sine[u, v]
+        # cos(a + b) as a product of thin matrices, because each exposure of a large block is made when it is shown.
+        first = np.array([np.cos(down), -np.sin(down)], np.float32)
+        return np.asarray(first.T @ np.array([np.cos(across), np.sin(across)], np.float32))
 
     def energies(self) -> FloatArray:
         u, v = np.indices(self.block)

@@ -67,7 +67,9 @@ class TransformMatrix:
     def row(self, index: int) -> FloatArray:
         terms = slice(self.mix.indptr[index], self.mix.indptr[index + 1])
         picture = np.zeros(self.block, np.float32)
-        for weight, function in zip(self.mix.data[terms], self.functions[self.mix.indices[terms]], strict=True):
+        for weight, function in zip(
+            self.mix.data[terms].tolist(), self.functions[self.mix.indices[terms]], strict=True
+        ):
             picture += weight * self.basis.function(function) if function else weight
         return picture
 
