@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from ..patterns import PatternSet
-from ..streaming import Rack, Stream, Worker
+from ..streaming import Choices, Rack, Stream, Worker
 from ..streaming.results import ResultFiles
 from ..streaming.stream import describe_failure
 from ..streaming.tasks import FORMS, Task, suited_patterns
@@ -34,9 +33,19 @@ Process = Annotated[
 ]
 
 
-def default_patterns(tasks: Sequence[Task], *sizes: object) -> str | PatternSet:
-    """Those that a model was trained for, unless the user gave any of the `sizes`: block, rate and count."""
-    return (all(size is None for size in sizes) and suited_patterns(tasks)) or "designed"
+def choices_from(context: typer.Context, tasks: Sequence[Task]) -> Choices:
+    """From the options that acquire and live share. With none that names patterns, they are a model's, or designed."""
+    given = context.params
+    sized = any(given[name] is not None for name in ("block", "rate", "count"))
+    as_they_are = "count rate order sequence seed encoding bits mirrors_per_pixel average keep_raw"
+    return Choices(
+        patterns=given["patterns"] or (None if sized else suited_patterns(tasks)) or "designed",
+        block=options.parse_block(given["block"]),
+        variable=given["matrix_variable"],
+        exposure_s=None if given["exposure_ms"] is None else given["exposure_ms"] / 1e3,
+        planes=given["planes"] or None,
+        **{name: given[name] for name in as_they_are.split()},
+    )
 
 
 @contextmanager

@@ -48,7 +48,7 @@ class PicturePanel(QWidget):
         self.line.sigRegionChanged.connect(self._draw_profile)
         self.profiled.toggled.connect(self._show_profile)
         self.auto.toggled.connect(lambda: self._level(afresh=True))
-        self.histogram.item.sigLevelsChanged.connect(lambda: self._levelling or self.auto.setChecked(False))
+        self.histogram.item.sigLevelsChanged.connect(lambda: None if self._levelling else self.auto.setChecked(False))
 
     @property
     def levels(self) -> tuple[float, float]:

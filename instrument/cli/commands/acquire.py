@@ -12,7 +12,7 @@ from ...acquisition import Acquisition, Capture
 from ...bench import Bench
 from ...files.output import check_destination
 from ...frame import Flag
-from ...streaming import Choices, Stream
+from ...streaming import Stream
 from ...streaming.controller import LONG_UPLOAD_S
 from ...streaming.tasks import parse_tasks
 from ...words import describe_flagged, duration, plural
@@ -23,6 +23,7 @@ from . import BENCH
 
 
 def acquire(
+    context: typer.Context,
     bench: options.BenchName,
     output: options.Output,
     calibration: stream_work.Calibrated = None,
@@ -54,23 +55,7 @@ def acquire(
     tasks = parse_tasks(process or [])
     sources = [bench, calibration, patterns, scene, sequence, *(path for task in tasks for path in task.inputs)]
     check_destination(output, protect=not force, sources=sources)
-    choices = Choices(
-        patterns or stream_work.default_patterns(tasks, block, rate, count),
-        options.parse_block(block),
-        count,
-        rate,
-        order,
-        sequence,
-        seed,
-        matrix_variable,
-        encoding,
-        bits,
-        mirrors_per_pixel,
-        None if exposure_ms is None else exposure_ms / 1e3,
-        average,
-        keep_raw,
-        planes or None,
-    )
+    choices = stream_work.choices_from(context, tasks)
     chosen = choices.load()
     known = Calibration.load(calibration) if calibration else None
     with stream_work.processing(tasks, output.with_suffix(""), force, sources) as stream:

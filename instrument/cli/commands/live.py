@@ -13,7 +13,6 @@ from ...errors import InputError
 from ...files.output import check_destination
 from ...processors.reconstruction import METHODS
 from ...recording import Recording
-from ...streaming import Choices
 from ...streaming.tasks import parse_tasks, reconstruct
 from ...view import show_bench, show_pose, show_recording
 from ...view.display import SCREENSHOT_SUFFIXES, application
@@ -85,23 +84,7 @@ def live(
             show_recording(recording, tasks, folder=folder, frames=frames, screenshot=screenshot)
     else:
         _check_options(context, "a bench", context.params.keys() - _ONLY_POSE)
-        choices = Choices(
-            patterns or stream_work.default_patterns(tasks, block, rate, count),
-            options.parse_block(block),
-            count,
-            rate,
-            order,
-            sequence,
-            seed,
-            matrix_variable,
-            encoding,
-            bits,
-            mirrors_per_pixel,
-            None if exposure_ms is None else exposure_ms / 1e3,
-            average,
-            keep_raw,
-            planes or None,
-        )
+        choices = stream_work.choices_from(context, tasks)
         pacing = {} if read_bench(source)[0].simulator is None else {"realtime": True}
         application(needs_display=frames is None)
         choices.load()

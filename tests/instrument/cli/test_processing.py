@@ -5,6 +5,7 @@ import numpy as np
 from live_support import write_small_bench
 
 from muxcam.instrument import Recording, reconstruct
+from muxcam.instrument.patterns.sources import load_patterns
 
 OWN = f"{live_support.__file__}:"
 
@@ -43,3 +44,16 @@ def test_acquire_never_replaces_its_calibration(cli, tmp_path):
 
 def test_replay_needs_a_processor(cli):
     cli("replay", "run.h5").refused("--process")
+
+
+def test_the_options_reach_the_bench(cli, tmp_path):
+    options = "--patterns bernoulli --seed 3 --order f --encoding offset --average 2 --mirrors-per-pixel 4 --keep-raw"
+    cli("acquire", *write_small_bench(tmp_path), *options.split(), "-o", "run.h5").succeeded()
+    with Recording(tmp_path / "run.h5") as run:
+        (segment,) = run.segments
+        chosen = segment.patterns
+    wanted = load_patterns("bernoulli", 8, rate=0.25, seed=3, order="F")
+    np.testing.assert_array_equal(chosen.matrix.dense(), wanted.matrix.dense())
+    assert (chosen.encoding, chosen.mirrors_per_pixel, segment.settings["average"]) == ("offset", 4, 2)
+    assert segment.settings["timing"]["exposure_s"] == 2e-3
+    assert segment.has_raw
