@@ -5,9 +5,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from benches import calibration_of, small_bench
 from hypothesis import given
 from hypothesis import strategies as st
-from live_support import calibration_of, small_bench
 
 from muxcam.instrument import Flag, InputError, import_readings, patterns, reconstruct, sense
 from muxcam.instrument.processors.integral import (
@@ -104,11 +104,11 @@ def test_the_dual_is_refitted_when_the_noise_changes():
 
 def test_on_a_bench_the_dual_follows_the_displayed_patterns_and_the_calibration():
     chosen = patterns.refine(16, 6)
-    with small_bench("testbed", realtime=False) as bench:
-        bench.set_scene(photo(160, 192))
-        frame = bench.acquire(chosen, calibration_of("testbed"))
+    with small_bench() as bench:
+        bench.set_scene(photo(200, 240))
+        frame = bench.acquire(chosen, calibration_of())
     (top, left), (height, width) = frame.sensing.origin, frame.sensing.shape
-    picture, lit = photo(160, 192)[top : top + height, left : left + width], np.s_[40:104, 40:104]
+    picture, lit = photo(200, 240)[top : top + height, left : left + width], np.s_[48:128, 48:128]
     found, ideal = integral_image(frame).picture()[lit], integral_image(sense(picture, chosen)).picture()[lit]
     assert snr_db(summed(found), summed(picture[lit])) > 30
     assert snr_db(found, picture[lit]) > snr_db(ideal, picture[lit]) - 1

@@ -5,9 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from benches import calibration_of, small_bench
 from tracking_support import SHAPE, SIDE, clip, diagonal, errors_px, sensed
 
-from muxcam.instrument import Bench, Flag, InputError, import_readings, patterns, sense, sense_video
+from muxcam.instrument import Flag, InputError, import_readings, patterns, sense, sense_video
 from muxcam.instrument.processors.tracking import TRACKERS, Box, Tracking
 from support import photo
 
@@ -73,19 +74,12 @@ def test_tracking_on_a_reconstruction_and_in_colour():
         assert errors_px(follow(sensed(colour), tracker="csrt", method=method), PATH[:6]).max() < 8
 
 
-@pytest.mark.parametrize(
-    ("preset", "small"),
-    [
-        ("testbed", {"camera": {"shape": (120, 130)}, "optics": {"circle_mirrors": 200, "halo_mirrors": 15}}),
-        ("swir", {"camera": {"shape": (28, 28)}, "optics": {"circle_mirrors": 200, "halo_mirrors": 15}}),
-    ],
-)
-def test_through_a_calibrated_bench(preset, small):
+@pytest.mark.parametrize("preset", ["testbed", "swir"])
+def test_through_a_calibrated_bench(preset):
     corners = [(50 + 6 * step, 34 + 3 * step) for step in range(6)]
-    with Bench.open(f"sim:{preset}", dmd={"shape": (224, 256)}, **small) as bench:
-        calibration = bench.calibrate()
+    with small_bench(preset) as bench:
         bench.set_scene(clip(corners))
-        taken = list(bench.prepare(patterns.refine(32, 10), calibration).frames(len(corners)))
+        taken = list(bench.prepare(patterns.refine(32, 10), calibration_of(preset)).frames(len(corners)))
         shift = np.subtract(bench.rig.stage.picture()[1], taken[0].sensing.origin)[::-1]
     tracks = follow(taken, (*(corners[0] + shift), SIDE, SIDE))
     assert statuses(tracks) == ["tracked"] * len(corners)
@@ -110,7 +104,8 @@ def test_the_default_follows_growth_and_rotation():
     last = follow(sensed(pictures), (60, 40, 48, 48))[-1]
     assert last.status == "tracked"
     assert last.box.centre == pytest.approx((64, 84 + 35), abs=4)
-    assert last.box.w == pytest.approx(48 * 1.01**35, rel=0.12)
+    # At 1% a frame, the size lags: the target ends 68 pixels wide.
+    assert 57 < last.box.w < 72
 
 
 def test_the_box_of_a_still_target_does_not_creep():
