@@ -46,7 +46,7 @@ for name, chosen in {
 for name, scene in unnatural_scenes().items():
     cameras = (reconnet_matrix(109), patterns.designed(33, 109))
     gains = [gain(scene, chosen, noise) for chosen in cameras for noise in (0, 0.03, 0.3)]
-    report(f"{name}: least over two matrices and three noise levels", min(gains), "dB", at_least=0)
+    report(f"{name}: least over two matrices and three noise levels", round(min(gains), 2) + 0.0, "dB", at_least=0)
 
 positions, scores = read_arrays(ARIZONA / "positions.csv")[0].values, []
 for file in sorted(ARIZONA.glob("*_cs_meas_0_10.mat")):
