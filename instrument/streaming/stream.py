@@ -129,9 +129,9 @@ class Stream:
     def push(self, arrival: Arrival) -> None:
         """Offer one frame to the processors, and return at once."""
         with self._lock:
-            self.latest = arrival
             for worker in self.workers:
                 worker.offer(arrival)
+            self.latest = arrival
 
     def idle(self, timeout_s: float = 0.0) -> bool:
         return all(worker.idle(timeout_s) for worker in self.workers)

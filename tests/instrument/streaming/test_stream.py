@@ -38,7 +38,9 @@ def test_only_a_processor_that_needs_continuity_hears_of_gaps():
 def test_the_recorder_gets_every_frame_while_a_processor_is_stuck(tmp_path):
     with small_bench() as bench, Stream() as stream:
         slow, recorder = stream.add(held := Held()), stream.record(tmp_path / "run.h5")
-        threading.Thread(target=lambda: (until(lambda: recorder.saved == 8), held.release.set())).start()
+        threading.Thread(
+            target=lambda: (until(lambda: recorder.saved == 8 and stream.latest.number == 7), held.release.set())
+        ).start()
         stream.acquire(prepared(bench), 8)
         assert is_stopped(bench)
     with Recording(tmp_path / "run.h5") as run:
