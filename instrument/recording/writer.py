@@ -86,7 +86,8 @@ class Recorder:
     def _create(self) -> h5py.File:
         self._disk = self._stack.enter_context(self.path.open("w+b" if self._force else "x+b", buffering=0))
         self._journal = JournaledFile(self._disk)
-        self._file = self._stack.enter_context(h5py.File(self._journal, "w"))
+        # A written frame is never read back, so a large chunk cache would only grow.
+        self._file = self._stack.enter_context(h5py.File(self._journal, "w", rdcc_nbytes=2**16))
         self._file.attrs.update(
             format=FORMAT,
             format_version=FORMAT_VERSION,

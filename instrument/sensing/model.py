@@ -89,10 +89,14 @@ class Sensing:
         self._tiled(canvas)[*self.positions.T] = blocks.reshape(-1, *self.block)
         return canvas
 
-    def forward(self, canvas: FloatArray) -> FloatArray:
+    def views(self, canvas: FloatArray) -> FloatArray:
+        """(channels, h * w): the light that reaches each channel through each pixel of the pattern."""
         if self.footprints is None:
-            return self.matrix.apply(self.to_blocks(canvas))
-        return self.matrix.apply((self._folded @ canvas.ravel()).reshape(self.channels, -1))
+            return self.to_blocks(canvas)
+        return np.asarray(self._folded @ canvas.ravel()).reshape(self.channels, -1)
+
+    def forward(self, canvas: FloatArray) -> FloatArray:
+        return self.matrix.apply(self.views(canvas))
 
     def adjoint(self, readings: FloatArray) -> FloatArray:
         views = self.matrix.transpose(readings)

@@ -4,16 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, splu
+from scipy.sparse.linalg import splu
 
 from ..arrays import FloatArray
 from .matrices import TransformMatrix
 
 Operator = Callable[[FloatArray], FloatArray]
-
-
-def as_linear_operator(function: Operator, like: FloatArray) -> LinearOperator:
-    return LinearOperator((like.size,) * 2, lambda flat: function(flat.reshape(like.shape)).ravel(), dtype=like.dtype)
 
 
 def conjugate_gradients(

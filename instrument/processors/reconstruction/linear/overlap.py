@@ -5,11 +5,9 @@ from typing import Protocol
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
-from scipy.sparse.linalg import gmres
 
 from ....arrays import FloatArray, IntArray
 from ....sensing import Sensing
-from ....sensing.solvers import as_linear_operator
 
 _RTOL = 0.03
 _MOST_STEPS = 12
@@ -30,13 +28,22 @@ def separate(sensing: Sensing, readings: FloatArray, solve: Solver) -> tuple[Flo
 
     def crosstalk(canvas: FloatArray) -> FloatArray:
         canvas.flat[outside] = canvas.flat[inside]
-        return sensing.forward(canvas) - sensing.without_overlap.forward(canvas)
+        return sensing.matrix.apply(sensing.views(canvas) - sensing.to_blocks(canvas))
 
-    operator = as_linear_operator(lambda change: change + crosstalk(solve(change, centred=True)), readings)
-    target = -crosstalk(solve(readings))
-    change, _ = gmres(operator, target.ravel(), rtol=_RTOL, restart=_MOST_STEPS, maxiter=1)
-    separated = readings + change.reshape(readings.shape)
-    return separated, solve(separated)
+    # Least residuals, written out because SciPy's would throw away each step's canvas, which is the costly part.
+    canvas = solve(readings)
+    residual = target = -crosstalk(canvas)
+    steps: list[tuple[FloatArray, FloatArray]] = []
+    effects, weights = np.zeros((0, target.size), np.float32), np.zeros(0, np.float32)
+    while np.linalg.norm(residual) > _RTOL * np.linalg.norm(target) and len(steps) < _MOST_STEPS:
+        steps.append((residual, solve(residual, centred=True)))
+        effects = np.vstack([effects, (residual + crosstalk(steps[-1][1])).ravel()])
+        weights = np.linalg.lstsq(effects @ effects.T, effects @ target.ravel())[0]
+        residual = target - (weights @ effects).reshape(target.shape)
+    for weight, (change, its_canvas) in zip(weights, steps, strict=True):
+        readings = readings + weight * change
+        canvas += weight * its_canvas
+    return readings, canvas
 
 
 @lru_cache(maxsize=4)
