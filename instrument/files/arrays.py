@@ -62,7 +62,7 @@ def read_arrays(path: Path | str, variable: str | None = None, decimal: Decimal 
         raise InputError(f"{path} is a workbook. Save the sheet as CSV.")
     tables = [_without_named_counters(table) for table in read_tables(path, decimal)]
     if not any(table.values.size for table in tables):
-        raise InputError(f"The only numbers in {path} are times or indices. Save the values beside them, without units.")
+        raise InputError(f"The only numbers in {path} are times or indices. Add the values, without units.")
     return [table for table in tables if table.values.size]
 
 
