@@ -84,9 +84,10 @@ def pixel_gains(flat: Flat, clean_white: FloatArray, interior: BoolArray, textur
     return np.asarray(gains * (flat.good & ~shaded), np.float32)
 
 
-def sample_pixels(where: BoolArray, most: int) -> tuple[IntArray, ...]:
+def sample_pixels(where: BoolArray, most: int) -> tuple[IntArray, IntArray]:
     """The rows and the columns of an even, repeatable choice."""
-    return tuple(np.random.default_rng(0).permutation(np.argwhere(where))[:most].T)
+    rows, cols = np.random.default_rng(0).permutation(np.argwhere(where))[:most].T
+    return rows, cols
 
 
 def _radius(flat: Flat) -> float:
