@@ -1,59 +1,68 @@
 """Weizmann through the calibrated sim:testbed, with its noise, against ideal readings of the same scenes.
 
-Twenty clips at a time stand side by side in the field, and each is cut from the projection to be classified.
-The models are those of ideal readings.
+Clips stand side by side within the round field, and each is cut from the projection to be classified.
+The models are those of ideal readings. An argument takes only that many clips, person by person.
 """
 
+import sys
+from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
 import weizmann
 from common import report
 
-from muxcam.instrument import Bench, Frame, sense_video
+from muxcam.instrument import Bench, Frame, Sensing, sense_video
 from muxcam.instrument.actions import Clip
-from muxcam.instrument.arrays import FloatArray
+from muxcam.instrument.arrays import FloatArray, Shape
 from muxcam.instrument.processors.smashed import ActionModel
 from muxcam.instrument.processors.smashed.clip import classify_pictures, project_frames
 
-GRID, TILE, FRAMES = (5, 4), (144, 180), 64
+HEIGHT, WIDTH, FRAMES = 144, 180, 28
 
 
-def mosaic(clips: list[Clip]) -> FloatArray:
-    """White subjects of 0.9 on a ground of 0.2, which adds its shot noise."""
-    videos = [weizmann.pictures(clip)[:FRAMES] for clip in clips]
-    scene = np.full((max(map(len, videos)), *np.multiply(GRID, TILE)), 0.2, np.float32)
-    for place, video in zip(np.ndindex(GRID), videos, strict=False):
-        top, left = np.multiply(place, TILE)
-        scene[: len(video), top : top + TILE[0], left : left + TILE[1]] += 0.7 * video
+def corners(sensing: Sensing) -> Iterator[Shape]:
+    """Of tiles that lie wholly in measured blocks."""
+    for top in range(sensing.shape[0] // 2 - 2 * HEIGHT, sensing.shape[0] - HEIGHT, HEIGHT):
+        columns = np.flatnonzero(sensing.measured[top : top + HEIGHT].all(0))
+        yield from ((top, int(left)) for left in columns[: len(columns) // WIDTH * WIDTH : WIDTH])
+
+
+def mosaic(shown: dict[Clip, Shape], shape: Shape) -> FloatArray:
+    """Subjects of 0.9 on a ground of 0.2, which adds its shot noise."""
+    scene = np.full((FRAMES, *shape), 0.2, np.float32)
+    for clip, (top, left) in shown.items():
+        video = weizmann.pictures(clip)[:FRAMES]
+        scene[: len(video), top : top + HEIGHT, left : left + WIDTH] += 0.7 * video
     return scene
 
 
-def count_right(frames: list[Frame], corner: FloatArray, models: dict[Clip, ActionModel]) -> int:
+def count_right(frames: list[Frame], shown: dict[Clip, Shape], models: dict[Clip, ActionModel]) -> int:
     project, right = cache(partial(project_frames, frames, next(iter(models.values())).patterns)), 0
-    for place, (clip, model) in zip(np.ndindex(GRID), models.items(), strict=False):
-        cell, start = model.bank.cell, corner + np.multiply(place, TILE)
-        (top, left), (bottom, end) = -(-start // cell), (start + TILE) // cell
+    for clip, corner in shown.items():
+        cell = models[clip].bank.cell
+        (top, left), (bottom, end) = -(-np.array(corner) // cell), np.add(corner, (HEIGHT, WIDTH)) // cell
         pictures = project(cell)[0][: len(weizmann.pictures(clip)), top:bottom, left:end]
-        right += classify_pictures(pictures, model).label == clip.label
+        right += classify_pictures(pictures, models[clip]).label == clip.label
     return right
 
 
 def main() -> None:
     models = weizmann.models("designed 1%")
-    clips, chosen = sorted(models, key=lambda clip: clip.path.stat().st_size), next(iter(models.values())).patterns
+    clips = list(models)[: int(sys.argv[1]) if sys.argv[1:] else None]
+    chosen = models[clips[0]].patterns
     ideal = noisy = 0
     with Bench.open("sim:testbed") as bench:
         calibration = bench.calibrate()
-        for first in range(0, len(clips), GRID[0] * GRID[1]):
-            shown = {clip: models[clip] for clip in clips[first : first + GRID[0] * GRID[1]]}
-            scene = mosaic(list(shown))
+        sensing = bench.acquire(chosen, calibration).sensing
+        places = list(corners(sensing))
+        for first in range(0, len(clips), len(places)):
+            shown = dict(zip(clips[first:], places, strict=False))
+            scene = mosaic(shown, sensing.shape)
             bench.set_scene(scene)
-            frames = list(bench.prepare(chosen, calibration).frames(len(scene)))
-            corner = np.subtract(bench.rig.stage.picture()[1], frames[0].sensing.origin)
-            noisy += count_right(frames, corner, shown)
-            aligned = (np.pad(picture, [(corner[0], 0), (corner[1], 0)]) for picture in scene)
-            ideal += count_right(list(sense_video(aligned, chosen)), corner, shown)
+            noisy += count_right(list(bench.prepare(chosen, calibration).frames(FRAMES)), shown, models)
+            ideal += count_right(list(sense_video(scene, chosen)), shown, models)
+            print(f"Of {first + len(shown)} clips, {ideal} are right ideally and {noisy} on the testbed", flush=True)
     report("Ideal readings, designed 1%", 100 * ideal / len(clips), "%")
     report("sim:testbed", 100 * noisy / len(clips), "%")
     report("Loss", 100 * (ideal - noisy) / len(clips), "points", at_most=8)

@@ -1,5 +1,6 @@
 """The first look at each training clip: where its subject is, and what that says about the filters' scale."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -115,9 +116,11 @@ def _read_boxes(path: Path, numbers: IntArray, shape: Shape) -> FloatArray:
     tables = [table for table in read_tables(path) if table.values.shape[1] >= 5]
     if len(tables) != 1:
         raise InputError(f"{path.name} must have the columns frame,x,y,w,h, and one way to read them.")
-    names = [name.split()[-1] if name.split() else "" for name in tables[0].names]
+    names = tables[0].names
     wanted = [{"frame"}, {"x", "left"}, {"y", "top"}, {"w", "width"}, {"h", "height"}]
-    columns = [next((n for n, name in enumerate(names) if name in words), -1) for words in wanted]
+    columns = [
+        next((n for n, name in enumerate(names) if words & {*re.split(r"[\W_]+", name)}), -1) for words in wanted
+    ]
     if names and -1 in columns:
         raise InputError(f"{path.name} must have the columns frame,x,y,w,h, but it has {','.join(names)}.")
     rows = tables[0].values[:, columns if names else slice(5)]

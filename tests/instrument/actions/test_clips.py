@@ -87,7 +87,7 @@ def test_a_video_is_resampled_to_the_cameras_rate(clip):
         "frame,x,y,w,h\n0,1.5,2,10,20\n4,9.5,2,10,20\n",
         "\ufeffMy boxes\r\nFrame;X;Y;W;H\r\n4;9,5;2;10;20\r\n0;1,5;2;10;20\r\n",
         "0\t1.5\t2\t10\t20\n4\t9.5\t2\t10\t20\n",
-        "frame,height,width,x,y,label\n0,20,10,1.5,2,a\n4,20,10,9.5,2,a\n",
+        "frame,height (px),width (px),x_px,y_px,label\n0,20,10,1.5,2,a\n4,20,10,9.5,2,a\n",
     ],
 )
 def test_given_boxes_are_read_and_interpolated(clip, text):
