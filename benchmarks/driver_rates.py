@@ -1,4 +1,8 @@
-"""The share of their top rate that a looped, recorded acquisition gets from devices paced by the wall clock."""
+"""The share of their top rate that a looped, recorded acquisition gets from devices paced by the wall clock.
+
+That needs a free core. With --unpaced the clock is virtual, and the CPU that is needed can be told on a busy computer.
+A word on the command line, such as serial, picks the cases that have it in their name.
+"""
 
 import sys
 import time
@@ -35,7 +39,7 @@ CASES = {
 }
 
 
-def measure(name: str, case: Case) -> None:
+def measure(name: str, case: Case, paced: bool) -> None:
     with emulate(case.modulator(), case.detector(), **case.physics) as emulated, Bench.open(emulated.path) as bench:
         bench.rig = emulated.rig
         calibration, chosen, recorded = bench.calibrate(), patterns.designed(33, 109).shown_as(bits=1), None
@@ -46,7 +50,7 @@ def measure(name: str, case: Case) -> None:
         else:
             exposure_s = 1 / case.rate_hz - calibration.settling_s - bench.detector.limits.gap_s
     with (
-        emulate(case.modulator(), case.detector(), realtime=True, **case.physics) as emulated,
+        emulate(case.modulator(), case.detector(), realtime=paced, **case.physics) as emulated,
         Bench.open(emulated.path) as bench,
         Recorder(emulated.path.with_name("run.h5")) as recorder,
     ):
@@ -64,20 +68,20 @@ def measure(name: str, case: Case) -> None:
                 recorder.write(frame, capture.setup)
                 if first is None:
                     first, started_s = frame, emulated.rig.modulator.run.start_s
-                    cpu_s, wall_s = time.process_time(), clock.now_s()
+                    cpu_s = time.process_time()
                 # The scene is still, so a reading that was lost or shifted shows even if no flag was raised.
                 moved = np.abs(frame.readings - first.readings).max() > 0.03 * first.readings.max()
                 spoilt += moved or not frame.good
             elapsed_s = clock.now_s() - started_s
-            load = (time.process_time() - cpu_s) / (clock.now_s() - wall_s)
+            load = (time.process_time() - cpu_s) / run.exposing_s(passes - 1)
     count = passes * len(run.playback.shown)
-    report(f"{name}: {count:,} readings at {case.rate_hz:g} a second", 100 * count / elapsed_s / case.rate_hz, "%", 95)
+    if paced:
+        report(f"{name}: {count:,} readings at {case.rate_hz:g} Hz", 100 * count / elapsed_s / case.rate_hz, "%", 95)
     report(f"{name}: passes with a reading lost or out of place", spoilt, f"of {passes}", at_most=0)
-    report(f"{name}: CPU, with the emulators' share", 100 * load, "% of a core")
+    report(f"{name}: CPU at that rate, emulators included", 100 * load, "% of a core")
 
 
 if __name__ == "__main__":
-    # A word on the command line, such as serial, picks the cases that have it in their name.
     for name, case in CASES.items():
-        if all(word in name for word in sys.argv[1:]):
-            measure(name, case)
+        if all(word in name for word in sys.argv[1:] if word != "--unpaced"):
+            measure(name, case, paced="--unpaced" not in sys.argv)
