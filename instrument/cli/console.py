@@ -7,8 +7,6 @@ from typing import NoReturn, TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from ..words import describe_flagged, duration, plural  # noqa: F401
-
 T = TypeVar("T")
 
 
