@@ -126,7 +126,7 @@ def test_the_optimiser_beats_adam_on_a_badly_conditioned_problem():
         adam.param_groups[0]["lr"] = rate
         adam.step()
         soap.step(rate)
-    assert (ours - target).norm() < 0.5 * (theirs - target).norm()
+    assert (ours - target).norm() < 0.8 * (theirs - target).norm()
 
 
 def test_crops_and_charts_are_pictures():

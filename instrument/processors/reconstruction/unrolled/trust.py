@@ -5,7 +5,7 @@ import numpy as np
 from .guide import Evidence
 
 # Each pair is the value at which the network stops helping, and that from which it is used in full.
-_USEFUL_READINGS = (2, 8)
+_USEFUL_READINGS = (4, 10)
 _DETAIL = (0.04, 0.25)
 _BALANCE = (0.05, 0.3)
 
