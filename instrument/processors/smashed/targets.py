@@ -26,6 +26,8 @@ from .recognition import Recognition
 LEAST_SCORE = 0.35
 _DOUBT = 8.0
 """A score is the correlation over the n readings that cover a filter, times √n / (√n + this)."""
+_CLEAR_PEAK = 5.0
+"""However few the readings, a find stands this many standard deviations above the clutter."""
 _MOST_PROBES = 256
 _BATCH_VALUES = 2**22
 
@@ -107,7 +109,7 @@ class TargetFinder(Processor[Frame, Recognition]):
         clutter = cv2.blur(white**2 / rate, filters.shape[:0:-1])
         # A floor, or the least blemish in an empty part of the scene would be a find.
         spread = np.sqrt(np.maximum(clutter, 0.1 * clutter.mean() + 1e-4 * level**2 + 1e-30))
-        spread *= np.sqrt(rate * filters[0].size) + _DOUBT
+        spread *= max(np.sqrt(rate * filters[0].size) + _DOUBT, _CLEAR_PEAK / LEAST_SCORE)
         for kernel, norms in zip(filters, self._norms[ratio], strict=True):
             response = cv2.filter2D(projected, -1, kernel, borderType=cv2.BORDER_CONSTANT)
             yield sensing.crop(response / (spread * np.tile(norms, sensing.grid)))
