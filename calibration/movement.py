@@ -12,6 +12,8 @@ from .model import Calibration
 from .optics import Optics
 from .probe import Probe
 
+MOVED_MIRRORS = 1.0
+"""Beyond this, a calibration no longer fits its rig."""
 _TILES = 3
 _FEWEST_PIXELS = 24
 

@@ -21,8 +21,8 @@ class Finding:
 
 def assess(calibration: Calibration) -> list[Finding]:
     figures, response, optics = calibration.figures, calibration.response, calibration.optics
-    # A photodiode's curve is corrected, and a textured card makes the check err by itself.
-    linear = (0.01, 0.03) if optics else (0.03, 0.1)
+    linear = linearity_limits(camera=optics is not None)
+    # A textured card makes the check err by itself.
     accurate = (0.1, 0.2) if figures.get("textured") else (0.01, 0.04)
     bend = np.abs(calibration.grey_response - np.linspace(0, 1, 256)).max()
     findings = [
@@ -64,6 +64,11 @@ def assess(calibration: Calibration) -> list[Finding]:
             Finding("Card", "textured", "fair", "Shading stays in the pictures. A plain white card removes it.")
         )
     return findings
+
+
+def linearity_limits(camera: bool) -> tuple[float, float]:
+    """The largest good error at half light, and the largest fair one. Only a photodiode's curve is corrected."""
+    return (0.01, 0.03) if camera else (0.03, 0.1)
 
 
 def verdict(findings: list[Finding]) -> Grade:

@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ..drivers import Detector, DeviceDisconnectedError, DeviceError, Readings, Timing
+from ..drivers import Detector, DeviceDisconnectedError, Readings, Timing
 from ..drivers.arrays import BoolArray, FloatArray, IntArray, Pixels
+from ..drivers.polling import armed
 from ..drivers.timing import check_exposure
 from .clock import Clock
 from .dmd import Run, SimulatedDmd
@@ -68,12 +69,10 @@ class SimulatedDetector(Detector):
 
     def read(self, timeout_s: float) -> Readings:
         self._check_plugged_in()
-        timing, deadline_s = self._timing, self._clock.now_s() + timeout_s
-        if timing is None:
-            raise DeviceError("The detector is not armed.")
+        timing, deadline_s = armed(self._timing), self._clock.now_s() + timeout_s
         while (run := self._dmd.run) is None or not (triggers := self._due(run, timing, deadline_s)).size:
             if self._clock.now_s() >= deadline_s:
-                return Readings(np.zeros((0, *self.limits.shape), np.uint16))
+                return Readings.none(self.limits.shape)
             self._clock.wait_until(min(deadline_s, self._clock.now_s() + _IDLE_POLL_S))
         triggers, late, failed = self._with_faults(triggers)
         times_s = run.start_s + (triggers + late / 2) * run.timing.period_s

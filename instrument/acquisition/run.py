@@ -12,6 +12,7 @@ import numpy as np
 
 from ...drivers import Detector, Hooks, Modulator, Pass, Playback
 from ...drivers.arrays import Pixels
+from ...drivers.playback import ignore
 from ..errors import InputError
 from ..frame import Frame
 from ..limits import MAX_ARRAY_BYTES, MAX_FRAMES, check_limit
@@ -44,7 +45,7 @@ class Acquisition:
         average: int = 1,
         keep_raw: bool = False,
         notes: Mapping[str, Any] | None = None,
-        starting: Callable[[int], None] = Hooks.starting,
+        starting: Callable[[int], None] = ignore,
     ) -> None:
         if average < 1:
             raise InputError(f"A frame is the average of at least 1 pass, not {average}.")
@@ -77,7 +78,7 @@ class Acquisition:
         return self.playback.exposing_s() * frames * self.average
 
     def captures(
-        self, count: int | None = None, progress: Callable[[str, int, int], None] = Hooks.progress
+        self, count: int | None = None, progress: Callable[[str, int, int], None] = ignore
     ) -> Generator[Capture, None, None]:
         """`count` frames, flagged ones included, or no end of them. Close the generator to stop early.
 

@@ -4,11 +4,9 @@ import numpy as np
 
 from ...calibration import Calibration, CalibrationError
 from ...calibration.exposure import FILL
-from ...calibration.movement import measure_movement
+from ...calibration.movement import MOVED_MIRRORS, measure_movement
 from ...calibration.probe import Probe
 from ...drivers import LightError, Placement, Playback, Playlist, Timing
-
-_MOVED_MIRRORS = 1.0
 
 
 def fitting_timing(probe: Probe, calibration: Calibration, placement: Placement, timing: Timing, bits: int) -> Timing:
@@ -35,7 +33,7 @@ def fitting_timing(probe: Probe, calibration: Calibration, placement: Placement,
 def check_alignment(probe: Probe, calibration: Calibration, exposure_s: float) -> None:
     """Refuses a calibration of another rig, or of this one before it was knocked."""
     movement = measure_movement(probe.modulator, probe.detector, calibration, exposure_s, probe.hooks, probe.delay_s)
-    if movement.exceeds(_MOVED_MIRRORS):
+    if movement.exceeds(MOVED_MIRRORS):
         far = f"by {movement.shift_mirrors:.1f} mirrors" if np.isfinite(movement.shift_mirrors) else "far"
         raise CalibrationError(
             f"This calibration does not fit the bench: the picture of the mirrors has moved {far} on the camera. "

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..files.output import replacing
+from ..files.tables import as_text
 from ..processors.smashed import NOTHING, Recognition
 from .evaluation import Evaluation
 
@@ -38,8 +39,7 @@ def save_timeline(path: Path, results: Iterable[tuple[int, Recognition]]) -> Cou
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return None if np.isnan(value) else round(value, 3)
-    # A spreadsheet would run a label such as "=cmd" as a formula.
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+    return as_text(value)
 
 
 def summary(evaluation: Evaluation) -> dict[str, object]:

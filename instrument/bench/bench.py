@@ -12,6 +12,7 @@ from ...calibration import Ask, Calibration, CalibrationError, calibrate
 from ...calibration.model import Devices
 from ...calibration.probe import NO_MODULATION, Probe
 from ...drivers import Detector, Hooks, LightError, Modulator, SettingsError, Timing, TriggerError, fastest_timing
+from ...drivers.playback import ignore
 from ...drivers.registry import open_detector, open_modulator
 from ...simulator import Rig
 from ...simulator.scenes import SceneSource
@@ -95,7 +96,7 @@ class Bench:
             raise SettingsError("A real bench looks at a real scene, so it takes no --scene.")
         self.rig.stage.set_scene(scene, isinstance(scene, str) and scene.startswith("builtin:") if fit is None else fit)
 
-    def calibrate(self, ask: Ask | None = None, progress: Progress = Hooks.progress) -> Calibration:
+    def calibrate(self, ask: Ask | None = None, progress: Progress = ignore) -> Calibration:
         """`ask` is called with "dark" and then "white". Without it, a real bench prompts at the terminal."""
 
         def prepare(step: str) -> None:
@@ -120,7 +121,7 @@ class Bench:
         keep_raw: bool = False,
         planes: bool | None = None,
         survey: bool = True,
-        progress: Progress = Hooks.progress,
+        progress: Progress = ignore,
     ) -> Acquisition:
         """Settle every choice for a run.
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from ...calibration import Calibration, CalibrationError, Finding
 from ...calibration.model import Devices
-from ...calibration.movement import measure_movement
+from ...calibration.movement import MOVED_MIRRORS, measure_movement
 from ...calibration.probe import Probe
 
-# In mirrors. Acquisition refuses a calibration at the second.
-_NUDGED, _MOVED = 0.3, 1.0
+_NUDGED = 0.3  # mirrors
 _DEFOCUSED = 0.8
 _AGAIN = "Calibrate again with muxcam calibrate."
 
@@ -29,7 +28,7 @@ def check_alignment(probe: Probe, calibration: Calibration, exposure_s: float) -
         yield Finding("Alignment", "the rig has moved far", "poor", _AGAIN)
     elif movement.exceeds(_NUDGED):
         yield Finding(
-            "Alignment", f"the rig has moved by {shift}", "poor" if movement.exceeds(_MOVED) else "fair", _AGAIN
+            "Alignment", f"the rig has moved by {shift}", "poor" if movement.exceeds(MOVED_MIRRORS) else "fair", _AGAIN
         )
     elif movement.error_mirrors > _NUDGED:
         yield Finding("Alignment", "cannot be told", "fair", "Too little of the field is lit. Use a white card.")

@@ -7,6 +7,7 @@ import numpy as np
 from ...calibration import Finding
 from ...calibration.exposure import peak
 from ...calibration.probe import Probe
+from ...calibration.verdict import linearity_limits
 from ...drivers import Timing
 from ...drivers.arrays import BoolArray, FloatArray
 from .light import Light
@@ -34,8 +35,7 @@ def check_linearity(probe: Probe, light: Light, timing: Timing) -> Finding:
         if probe.detector.limits.triggered or np.mean(brief_on - brief_off) < 0.9 * np.mean(on - off):
             errors.append(_departure(brief_on - brief_off, on - off, shorter.exposure_s / timing.exposure_s))
     error = max(errors)
-    # Calibration corrects a photodiode's curve, and not a camera's.
-    good, fair = (0.01, 0.03) if camera else (0.03, 0.1)
+    good, fair = linearity_limits(camera)
     if error <= good:
         return Finding("Linearity", f"within {good:.0%}")
     advice = (

@@ -41,5 +41,5 @@ def _parse_view(text: str) -> View:
 
 
 def warn_of_flags(run: Recording, numbers: range) -> None:
-    if flagged := {number: flags for number, flags in run.flagged.items() if number in numbers}:
+    if flagged := run.flagged_in(numbers):
         note(f"Warning: {describe_flagged(flagged)}. Readings that cannot be trusted were left out.")

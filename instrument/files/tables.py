@@ -45,6 +45,12 @@ def read_text(path: Path, remedy: str = "Check that it is the right file.") -> s
     return str(webencodings.decode(path.read_bytes(), "utf-8")[0])
 
 
+def as_text(cell: object) -> object:
+    """A cell for a CSV file. A spreadsheet would run text that starts like a formula."""
+    risky = isinstance(cell, str) and (cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@")))
+    return f"'{cell}" if risky else cell
+
+
 def read_tables(path: Path, decimal: Decimal | None = None) -> list[Table]:
     """Every distinct way to read the file: "1,5" is one number or two, and only the caller knows which fits."""
     text = read_text(path, "Save it as .npy or .mat.")

@@ -128,6 +128,9 @@ class Recording:
         flags = np.concatenate([segment.flags for segment in self.segments])
         return {int(number): Flag(int(flags[number])) for number in np.flatnonzero(flags)}
 
+    def flagged_in(self, numbers: range) -> dict[int, Flag]:
+        return {number: flags for number, flags in self.flagged.items() if number in numbers}
+
     @property
     def fps(self) -> float:
         first = self.segments[0].times_s

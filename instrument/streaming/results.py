@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import FloatArray
 from ..errors import InputError
 from ..files.output import check_destination
+from ..files.tables import as_text
 from .readout import Cell, Readout
 from .worker import Result
 
@@ -71,7 +72,7 @@ class ResultFiles:
         assert self._table is not None
         if unknown := sorted(row.keys() - self._table.fieldnames):
             raise InputError(f"'{unknown[0]}' was not in its first result. Return the same names for every frame.")
-        self._table.writerow({name: _as_text(cell) for name, cell in row.items()})
+        self._table.writerow({name: as_text(cell) for name, cell in row.items()})
 
     def _append(self, picture: FloatArray) -> None:
         """The header leaves room for the count to grow, so the file is whole after every picture."""
@@ -89,8 +90,3 @@ class ResultFiles:
         header = {"descr": "<f4", "fortran_order": False, "shape": (self._pictures, *self._shape)}
         np.lib.format.write_array_header_1_0(self._stack, header)
         self._stack.flush()
-
-
-def _as_text(cell: Cell) -> Cell:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

@@ -45,7 +45,7 @@ def integral(
         processor, numbers = IntegralImages(), run.numbers(segment)
         results = (wanted(processor.process(run[number])) for number in track(numbers, len(numbers), "Integrating"))
         save_pictures(results, len(numbers), output, run.fps)
-        if flagged := {number: flags for number, flags in run.flagged.items() if number in numbers}:
+        if flagged := run.flagged_in(numbers):
             note(f"Warning: {describe_flagged(flagged)}. The sums that this affects are NaN, or black in pictures.")
     noun = "Haar feature map" if haar else "box-filtered picture" if box_filter else "integral image"
     say(f"Saved {plural(len(numbers), noun)} to {output}.")

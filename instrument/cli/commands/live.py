@@ -12,6 +12,7 @@ from ...bench.settings import read_bench
 from ...errors import InputError
 from ...files.output import check_destination
 from ...processors.reconstruction import METHODS
+from ...processors.reconstruction.methods import check_method
 from ...recording import Recording
 from ...streaming.tasks import parse_tasks, reconstruct
 from ...view import show_bench, show_pose, show_recording
@@ -68,8 +69,8 @@ def live(
 ) -> None:
     """Watch a bench in a window: align, calibrate, record and track. Or scrub through a recording."""
     tasks = [reconstruct(method or "linear"), *parse_tasks(process or [])]
-    if method is not None and method not in METHODS:
-        raise InputError(f"There is no reconstruction method '{method}'. Choose from {', '.join(METHODS)}.")
+    if method is not None:
+        check_method(method)
     if screenshot is not None:
         check_destination(screenshot, SCREENSHOT_SUFFIXES, sources=[source, scene, patterns])
         frames = frames or 1

@@ -31,7 +31,7 @@ def reconstruct(
         numbers = run.numbers(segment)
         pictures = processor.process_all(run[number] for number in numbers)
         save_pictures(track(pictures, len(numbers), "Reconstructing"), len(numbers), output, run.fps)
-        if flagged := {number: flags for number, flags in run.flagged.items() if number in numbers}:
+        if flagged := run.flagged_in(numbers):
             note(f"Warning: {describe_flagged(flagged)}. The pixels that this affects are NaN, or black in pictures.")
     numbered = ", numbered" if len(numbers) > 1 and output.suffix.lower() == ".png" else ""
     say(f"Saved {plural(len(numbers), 'picture')} to {output}{numbered}, by the {processor.method} method.")

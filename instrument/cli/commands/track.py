@@ -36,7 +36,7 @@ def track(
         numbers = run.numbers(segment)
         tracks = (tracking.process(run[number]) for number in console.track(numbers, len(numbers), "Tracking"))
         statuses = save_tracks(tracks, output, video, run.fps, numbers.start)
-        flagged = {number: flags for number, flags in run.flagged.items() if number in numbers}
+        flagged = run.flagged_in(numbers)
     if "tracked" not in statuses:
         raise InputError(
             f"The target's readings cannot be trusted in any frame. There are {describe_flagged(flagged)}."

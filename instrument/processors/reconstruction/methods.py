@@ -15,6 +15,11 @@ Estimator = Callable[[Sequence[Frame]], list[FloatArray]]
 """Gives the canvases of grey frames that share one sensing and have finite readings."""
 
 
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"There is no reconstruction method '{method}'. Choose from {', '.join(METHODS)}.")
+
+
 def choose(
     method: str | None, weights: Path | None, denoiser: str | None, strength: float | None
 ) -> tuple[str, Estimator]:
@@ -25,8 +30,7 @@ def choose(
 
         method = "reconnet" if read_notes(weights)["muxcam"] == "reconnet" else "unrolled"
     method = method or METHODS[0]
-    if method not in METHODS:
-        raise InputError(f"There is no reconstruction method '{method}'. Choose from {', '.join(METHODS)}.")
+    check_method(method)
     for option, value, takers in (
         ("weights", weights, ("unrolled", "reconnet")),
         ("denoiser", denoiser, ("reconnet",)),
