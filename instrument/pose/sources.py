@@ -99,7 +99,7 @@ class RecordedSource(Source):
             spans = np.subtract(calibration.devices.modulator_shape, np.multiply(sensing.origin, 2))
             self.dmd_middle = tuple(spans // sensing.mirrors_per_pixel / 2)
         self.colour = all(segment.colour for segment in segments)
-        self.indices = np.array([frame.index for frame in self._recording])
+        self.indices = np.concatenate([segment.indices for segment in segments])
 
     def observation(self, number: int) -> Frame:
         return self._recording[number] if self.colour else self._recording[number].grey()

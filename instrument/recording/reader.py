@@ -33,7 +33,7 @@ class Segment:
         self.settings: dict[str, Any] = json.loads(group["settings"][()])
         self._readings, self._variance = group["readings"], group["variance"]
         check_limit("The number of frames", len(self._readings), MAX_FRAMES, "The recording may be damaged.")
-        self.flags, self.times_s, self._indices = (read_whole(group[name]) for name in ("flags", "times_s", "index"))
+        self.flags, self.times_s, self.indices = (read_whole(group[name]) for name in ("flags", "times_s", "index"))
         self.colour = self._readings.ndim == 4
         self.has_raw = "raw" in group
         size = self.sensing.channels * self.sensing.exposures
@@ -60,7 +60,7 @@ class Segment:
     def frame(self, number: int) -> Frame:
         with _reading(self._path):
             readings, variance = self._readings[number], self._variance[number]
-        flags, index = Flag(int(self.flags[number])), int(self._indices[number])
+        flags, index = Flag(int(self.flags[number])), int(self.indices[number])
         return Frame(self.sensing, readings, variance, self.times_s[number], flags, index).with_gaps_flagged()
 
     def all_on_frame(self, number: int) -> FloatArray:

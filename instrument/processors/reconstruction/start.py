@@ -24,6 +24,8 @@ class Start:
 
     @classmethod
     def of(cls, frame: Frame) -> "Start":
-        blocks, footprints = linear.as_block_frame(frame), frame.sensing.footprints
-        fitted = frame if footprints is not None and footprints.per_pixel else blocks
-        return cls(blocks, fitted, linear.estimate(fitted), measure(blocks))
+        footprints = frame.sensing.footprints
+        fitted = frame if footprints is not None and footprints.per_pixel else linear.as_block_frame(frame)
+        picture = linear.estimate(fitted)
+        blocks = linear.as_block_frame(fitted, picture)
+        return cls(blocks, fitted, picture, measure(blocks))

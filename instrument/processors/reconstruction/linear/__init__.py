@@ -22,10 +22,11 @@ def estimate(frame: Frame) -> FloatArray:
     return overlap.separate(sensing, frame.readings, _block_solver(frame, variance))[1]
 
 
-def as_block_frame(frame: Frame) -> Frame:
+def as_block_frame(frame: Frame, canvas: FloatArray | None = None) -> Frame:
     """A grey frame as ideal block sums would have read it, for processors that work block by block.
 
-    From a coarse sensor this loses detail, because its pixels know more than their blocks' sums do.
+    From a coarse sensor this loses detail, because its pixels know more than their blocks' sums do. Those
+    sums are read off the frame's `estimate`, which a caller that has it gives as `canvas`.
     """
     sensing = frame.sensing
     if sensing.footprints is None:
@@ -39,7 +40,8 @@ def as_block_frame(frame: Frame) -> Frame:
     density = (shares.T @ (frame.variance.mean(1) / shares.sum(1))).reshape(sensing.canvas_shape)
     by_exposure = frame.variance.mean(0) / max(frame.variance.mean(), np.finfo(np.float32).tiny)
     variance = np.outer(ideal.to_blocks(density).sum(1), by_exposure)
-    return replace(frame, sensing=ideal, readings=ideal.forward(estimate(frame)), variance=variance.astype(np.float32))
+    readings = ideal.forward(estimate(frame) if canvas is None else canvas)
+    return replace(frame, sensing=ideal, readings=readings, variance=variance.astype(np.float32))
 
 
 def _block_solver(frame: Frame, variance: FloatArray) -> overlap.Solver:
