@@ -13,6 +13,12 @@ SMALL = {
     "swir": {"dmd": {"shape": (360, 400)}, "optics": {"circle_mirrors": 330}, "camera": {"shape": (32, 32)}},
     "photodiode": {"dmd": {"shape": (64, 96)}, "light": {"photons_per_mirror_s": 4e9}},
 }
+# For emulated devices, whose DMD keeps its real size.
+SMALL_CAMERA = {
+    "light": {"photons_per_mirror_s": 3e5},
+    "camera": {"shape": (48, 64)},
+    "optics": {"circle_mirrors": 150, "mirrors_per_pixel": 3.5, "shift_px": (1, 2)},
+}
 
 
 def small_bench(preset="testbed", **changes):

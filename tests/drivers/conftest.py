@@ -2,16 +2,11 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from benches import SMALL_CAMERA
 
 from muxcam.drivers import Placement, Playlist, fastest_timing
 from muxcam.instrument import Bench
 from muxcam.simulator.emulators import emulate
-
-SMALL_CAMERA = {
-    "light": {"photons_per_mirror_s": 3e5},
-    "camera": {"shape": (48, 64)},
-    "optics": {"circle_mirrors": 150, "mirrors_per_pixel": 3.5, "shift_px": (1, 2)},
-}
 
 
 class Lab:
@@ -78,8 +73,3 @@ def lab():
 @pytest.fixture(scope="session")
 def code():
     return Code
-
-
-@pytest.fixture(scope="session")
-def small_camera():
-    return SMALL_CAMERA

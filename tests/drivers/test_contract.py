@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 import pytest
+from benches import SMALL_CAMERA
 
 from muxcam.calibration.probe import Probe
 from muxcam.drivers import DeviceError, Fault, Placement, Playback, Playlist, SettingsError, Timing
@@ -51,7 +52,7 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture(scope="module")
-def source(request, small_camera, tmp_path_factory):
+def source(request, tmp_path_factory):
     if request.param == "lab_classes":
         path = tmp_path_factory.mktemp("lab") / "bench.toml"
         path.with_name("contract_lab.py").write_text(LAB_CLASSES)
@@ -64,7 +65,7 @@ def source(request, small_camera, tmp_path_factory):
     modulator, detector = (
         resolve_name(f"muxcam.simulator.emulators.{name}")(*options) for name, *options in EMULATED[request.param]
     )
-    with emulate(modulator, detector, **(small_camera if "camera" in detector.physics else {})) as emulated:
+    with emulate(modulator, detector, **(SMALL_CAMERA if "camera" in detector.physics else {})) as emulated:
         yield emulated.path
 
 

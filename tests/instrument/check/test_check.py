@@ -6,6 +6,7 @@ from functools import wraps
 from pkgutil import resolve_name
 
 import pytest
+from benches import SMALL_CAMERA
 
 from muxcam.drivers import registry
 from muxcam.instrument import Bench
@@ -33,11 +34,6 @@ EMULATORS = {
     "truevolt": TruevoltEmulator,
 }
 RIGS = [name for name in starter_names() if "-" in name]
-SMALL = {
-    "camera": {"shape": (48, 64)},
-    "optics": {"circle_mirrors": 150, "mirrors_per_pixel": 3.5, "shift_px": (1, 2)},
-    "light": {"photons_per_mirror_s": 3e5},
-}
 SMALL_DMD = {"shape": (200, 240)}
 MYLAB = """
 import time
@@ -70,7 +66,7 @@ class Camera:
 def emulated():
     with ExitStack() as stack:
         yield lambda modulator, detector, **physics: stack.enter_context(
-            emulate(modulator, detector, **(SMALL if "camera" in detector.physics else {}) | physics)
+            emulate(modulator, detector, **(SMALL_CAMERA if "camera" in detector.physics else {}) | physics)
         )
 
 
@@ -79,7 +75,7 @@ def problems(findings):
 
 
 def simulated(preset, calibration=None, **physics):
-    base = SMALL | {"dmd": SMALL_DMD} if preset == "testbed" else {}
+    base = SMALL_CAMERA | {"dmd": SMALL_DMD} if preset == "testbed" else {}
     changes = {key: base.get(key, {}) | physics.get(key, {}) for key in base | physics}
     with Bench.open(f"sim:{preset}", **changes) as bench:
         return bench.calibrate() if calibration == "new" else problems(check_devices(bench, calibration))
@@ -134,7 +130,7 @@ def test_trigger_cable_unplugged_is_told_apart_from_darkness(emulated):
     ("detector", "physics", "claimed", "key"),
     [
         (lambda: TruevoltEmulator(dead_time_s=0.003), {}, {}, "dead_time_s"),
-        (BaslerEmulator, {"camera": SMALL["camera"] | {"fastest_hz": 90}}, {"fastest_hz": 125}, "fastest_hz"),
+        (BaslerEmulator, {"camera": SMALL_CAMERA["camera"] | {"fastest_hz": 90}}, {"fastest_hz": 125}, "fastest_hz"),
     ],
     ids=["truevolt", "pylon"],
 )
