@@ -153,9 +153,11 @@ def test_serial_sketch_in_simavr_keeps_up_at_4_khz(lab, code, delay_s, exposure_
     rig.rig.modulator.show(np.full((768, 1024), 255, np.uint8))
     assert np.isfinite(brightness).all()
     assert run.matches(brightness)
-    assert brightness[np.resize(run.on, 1200) > 0] == pytest.approx(
-        rig.rig.detector.snap(1e-3).item() / 5 * 1023, abs=2
-    )
+    lit = brightness[np.resize(run.on, 1200) > 0]
+    white = np.mean([rig.rig.detector.snap(1e-3) for _ in range(50)]) / 5 * 1023
+    # The converter rounds down. The noise is 0.6 counts, and which draw a reading gets depends on the threads.
+    assert lit.mean() == pytest.approx(white - 0.5, abs=0.7)
+    assert np.abs(lit - white).max() < 6
 
 
 def test_serial_sketch_in_simavr_leaves_gaps_when_triggers_are_too_fast(lab, code):
