@@ -1,4 +1,4 @@
-"""Drawn scenes of the kinds that labs point a camera at: text, bar targets, points, fringes and shapes."""
+"""Drawn scenes of the kinds that labs point a camera at: text, targets, points, fringes, speckle and shapes."""
 
 import string
 
@@ -14,7 +14,8 @@ _OVERSAMPLING = 2
 def chart(generator: Generator, side: int = 192) -> FloatArray:
     """(side, side) in 0..1."""
     canvas = np.zeros((_OVERSAMPLING * side,) * 2, np.uint8)
-    draw = (_text, _bars, _points, _fringes, _shapes, _shapes)[generator.integers(6)]
+    kinds = (_text, _text, _bars, _chequers, _points, _points, _fringes, _fringes, _speckle, _shapes, _shapes, _shapes)
+    draw = kinds[generator.integers(len(kinds))]
     draw(canvas, generator)
     if generator.random() < 0.5:
         turn = cv2.getRotationMatrix2D((len(canvas) / 2,) * 2, generator.uniform(-45, 45), 1)
@@ -44,6 +45,17 @@ def _bars(canvas: ByteArray, generator: Generator) -> None:
         view = canvas if generator.random() < 0.5 else canvas.T
         group = view[top : top + max(5, count) * width, left : left + 2 * count * width]
         group[:] = 255 * (np.arange(group.shape[1]) // width % 2)
+
+
+def _chequers(canvas: ByteArray, generator: Generator) -> None:
+    squares = np.indices(canvas.shape) // np.exp(generator.uniform(1.5, 4.2))
+    canvas[:] = 255 * (squares.sum(0) % 2)
+
+
+def _speckle(canvas: ByteArray, generator: Generator) -> None:
+    field = generator.standard_normal((*canvas.shape, 2), np.float32)
+    light = np.square(cv2.GaussianBlur(field, (0, 0), np.exp(generator.uniform(-0.5, 2.2)))).sum(2)
+    canvas[:] = (60 * light / light.mean()).clip(0, 255)
 
 
 def _points(canvas: ByteArray, generator: Generator) -> None:

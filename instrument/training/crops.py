@@ -37,6 +37,9 @@ def _cut(picture: FloatArray, shape: Shape, zoom: float, generator: Generator) -
 
 
 def _vary(crop: FloatArray, generator: Generator) -> None:
+    # A scene out of focus has no edges, and the network must not invent any.
+    if generator.random() < 0.05:
+        crop[:] = cv2.GaussianBlur(crop, (0, 0), float(np.exp(generator.uniform(0, 2.1))))
     if generator.random() < 0.3:
         crop **= np.exp(generator.uniform(-0.4, 0.6))
     if generator.random() < 0.15:
