@@ -67,11 +67,12 @@ class Channels:
         saturated = np.zeros(values.shape, bool)
         # In the frames' own type, since a comparison with a float would convert every pixel.
         limit = self.full_scale if frames.dtype.kind == "f" else int(np.ceil(self.full_scale))
-        starts, users = self._users.indptr, self._users.indices
         for number, frame in enumerate(pixels):
             values[number] = self.weights @ frame.astype(np.float32)
             full = np.flatnonzero(frame >= limit)
-            saturated[number, users[starts[full[starts[full] < starts[full + 1]]]]] = True
+            # Hot pixels are full in every frame, and no channel uses them.
+            if (self._users.indptr[full] < self._users.indptr[full + 1]).any():
+                saturated[number, self._users[:, full].indices] = True
         return values, saturated
 
     def signal(self, values: FloatArray, all_off: FloatArray) -> FloatArray:
