@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import FloatArray
+from ..compiled import compiled
 from ..processors.pose import Camera
-from ..processors.pose.compiled import compiled
 from .bvh import LANDMARKS
 
 _SKIN, _HAIR, _SHIRT = (0.86, 0.64, 0.5), (0.25, 0.16, 0.1), (0.8, 0.25, 0.2)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from ..arrays import BoolArray, FloatArray, IntArray, Shape
 from .footprints import Footprints
@@ -93,7 +92,7 @@ class Sensing:
         """(channels, h * w): the light that reaches each channel through each pixel of the pattern."""
         if self.footprints is None:
             return self.to_blocks(canvas)
-        return np.asarray(self._folded @ canvas.ravel()).reshape(self.channels, -1)
+        return self.footprints.fold(canvas.reshape(self.canvas_shape), self.block)
 
     def forward(self, canvas: FloatArray) -> FloatArray:
         return self.matrix.apply(self.views(canvas))
@@ -102,7 +101,7 @@ class Sensing:
         views = self.matrix.transpose(readings)
         if self.footprints is None:
             return self.from_blocks(views)
-        return np.asarray(self._folded.T @ views.ravel()).reshape(self.canvas_shape)
+        return self.footprints.unfold(views, self.block, np.zeros(self.canvas_shape, views.dtype))
 
     def regularised(self, variance: FloatArray, spread: float) -> Ridge:
         """A function of (readings, guess) giving the canvas x that minimises
@@ -113,11 +112,6 @@ class Sensing:
 
     def _tiled(self, canvas: FloatArray) -> FloatArray:
         return canvas.reshape(self.grid[0], self.block[0], self.grid[1], self.block[1]).swapaxes(1, 2)
-
-    @cached_property
-    def _folded(self) -> sparse.coo_array:
-        assert self.footprints is not None
-        return self.footprints.folded(self.canvas_shape, self.block)
 
 
 def _grid(shape: Shape, block: Shape) -> Shape:

@@ -1,6 +1,7 @@
 """Conjugate gradients, and the preconditioner for matrix-free patterns."""
 
 from collections.abc import Callable
+from statistics import harmonic_mean
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,7 @@ from ..arrays import FloatArray
 from .matrices import TransformMatrix
 
 Operator = Callable[[FloatArray], FloatArray]
+_MOST_STEPS = 1000
 
 
 def conjugate_gradients(
@@ -24,11 +26,13 @@ def conjugate_gradients(
     residual = target.copy()
     direction = smoothed = preconditioner(residual)
     error = first_error = float(np.vdot(residual, direction))
-    for _ in range(1000):
-        if error <= rtol**2 * first_error or np.vdot(smoothed, smoothed) < rms**2 * smoothed.size:
-            break
+    steps: list[float] = []
+    while error > rtol**2 * first_error and len(steps) < _MOST_STEPS:
+        if steps and np.vdot(smoothed, smoothed) < rms**2 * smoothed.size:
+            # The next direction is already paid for, and steps are much alike in length.
+            return solution + harmonic_mean(steps) * direction
         image = operator(direction)
-        step = error / float(np.vdot(direction, image))
+        steps.append(step := error / float(np.vdot(direction, image)))
         solution += step * direction
         residual -= step * image
         smoothed = preconditioner(residual)

@@ -59,6 +59,11 @@ def test_the_regularised_solve_finds_its_minimum(sensing):
     assert np.linalg.norm(slope) < 0.01 * np.linalg.norm(start)
 
 
+def test_footprints_that_do_not_match_their_corners_are_refused():
+    with pytest.raises(ValueError, match="corner"):
+        Footprints(np.ones((7, 11, 11), np.float32), np.zeros((6, 2), int), per_pixel=True)
+
+
 def test_blocks_are_flattened_by_row_and_counted_by_row():
     sensing = Sensing.ideal(DenseMatrix(np.eye(4, dtype=np.float32), (2, 2)), (2, 3))
     assert sensing.forward(sensing.pad(np.array([[1.0, 2, 3], [4, 5, 6]]))).tolist() == [[1, 2, 4, 5], [3, 0, 6, 0]]

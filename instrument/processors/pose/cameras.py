@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import BoolArray, FloatArray, Shape
-from .compiled import compiled
+from ...compiled import compiled
 
 Lens = tuple[tuple[float, ...], bool]
 """Eight distortions, and whether they are those of a fisheye."""

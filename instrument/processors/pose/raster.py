@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ...arrays import FloatArray, IntArray, Shape
-from .compiled import compiled
+from ...compiled import compiled
 
 Real = np.float32
 

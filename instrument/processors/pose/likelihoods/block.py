@@ -3,13 +3,13 @@
 import numpy as np
 
 from ....arrays import FloatArray, IntArray
+from ....compiled import compiled
 from ....frame import Frame
 from ....sensing import DenseMatrix, Sensing
 from ...reconstruction import Reconstruction, as_block_frame
 from ...reconstruction.linear.spectrum import spectrum
 from ..body import BAND_COUNT, BANDS
 from ..cameras import Camera
-from ..compiled import compiled
 from ..lanes import WIDTH, add_to, load, padded, whole_lanes
 from ..raster import Rasteriser
 from .base import Scorer, View

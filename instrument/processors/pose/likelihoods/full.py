@@ -3,8 +3,8 @@
 import numpy as np
 
 from ....arrays import FloatArray, IntArray
+from ....compiled import compiled
 from ..cameras import Camera
-from ..compiled import compiled
 from .base import PictureView, Scorer
 
 

@@ -12,23 +12,28 @@ from .... import prior
 from ....arrays import FloatArray
 from ....sensing import Sensing, noise
 from ....sensing.solvers import conjugate_gradients
+from .filters import Filters, lags
 
-_MARGIN_PX = 16
 # One all-off reading is taken from every exposure, so about this much of their noise is common to them all.
 _COMMON_NOISE = 0.5
 # A pixel's mean is worth no more than its gain is known, and weighting it beyond that stalls the solver.
 _GAIN_ERROR = 0.02
 # Chosen on simulated rigs: less lets a quiet sensor fit its own errors, and more blurs the picture of a noisy one.
 _FOOTPRINT_ERROR = 5.0
+# Chosen in the same way. Designed patterns do best at about 1.2 times the measured contrast, and random ones at 2.
+_SHARPNESS = 1.4
 # Of the picture's own uncertainty. Going further gains about 0.1 dB.
-_TOLERANCE = 0.07
-_LEAST_DENSITY = 0.3
+_TOLERANCE = 0.125
+_LEAST_DENSITY = 0.5
 _SAMPLE_FOOTPRINTS = 200
+# Few enough for their views to stay in the processor's cache.
+_CHANNELS_AT_ONCE = 192
 
 
 def estimate(sensing: Sensing, readings: FloatArray, variance: FloatArray) -> FloatArray:
     levels, shot_share = noise.separate(variance, sensing.flat_response)
     model = _model(sensing, shot_share)
+    filters = model.filters
     features = readings @ model.to_features
     brightness = features[:, 0] / model.white
     lit = np.maximum(brightness, 0) + np.float32(1e-12)
@@ -37,30 +42,26 @@ def estimate(sensing: Sensing, readings: FloatArray, variance: FloatArray) -> Fl
     misfit = features - model.forward(start + mean)
 
     excess = (misfit[:, 1:] ** 2).sum(1) - levels * (features.shape[1] - 1)
-    contrast = max(float(lit @ excess / lit.sum()) / model.unexplained, (level / prior.MEAN) ** 2, 1e-20)
-    precision = 1 / (np.float32(contrast) * model.power)
+    contrast = _SHARPNESS * max(float(lit @ excess / lit.sum()) / model.unexplained, (level / prior.MEAN) ** 2, 1e-20)
     weights = 1 / (levels[:, None] + np.outer(lit**2 + np.float32(0.05 * level**2), model.error_variance))
     typical = lit @ weights / lit.sum()
-    posterior = 1 / (precision + model.information(typical))
+    posterior = 1 / (filters.precision / np.float32(contrast) + model.information(typical))
     # The readings say more at a pixel's centre than at its corners, and more where they are quiet.
     density = model.focus.T @ (weights @ model.worth / (typical @ model.worth))
     scale = np.maximum(density, np.float32(_LEAST_DENSITY)) ** np.float32(-0.5)
     change = conjugate_gradients(
-        lambda picture: model.adjoint(weights * model.forward(picture)) + model.filtered(picture, precision),
-        model.adjoint(weights * misfit) - model.filtered(start, precision),
-        lambda residual: scale * model.filtered(scale * residual, posterior),
+        lambda picture: model.add_adjoint(weights * model.forward(picture), filters.over_prior(picture, contrast)),
+        model.add_adjoint(weights * misfit, -filters.over_prior(start, contrast)),
+        lambda residual: scale * filters.apply(scale * residual, posterior),
         rtol=1e-5,
         rms=_TOLERANCE * float(np.sqrt(posterior.mean())),
     )
     height, width = sensing.canvas_shape
-    return np.asarray((start + change).reshape(model.size)[:height, :width] + mean)
+    return np.asarray((start + change).reshape(filters.size)[:height, :width] + mean)
 
 
 class _Model:
-    """Readings as features with white noise, of which only the first sees an even scene.
-
-    Pictures are flat, and have a margin so that filters do not wrap one edge onto the other.
-    """
+    """Readings as features with white noise, of which only the first sees an even scene. Pictures are flat."""
 
     def __init__(self, sensing: Sensing, shot_share: float) -> None:
         assert sensing.footprints is not None
@@ -71,14 +72,13 @@ class _Model:
         turn[:, 1:] @= np.linalg.eigh(detail @ detail.T)[1]
         self.to_features = (whiten.T @ turn).astype(np.float32)
         self._patterns = self.to_features.T @ sensing.matrix.dense()
-        height, width = (fft.next_fast_len(side + _MARGIN_PX, real=True) for side in sensing.canvas_shape)
-        self.size = height, width
+        self.filters, self._block = Filters(sensing.canvas_shape), sensing.block
         footprints = sensing.footprints.within(sensing.canvas_shape)
-        self._folded, self.shares = footprints.folded(self.size, sensing.block), footprints.spread(self.size)
+        self.shares = footprints.spread(self.filters.size)
+        batches = [slice(first, first + _CHANNELS_AT_ONCE) for first in range(0, sensing.channels, _CHANNELS_AT_ONCE)]
+        self._batches = [(batch, footprints.select(batch)) for batch in batches]
         self.inverse_cover = 1 / (self.shares.sum(0) + np.float32(0.02))
         self.white = self.shares.sum(1) * self._patterns[0].mean()
-        rows, cols = (fft.fftfreq(side, 1 / side) for side in self.size)
-        self.power = fft.rfft2(prior.covariance(rows[:, None], cols)).real.clip(1e-4).astype(np.float32)
 
         windows = sensing.footprints.weights[:: max(1, sensing.channels // _SAMPLE_FOOTPRINTS)]
         area = float(np.median(windows.sum((1, 2))))
@@ -96,18 +96,17 @@ class _Model:
         # What a pixel's features keep of a natural picture, once the picture of the pixels' means is taken away.
         kept = (1 - self._spectrum(np.ones(sensing.block)) / area) ** 2
         of_detail = self.information(np.sign(np.arange(len(self._patterns), dtype=np.float32)))
-        self.unexplained = area * float(np.mean(self.power * of_detail * kept)) or np.inf
+        self.unexplained = area * float(np.mean(of_detail * kept / self.filters.precision)) or np.inf
 
     def forward(self, picture: FloatArray) -> FloatArray:
-        return np.asarray((self._folded @ picture).reshape(len(self.white), -1) @ self._patterns.T)
+        canvas = picture.reshape(self.filters.size)
+        return np.concatenate([some.fold(canvas, self._block) @ self._patterns.T for _, some in self._batches])
 
-    def adjoint(self, features: FloatArray) -> FloatArray:
-        return np.asarray(self._folded.T @ (features @ self._patterns).ravel())
-
-    def filtered(self, picture: FloatArray, response: FloatArray) -> FloatArray:
-        spectrum = fft.rfft2(picture.reshape(self.size))
-        spectrum *= response
-        return np.asarray(fft.irfft2(spectrum, self.size, overwrite_x=True).ravel())
+    def add_adjoint(self, features: FloatArray, picture: FloatArray) -> FloatArray:
+        canvas = picture.reshape(self.filters.size)
+        for batch, some in self._batches:
+            some.unfold(features[batch] @ self._patterns, self._block, canvas)
+        return canvas.ravel()
 
     def information(self, weights: FloatArray) -> FloatArray:
         """What the features say of each spatial frequency, with these inverse variances."""
@@ -115,12 +114,9 @@ class _Model:
 
     def _spectrum(self, patterns: FloatArray) -> FloatArray:
         """From the patterns' autocorrelation and the footprints'."""
-        overlap = self._overlap
-        kernel = np.zeros(self.size, np.float32)
-        lags = np.rint(fft.fftfreq(len(overlap), 1 / len(overlap))).astype(int)
-        on_canvas, on_block = (np.ix_(lags % shape[0], lags % shape[1]) for shape in (self.size, patterns.shape))
-        np.add.at(kernel, on_canvas, overlap * patterns[on_block])
-        return np.asarray(fft.rfft2(kernel).real.clip(0))
+        at = lags(len(self._overlap))
+        kernel = self._overlap * patterns[np.ix_(at % self._block[0], at % self._block[1])]
+        return self.filters.response(kernel, at).clip(0)
 
 
 _model = lru_cache(maxsize=2)(_Model)

@@ -1,4 +1,4 @@
-"""The one way in which the pose loops are compiled."""
+"""The one way in which loops are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
