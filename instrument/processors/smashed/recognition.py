@@ -17,4 +17,4 @@ class Recognition:
     scores: Mapping[str, float] = field(default_factory=dict)
     """Of every label."""
     ready: bool = True
-    """False while there are too few good frames to tell."""
+    """False while there are too few good frames, or too few with motion, to tell."""

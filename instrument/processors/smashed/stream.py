@@ -30,7 +30,7 @@ class ActionRecogniser(Processor[Frame, Recognition]):
         self._projector: Projector | None = None
         self._pictures: deque[FloatArray] = deque(maxlen=model.bank.window)
         self._matches: deque[Match] = deque(maxlen=_WINDOWS_KEPT)
-        self._missed = self._due = 0
+        self._missed = self._due = self._wait = 0
         self._result = Recognition(ready=False)
 
     def gap(self, missed: int) -> None:
@@ -55,6 +55,7 @@ class ActionRecogniser(Processor[Frame, Recognition]):
     def _forget(self) -> None:
         self._pictures.clear()
         self._matches.clear()
+        self._wait = self.model.bank.window - self.model.bank.frames
         self._result = Recognition(ready=False)
 
     def _recognise(self, pictures: FloatArray) -> Recognition:
@@ -63,7 +64,12 @@ class ActionRecogniser(Processor[Frame, Recognition]):
         near = bank.motion(latest)
         if near is None:
             self._matches.clear()
+            self._wait = bank.frames + _HOP - 1
             return Recognition()
+        if self._wait:
+            # Until the motion fills the window, the answer is usually wrong, and sure of itself.
+            self._wait -= 1
+            return Recognition(ready=False)
         self._due -= 1
         if self._due <= 0 or not self._matches:
             self._matches.append(bank.match(pictures, near))

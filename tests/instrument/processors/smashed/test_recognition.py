@@ -130,23 +130,31 @@ def test_compensated_filters_recognise_a_turned_view(model):
 
 
 def test_a_stream_waits_follows_and_falls_still(model):
-    pictures, truth = stranger("wave", 30)
+    pictures, truth = stranger("wave", 34)
     results = list(watch(sensed([*pictures, *[pictures[-1]] * 20], noise=0.01), model))
-    first = model.bank.frames - 1
-    assert [result.ready for result in results] == [False] * first + [True] * (50 - first)
-    assert {result.label for result in results[first + 4 : 30]} == {"wave"}
-    assert np.median(centre_errors([result.box for result in results[first:30]], truth[first:])) < 6
+    first = model.bank.window - 1
+    assert [result.ready for result in results] == [False] * first + [True] * (54 - first)
+    assert {result.label for result in results[first:34]} == {"wave"}
+    assert np.median(centre_errors([result.box for result in results[first:34]], truth[first:])) < 6
     assert (results[-1].label, results[-1].box) == (NOTHING, None)
 
 
+@pytest.mark.parametrize("action", ["star", "walk", "wave"])
+def test_a_stream_names_no_action_until_it_has_seen_enough_of_it(model, action):
+    pictures = stranger(action, 36)[0]
+    results = list(watch(sensed([*[pictures[0]] * 30, *pictures], noise=0.01), model))
+    said = [result.label if result.ready else "waiting" for result in results]
+    assert [label for label, _ in itertools.groupby(said)] == ["waiting", NOTHING, "waiting", action]
+
+
 def test_a_stream_bridges_a_short_gap_and_starts_again_after_a_long_one(model):
-    frames, stream = sensed(stranger("star", 32)[0]), recogniser(model)
-    for frame in frames[:20]:
+    frames, stream = sensed(stranger("star", 42)[0]), recogniser(model)
+    for frame in frames[:30]:
         stream.process(frame)
     stream.gap(2)
-    assert stream.process(frames[22]).label == stream.process(spoilt(frames[23])).label == "star"
+    assert stream.process(frames[32]).label == stream.process(spoilt(frames[33])).label == "star"
     stream.gap(4)
-    assert not stream.process(frames[28]).ready
+    assert not stream.process(frames[38]).ready
 
 
 def test_a_streams_memory_is_flat(model):
