@@ -11,16 +11,16 @@ from natsort import natsorted
 from ...simulator.pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES
 from ...simulator.scenes import Scene, open_scene
 from ..arrays import FloatArray
-from ..batch.inputs import RECORDING_SUFFIXES
 from ..errors import InputError
+from ..files.suffixes import RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ..patterns import PatternSet
 from ..processors.smashed import NOTHING
 from ..processors.smashed.clip import project_frames
 from ..processors.smashed.projection import project_video
 from ..recording import Recording
 
-VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".mpg", ".mts", ".webm", ".wmv", ".flv", ".gif", ".npy")
-CLIP_SUFFIXES = (*VIDEO_SUFFIXES, *TIFF_SUFFIXES, *RECORDING_SUFFIXES)
+PICTURE_CLIP_SUFFIXES = (*VIDEO_SUFFIXES, *TIFF_SUFFIXES)
+CLIP_SUFFIXES = (*PICTURE_CLIP_SUFFIXES, *RECORDING_SUFFIXES)
 
 
 @dataclass(frozen=True)

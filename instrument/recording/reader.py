@@ -81,6 +81,11 @@ class Recording:
         self.path = Path(path)
         if not self.path.is_file():
             raise InputError(f"There is no recording at {self.path}.")
+        if not h5py.is_hdf5(self.path):
+            raise InputError(
+                f"{self.path} is not a muxcam recording, or is damaged. Make one from pictures with muxcam sense, or "
+                "from readings with muxcam import."
+            )
         with ExitStack() as stack:
             disk = stack.enter_context(self.path.open("rb"))
             with _reading(self.path):

@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,11 +11,14 @@ import typer
 
 from ... import actions
 from ...actions import reports
-from ...actions.clips import Clip, recorded_patterns
+from ...actions.clips import PICTURE_CLIP_SUFFIXES, Clip, recorded_patterns
 from ...actions.model_file import load_actions
 from ...actions.puppets import ACTIONS, write_puppets
 from ...errors import InputError
 from ...files.output import check_destination
+from ...files.suffixes import PLOT_SUFFIXES
+from ...frame import Frame
+from ...ideal import sense_video
 from ...patterns import PatternSet
 from ...patterns.sources import load_patterns
 from ...processors import smashed
@@ -27,6 +32,7 @@ from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_fl
 from . import PROCESS
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="DIR/<label>/<clip>: videos, frame folders or recordings.")]
+Source = Annotated[Path, typer.Argument(metavar="RECORDING", help="Or a video, which is sensed as the model suits.")]
 Patterns = Annotated[
     str | None, typer.Option("--patterns", help=f"{options.PATTERNS_HELP} By default the recordings', or designed.")
 ]
@@ -87,7 +93,7 @@ def train(
 
 
 def classify(
-    recording: options.RecordingPath,
+    source: Source,
     model: ModelPath,
     as_json: AsJson = False,
     boxes: Annotated[Path | None, typer.Option(help="Save the subject's box in each frame, as CSV.")] = None,
@@ -97,11 +103,9 @@ def classify(
     """Name the action in a recording, and find its subject."""
     loaded = load_actions(model).seen_from(*parse_views(view))
     if boxes:
-        check_destination(boxes, (".csv",), sources=[recording, model])
-    with Recording(recording) as run:
-        numbers = run.numbers(segment)
-        result = smashed.classify((run[number] for number in track(numbers, len(numbers), "Reading")), loaded)
-        _warn(run, numbers, loaded)
+        check_destination(boxes, (".csv",), sources=[source, model])
+    with _opened(source, loaded, segment) as (numbers, frames):
+        result = smashed.classify(track(frames, len(numbers), "Reading"), loaded)
     if boxes:
         rows = ([number, *box] for number, box in zip(numbers, result.boxes.tolist(), strict=True))
         reports.save_table(boxes, ("frame", "x", "y", "w", "h"), rows)
@@ -112,7 +116,7 @@ def classify(
 
 
 def watch(
-    recording: options.RecordingPath,
+    source: Source,
     model: ModelPath,
     output: Annotated[Path, typer.Option("--output", "-o", help="CSV: each frame's box, label and score.")],
     view: Views = None,
@@ -120,12 +124,10 @@ def watch(
 ) -> None:
     """Follow a long recording with a sliding window, as the live view does."""
     loaded = load_actions(model).seen_from(*parse_views(view))
-    check_destination(output, (".csv",), sources=[recording, model])
-    with Recording(recording) as run:
-        numbers = run.numbers(segment)
-        frames = (run[number] for number in track(numbers, len(numbers), "Watching"))
-        tally = reports.save_timeline(output, zip(numbers, smashed.watch(frames, loaded), strict=True))
-        _warn(run, numbers, loaded)
+    check_destination(output, (".csv",), sources=[source, model])
+    with _opened(source, loaded, segment) as (numbers, frames):
+        results = smashed.watch(track(frames, len(numbers), "Watching"), loaded)
+        tally = reports.save_timeline(output, zip(numbers, results, strict=True))
     found = ", ".join(f"{label} in {count:,}" for label, count in tally.most_common()) or "too few to tell anything"
     say(f"Saved {plural(len(numbers), 'frame')} to {output}: {found}.")
 
@@ -159,7 +161,7 @@ def evaluate(
     """Leave out each person or group in turn, and draw the confusion matrix."""
     settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
     clips = actions.find_clips(folder, group, fps)
-    check_destination(output, reports.PLOT_SUFFIXES)
+    check_destination(output, PLOT_SUFFIXES)
     chosen = _patterns(
         clips, patterns, block, count, rate, order=order, sequence=sequence, seed=seed, variable=matrix_variable
     )
@@ -194,6 +196,19 @@ def _patterns(
     if (source, block, count, rate) == (None,) * 4 and (recorded := recorded_patterns(clips)):
         return recorded
     return load_patterns(source or "designed", options.parse_block(block), count, rate, **rest)
+
+
+@contextmanager
+def _opened(source: Path, model: smashed.ActionModel, segment: int | None) -> Iterator[tuple[range, Iterator[Frame]]]:
+    """The frames and their numbers. Any warnings about them come at the end."""
+    if source.is_dir() or source.suffix.lower() in PICTURE_CLIP_SUFFIXES:
+        scene, _ = Clip(source).scene()
+        yield range(len(scene)), sense_video(scene, model.patterns)
+        return
+    with Recording(source) as run:
+        numbers = run.numbers(segment)
+        yield numbers, (run[number] for number in numbers)
+        _warn(run, numbers, model)
 
 
 def _warn(run: Recording, numbers: range, model: smashed.ActionModel) -> None:

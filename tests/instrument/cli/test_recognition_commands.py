@@ -89,6 +89,13 @@ def test_classify_and_watch_save_boxes(cli, ready):
     assert (len(timeline), timeline[0]["label"], timeline[-1]["label"]) == (len(truth), "", "'=walk()")
 
 
+def test_a_video_is_classified_as_its_recording_is(cli, ready):
+    np.save("clip.npy", stranger("walk")[0])
+    answers = [cli("actions", "classify", name, "--model", "model.h5").succeeded() for name in ("clip.npy", "run.h5")]
+    assert answers[0] == answers[1]
+    cli("reconstruct", "clip.npy", "-o", "out.npy").refused("muxcam sense", "muxcam import")
+
+
 def test_imported_readings_in_any_units_are_classified(cli, ready):
     np.save("y.npy", [3e-9 * frame.readings.reshape(4, 5, 10) for frame in sensed(stranger("wave")[0])])
     np.save("phi.npy", PATTERNS.matrix.dense())
