@@ -10,14 +10,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..files.output import check_destination, replacing
-from ..limits import MAX_ARRAY_BYTES, check_limit
 from ..patterns import PatternSet
 from ..processors.smashed import ActionModel, TargetModel, View
 from ..processors.smashed.bank import Bank
 from ..processors.smashed.features import LEVELS
 from ..processors.smashed.filters import combined
 from ..processors.smashed.projection import describe
-from ..recording.layout import read_patterns, write_matrix
+from ..recording.layout import read_patterns, read_whole, write_matrix
 
 ACTION_FORMAT = "muxcam action model"
 TARGET_FORMAT = "muxcam target model"
@@ -127,9 +126,7 @@ def _views(file: h5py.Group) -> tuple[View, ...]:
 
 def _array(file: h5py.Group, name: str, *shape: int | None) -> Any:
     """A side of None may have any length."""
-    dataset = file[name]
-    check_limit(f"The size of the model's {name} in bytes", dataset.nbytes, MAX_ARRAY_BYTES, "It may be damaged.")
-    values = np.asarray(dataset)
+    values = read_whole(file[name])
     fits = values.ndim == len(shape) and all(
         side in (None, found) for side, found in zip(shape, values.shape, strict=True)
     )

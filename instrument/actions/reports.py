@@ -12,8 +12,6 @@ from ..files.tables import as_text
 from ..processors.smashed import NOTHING, Recognition
 from .evaluation import Evaluation
 
-PLOT_SUFFIXES = (".png", ".pdf", ".svg")
-
 
 def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """CSV in UTF-8. NaN and None are empty cells."""

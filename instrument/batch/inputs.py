@@ -7,8 +7,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from ..errors import InputError
-
-RECORDING_SUFFIXES = (".h5", ".hdf5")
+from ..files.suffixes import RECORDING_SUFFIXES
 
 
 def find_files(sources: Iterable[Path | str], suffixes: tuple[str, ...] = RECORDING_SUFFIXES) -> dict[Path, Path]:

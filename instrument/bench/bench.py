@@ -11,7 +11,17 @@ from typing import Any, Self
 from ...calibration import Ask, Calibration, CalibrationError, calibrate
 from ...calibration.model import Devices
 from ...calibration.probe import NO_MODULATION, Probe
-from ...drivers import Detector, Hooks, LightError, Modulator, SettingsError, Timing, TriggerError, fastest_timing
+from ...drivers import (
+    Detector,
+    Hooks,
+    LightError,
+    Modulator,
+    Placement,
+    SettingsError,
+    Timing,
+    TriggerError,
+    fastest_timing,
+)
 from ...drivers.playback import ignore
 from ...drivers.registry import open_detector, open_modulator
 from ...simulator import Rig
@@ -163,7 +173,7 @@ class Bench:
             raise LightError(NO_MODULATION)
         raise TriggerError(f"Three passes in a row were spoilt ({frame.flags.describe()}). Run muxcam check.")
 
-    def _cue(self, placement: Any, average: int, passes_done: int) -> None:
+    def _cue(self, placement: Placement, average: int, passes_done: int) -> None:
         if self.rig:
             self.rig.begin_acquisition()
             self.rig.stage.aim(placement)

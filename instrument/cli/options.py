@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..arrays import Shape
 from ..errors import InputError
 from ..patterns import FAMILIES
-from ..patterns.pattern_set import Block
 
 PATTERNS_HELP = f"{', '.join(FAMILIES)}, or a matrix file."
 
@@ -50,9 +50,12 @@ MirrorsPerPixel = Annotated[
 SegmentNumber = Annotated[int | None, typer.Option("--segment", min=0, help="Only this segment, counted from 0.")]
 
 
-def parse_block(text: str | None) -> Block | None:
-    if text is None:
-        return None
-    if not (match := re.fullmatch(r"\s*(\d+)\s*(?:[xX×,]\s*(\d+)\s*)?", text)):
-        raise InputError(f"--block takes a size such as 33, or HEIGHTxWIDTH such as 240x320, not '{text}'.")
-    return (int(match[1]), int(match[2])) if match[2] else int(match[1])
+def parse_size(option: str, text: str) -> Shape:
+    """A side, or a height and a width."""
+    if not (match := re.fullmatch(r"\s*0*([1-9]\d*)\s*(?:[xX×,]\s*0*([1-9]\d*)\s*)?", text)):
+        raise InputError(f"{option} takes a size in pixels such as 33, or HEIGHTxWIDTH such as 240x320, not '{text}'.")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def parse_block(text: str | None) -> Shape | None:
+    return None if text is None else parse_size("--block", text)

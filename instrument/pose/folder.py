@@ -10,6 +10,7 @@ from typing import Self
 from ...simulator.scenes import open_scene
 from ..arrays import FloatArray
 from ..errors import InputError
+from ..files.suffixes import RECORDING_SUFFIXES
 from ..frame import Frame
 from ..patterns import PatternSet
 from ..processors.pose import Camera, Likelihood, PoseResult, PoseTracker, Settings
@@ -17,7 +18,7 @@ from ..processors.pose.background import estimate_backgrounds
 from ..processors.pose.tracker import Observations, check_in_view
 from .agreement import check_in_step, check_same_field, fitted
 from .joints import read_first_pose
-from .layout import RECORDINGS, VIDEOS, find_calibration, find_files, find_first_pose
+from .layout import VIDEOS, find_calibration, find_files, find_first_pose
 from .rig import read_cameras
 from .simulation import default_patterns
 from .sources import RecordedSource, SensedSource, Source, VideoSource
@@ -111,10 +112,10 @@ def open_sequence(
         raise InputError(f"There is no folder at {folder}. Give one that holds the videos and their calibration.")
     calibration = Path(calibration or find_calibration(folder))
     cameras = read_cameras(calibration)
-    recordings = find_files(folder, cameras, RECORDINGS) if likelihood == "block" and patterns is None else []
+    recordings = find_files(folder, cameras, RECORDING_SUFFIXES) if likelihood == "block" and patterns is None else []
     videos = [] if recordings else find_files(folder, cameras, VIDEOS)
     if not videos and not recordings:
-        recordings = find_files(folder, cameras, RECORDINGS)
+        recordings = find_files(folder, cameras, RECORDING_SUFFIXES)
         if not recordings or likelihood is not None or patterns is not None:
             remedy = "Use --likelihood block, with no --rate." if recordings else "Name each file after its camera."
             raise InputError(f"{folder} has no videos for {', '.join(camera.name for camera in cameras)}. {remedy}")
@@ -127,7 +128,7 @@ def open_sequence(
     if videos and likelihood == "block":
         patterns = patterns or default_patterns()
         notes.append(f"The videos are sensed with {patterns.count} patterns for each block ({patterns.rate:.1%}).")
-    kinds = (RECORDINGS, VIDEOS) if recordings else (VIDEOS,)
+    kinds = (RECORDING_SUFFIXES, VIDEOS) if recordings else (VIDEOS,)
     empties = next(filter(None, (find_files(folder / "background", cameras, kind) for kind in kinds)), [])
     if not empties:
         notes.append(f"{folder / 'background'} shows no empty scenes, so they are estimated, which is less accurate.")
@@ -136,7 +137,7 @@ def open_sequence(
     with ExitStack() as stack:
 
         def opened(path: Path, sensed: PatternSet | None = None) -> Source:
-            if path.suffix.lower() in RECORDINGS:
+            if path.suffix.lower() in RECORDING_SUFFIXES:
                 return RecordedSource(path, stack)
             return SensedSource(path, sensed) if sensed else VideoSource(path)
 

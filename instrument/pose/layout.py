@@ -9,14 +9,14 @@ from natsort import natsorted, ns
 
 from ...simulator.pictures import PICTURE_SUFFIXES
 from ..errors import InputError
+from ..files.suffixes import VIDEO_SUFFIXES
 from ..files.tables import read_text
 from ..processors.pose import Camera
 from .joints import SUFFIXES, read_first_pose
 from .names import plain
 
-VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".wmv", ".npy", *PICTURE_SUFFIXES, "")
+VIDEOS = (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES, "")
 """An empty suffix stands for a folder of frames."""
-RECORDINGS = (".h5", ".hdf5")
 _SAME_POSE_MM = 50
 
 

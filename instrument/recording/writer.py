@@ -31,7 +31,7 @@ class Recorder:
         self.saved = 0
         """Frames that are safely in the file."""
         self._force = force
-        self._written = 0
+        self._written, self._due_s = 0, 0.0
         self._sensing: Sensing | None = None
         self._stack = ExitStack()
         self._file: h5py.File | None = None
@@ -44,7 +44,10 @@ class Recorder:
         self.close()
 
     def write(self, frame: Frame, setup: Setup | None = None, raw: Raw | None = None, commit: bool = True) -> None:
-        """Add a frame. One with a new `sensing` starts a segment, which keeps `setup`."""
+        """Add a frame. One with a new `sensing` starts a segment, which keeps `setup`.
+
+        Without `commit` it may wait for later frames, to be saved with them, which is much faster.
+        """
         if self._broken:
             raise InputError(f"{self.path} can take no more frames, because it is closed or a write failed.")
         check_limit("The number of frames", self._written + 1, MAX_FRAMES, "Go on in another recording.")
@@ -69,7 +72,7 @@ class Recorder:
             dataset[self._length] = rows[name]
         self._length += 1
         self._written += 1
-        if commit:
+        if commit or time.monotonic() >= self._due_s:
             self._commit()
         self._broken = False
 
@@ -106,17 +109,14 @@ class Recorder:
             kept = f"The recording keeps the {self.saved} frames saved so far" if self.saved else "Nothing was saved"
             reason = f"{error.strerror}. {kept}"
             raise OSError(error.errno, reason, str(self.path)) from error
-        self.saved = self._written
+        self.saved, self._due_s = self._written, time.monotonic() + _BATCH_S
 
 
 def record(frames: Iterable[Frame], path: Path | str, setup: Setup | None = None, force: bool = False) -> int:
     """Save frames that could be made again, committing in batches for speed. Returns their number."""
     with Recorder(path, force) as recorder:
-        due = 0.0
         for frame in frames:
-            commit = time.monotonic() >= due
-            recorder.write(frame, setup, commit=commit)
-            due = time.monotonic() + _BATCH_S if commit else due
+            recorder.write(frame, setup, commit=False)
     return recorder.saved
 
 

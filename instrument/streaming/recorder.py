@@ -1,7 +1,6 @@
 """Records on a thread of its own, so that a pause of the disk is no pause of the devices."""
 
 import threading
-import time
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
@@ -13,7 +12,6 @@ from ..recording import Raw, Recorder, Setup
 from .worker import POLL_S
 
 BACKLOG_BYTES = 2**28
-_COMMIT_S = 0.25
 _OVERHEAD_BYTES = 2048
 """What Python itself takes to hold a frame, which is most of a small one."""
 
@@ -79,12 +77,9 @@ class QueuedRecorder:
     def _write(self) -> None:
         try:
             with self._recorder:
-                due_s = 0.0
                 for frame, setup, raw in iter(self._queue.get, None):
                     # A backlog is committed in batches, which is how it shrinks.
-                    commit = self._queue.empty() or time.monotonic() >= due_s
-                    self._recorder.write(frame, setup, raw, commit)
-                    due_s = time.monotonic() + _COMMIT_S if commit else due_s
+                    self._recorder.write(frame, setup, raw, commit=self._queue.empty())
                     self._written_bytes += _size(frame, raw)
         except Exception as error:
             self.error = error

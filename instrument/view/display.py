@@ -31,6 +31,7 @@ def display_fault() -> str | None:
 def application(needs_display: bool = True) -> None:
     """Makes sure that there is a QApplication. One that does not need a display draws off screen if there is none."""
     try:
+        from PySide6.QtCore import QLoggingCategory
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
         raise InputError(f"Qt cannot be loaded, so nothing can be displayed: {error}. {_LIBRARIES}") from None
@@ -38,4 +39,7 @@ def application(needs_display: bool = True) -> None:
         fault = display_fault()
         if fault and needs_display:
             raise InputError(fault)
+        if fault:
+            # Off screen, Qt warns of every window feature that it lacks.
+            QLoggingCategory.setFilterRules("default.warning=false")
         QApplication(["muxcam", *["-platform", "offscreen"] * bool(fault)])

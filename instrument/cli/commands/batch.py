@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 from ...actions import Clip, classify_all, reports
-from ...actions.clips import VIDEO_SUFFIXES
 from ...actions.model_file import load_actions
 from ...batch import Workers, reconstruct_all
-from ...batch.inputs import RECORDING_SUFFIXES, find_files
+from ...batch.inputs import find_files
 from ...batch.reconstruction import FORMATS
 from ...errors import InputError
 from ...files.output import check_destination
+from ...files.suffixes import RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ...processors.reconstruction import METHODS
 from ...words import plural
 from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures

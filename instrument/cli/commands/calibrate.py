@@ -9,6 +9,7 @@ from ....calibration import Calibration, PoorCalibrationError, assess, verdict
 from ...acquisition.recalibrate import recalibrate as recalibrate_recording
 from ...bench import Bench
 from ...files.output import check_destination
+from ...files.suffixes import PLOT_SUFFIXES
 from ...words import plural
 from .. import options
 from ..bench_work import calibrate_at_terminal
@@ -28,7 +29,7 @@ def calibrate(
     from ....calibration.report import save_report
 
     check_destination(output, protect=not force)
-    report = check_destination(report or output.with_name(f"{output.stem}-report.png"), (".png", ".pdf", ".svg"))
+    report = check_destination(report or output.with_name(f"{output.stem}-report.png"), PLOT_SUFFIXES)
     with Bench.open(bench) as opened:
         try:
             calibration = calibrate_at_terminal(opened)

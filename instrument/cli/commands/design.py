@@ -17,7 +17,6 @@ from ...patterns.refine_design.whole_frame import DEFAULT_FRAME, check_whole_fra
 from ...words import plural
 from .. import options
 from ..console import note, say, track
-from ..sizes import parse_size
 from . import PROCESS
 
 
@@ -35,12 +34,12 @@ def design(
     force: options.Force = False,
 ) -> None:
     """Design patterns for integral images and tracking from your own pictures."""
-    shape = block_shape(options.parse_block(block) or 0)
+    shape = block_shape(options.parse_size("--block", block))
     wanted = count_for(shape, count, rate)
     (check_published_block if method == "published" else check_whole_frame_block)(shape)
     if frame is not None and method == "published":
         raise InputError("--frame is only for the whole-frame design. The published one looks at a block alone.")
-    frame_shape = DEFAULT_FRAME if frame is None else parse_size("--frame", frame)
+    frame_shape = DEFAULT_FRAME if frame is None else options.parse_size("--frame", frame)
     if dual is not None and dual.resolve() == output.resolve():
         raise InputError("The patterns and their dual need two different file names.")
     for path in filter(None, (output, dual)):

@@ -14,7 +14,6 @@ from ...recording import Recording
 from ...words import describe_flagged, plural
 from .. import options
 from ..console import note, say, track
-from ..sizes import parse_size
 from . import PROCESS
 
 
@@ -33,7 +32,11 @@ def integral(
         raise InputError("Give --box-filter or --haar, not both.")
     if size is not None and haar is None:
         raise InputError("--size is only for --haar. For a box filter, give its size as in --box-filter 7.")
-    window = parse_size("--size", size or "24") if box_filter is None else parse_size("--box-filter", box_filter)
+    window = (
+        options.parse_size("--size", size or "24")
+        if box_filter is None
+        else options.parse_size("--box-filter", box_filter)
+    )
 
     def wanted(image: IntegralImage) -> FloatArray:
         if haar is not None:

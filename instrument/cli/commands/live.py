@@ -11,6 +11,7 @@ from ...bench import Bench
 from ...bench.settings import read_bench
 from ...errors import InputError
 from ...files.output import check_destination
+from ...files.suffixes import RECORDING_SUFFIXES
 from ...processors.reconstruction import METHODS
 from ...processors.reconstruction.methods import check_method
 from ...recording import Recording
@@ -79,7 +80,7 @@ def live(
         _check_options(context, "a folder of cameras", _ANY_SOURCE | _ONLY_POSE | {"calibration"})
         found = {"calibration": calibration, "first_pose": first_pose, "same_axes": same_axes}
         show_pose(path, frames=frames, screenshot=screenshot, likelihood=likelihood, **found)
-    elif path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path):
+    elif path.suffix.lower() in RECORDING_SUFFIXES or h5py.is_hdf5(path):
         _check_options(context, "a recording", _FOR_RECORDING)
         with Recording(path) as recording:
             show_recording(recording, tasks, folder=folder, frames=frames, screenshot=screenshot)

@@ -55,8 +55,8 @@ def patterns(
         save_matrix(chosen, output)
         say(f"Saved the matrix to {output}, with blocks flattened by row.")
     if images:
-        shape = options.parse_block(dmd)
-        if not isinstance(shape, tuple) or max(shape) > 8192:
+        shape = options.parse_size("--dmd", dmd)
+        if max(shape) > 8192:
             raise InputError(f"--dmd takes HEIGHTxWIDTH up to 8192, such as 1080x1920, not '{dmd}'.")
         playlist = mirror_images(chosen, shape, single)
         saved = sum(1 for _ in track(save_images(playlist, shape, images, image_format), len(playlist), "Saving"))

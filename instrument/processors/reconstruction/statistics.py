@@ -9,7 +9,7 @@ from ... import prior
 from ...arrays import FloatArray
 from ...frame import Frame
 from ...sensing import DenseMatrix, noise
-from .linear.spectrum import level_and_contrast, spectrum, transform_features
+from .linear.spectrum import block_features, level_and_contrast, spectrum
 
 _FLOAT32_ERROR = 2e-7
 
@@ -51,12 +51,7 @@ def measure(frame: Frame) -> Statistics:
     levels, shot_share = noise.separate(frame.uncertainty(), sensing.flat_response)
     levels = levels.astype(np.float64) + (_FLOAT32_ERROR * float(np.abs(frame.readings).max())) ** 2
     profile = noise.profile(sensing.flat_response, shot_share)
-    features: FloatArray
-    if isinstance(sensing.matrix, DenseMatrix):
-        found = spectrum(sensing.matrix, profile.tobytes())
-        features, feature_noise, flat = frame.readings @ found.to_features, found.noise, found.flat
-    else:
-        features, feature_noise, flat = transform_features(sensing.matrix, frame.readings)
+    features, feature_noise, flat = block_features(sensing.matrix, frame.readings, profile)
     level, contrast = level_and_contrast(features, np.outer(levels, feature_noise), flat)
     power = np.mean((features - level * flat) ** 2, 0)
     detail = power[feature_noise >= np.quantile(feature_noise, 0.8)].mean() / power.mean() if power.any() else 0.0

@@ -18,7 +18,7 @@ from ...frame import Frame
 from ...sensing import DenseMatrix, Matrix, Sensing
 from ..base import Processor
 from ..reconstruction import as_block_frame
-from ..reconstruction.linear.spectrum import level_and_contrast, spectrum, transform_features
+from ..reconstruction.linear.spectrum import block_features, level_and_contrast, spectrum
 from ..tracking.box import Box
 from .filters import View, combined, in_views
 from .recognition import Recognition
@@ -90,7 +90,8 @@ class TargetFinder(Processor[Frame, Recognition]):
         """Of each filter in each view, (height, width), as scores."""
         blocks, filters = as_block_frame(frame), self.model.in_views
         sensing, unit = blocks.sensing, float(np.abs(blocks.readings).max()) or 1.0
-        features, noise, flat, patterns = _whitened(sensing.matrix, blocks.readings / unit)
+        features, noise, flat = block_features(sensing.matrix, blocks.readings / unit)
+        patterns = _whitened(sensing.matrix)
         variance = blocks.uncertainty().mean(1, dtype=np.float64) / unit**2
         level, contrast = level_and_contrast(features, np.outer(variance, noise), flat)
         # In steps of 4, so that the norms are seldom worked out again.
@@ -121,13 +122,12 @@ def _row_norms(patterns: Matrix) -> FloatArray:
     return np.asarray(np.sqrt(patterns.mix.power(2) @ patterns.basis.energies().ravel()[patterns.functions]))
 
 
-def _whitened(matrix: Matrix, readings: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray, Matrix]:
-    """Features of variance 1 over natural pictures, their noise, those of a flat block, and what each measures."""
+def _whitened(matrix: Matrix) -> Matrix:
+    """What each of `block_features` measures."""
     if isinstance(matrix, DenseMatrix):
-        found = spectrum(matrix, np.ones(len(matrix)).tobytes())
-        return readings @ found.to_features, found.noise, found.flat, DenseMatrix(found.patterns, matrix.block)
+        return DenseMatrix(spectrum(matrix, np.ones(len(matrix)).tobytes()).patterns, matrix.block)
     scales = matrix.basis.prior_variances().ravel()[matrix.functions] ** -0.5
-    return *transform_features(matrix, readings), replace(matrix, mix=sparse.diags_array(scales, format="csr"))
+    return replace(matrix, mix=sparse.diags_array(scales, format="csr"))
 
 
 def _norms(patterns: Matrix, trust: FloatArray, filters: FloatArray) -> FloatArray:

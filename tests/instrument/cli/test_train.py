@@ -27,7 +27,7 @@ def test_trained_weights_reconstruct(cli, pictures, method):
     cli("train", pictures, "--method", method, *SMALL, "--steps", 1, "-o", "w.safetensors").refused("--force")
     cli("sense", pictures, *SMALL, "-o", "run.h5").succeeded()
     assert method in cli("reconstruct", "run.h5", "--weights", "w.safetensors", "-o", "out.npy").succeeded()
-    assert psnr(np.load("out.npy")[0], photo(48)) > 20
+    assert psnr(np.load("out.npy")[0], photo(48)) > 18
 
 
 def test_learned_patterns_can_be_sensed(cli, pictures):

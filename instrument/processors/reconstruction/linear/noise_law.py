@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from ....arrays import FloatArray
 from ....sensing import DenseMatrix, Matrix
-from .spectrum import spectrum, transform_features
+from .spectrum import block_features, spectrum
 
 _BANDS = 24
 _CONTRASTS = np.geomspace(1e-5, 10, 30)
@@ -43,15 +43,11 @@ class NoiseLaw:
 def estimate_noise(matrix: Matrix, readings: FloatArray) -> NoiseLaw:
     """The likeliest law for `readings` (blocks, exposures), in their own units, whatever each block's contrast."""
     readings = readings.astype(np.float64)
-    features: FloatArray
+    features, noise, flat = block_features(matrix, readings)
     to_brightness: FloatArray = np.zeros(len(matrix))
     if isinstance(matrix, DenseMatrix):
-        found = spectrum(matrix, np.ones(len(matrix)).tobytes())
-        features, noise, flat = readings @ found.to_features, found.noise, found.flat
         # The small constant keeps the brightness at zero for patterns that cannot see it.
-        to_brightness = found.to_features @ flat / (flat @ flat + 1e-2)
-    else:
-        features, noise, flat = transform_features(matrix, readings)
+        to_brightness = spectrum(matrix, np.ones(len(matrix)).tobytes()).to_features @ flat / (flat @ flat + 1e-2)
     detail = features - np.outer(features @ flat / (flat @ flat + 1e-2), flat)
     weakest = np.argsort(noise)[1:]
     if len(weakest) < 3 or not detail[:, weakest].any():

@@ -8,7 +8,7 @@ import numpy as np
 from .... import prior
 from ....arrays import FloatArray
 from ....errors import InputError
-from ....sensing import DenseMatrix, TransformMatrix
+from ....sensing import DenseMatrix, Matrix, TransformMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,18 @@ def level_and_contrast(features: FloatArray, noise: FloatArray, flat: FloatArray
     return level, np.maximum(by_block.astype(np.float64), contrast / 8)
 
 
-def transform_features(matrix: TransformMatrix, readings: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Rough features for matrix-free patterns, their noise for readings of variance 1, and those of a flat block."""
+def block_features(
+    matrix: Matrix, readings: FloatArray, profile: FloatArray | None = None
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Each block's features, their noise for readings of variance `profile` or 1, and those of a flat block."""
+    if not isinstance(matrix, DenseMatrix):
+        return _transform_features(matrix, readings)
+    found = spectrum(matrix, (np.ones(len(matrix)) if profile is None else profile).tobytes())
+    return readings @ found.to_features, found.noise, found.flat
+
+
+def _transform_features(matrix: TransformMatrix, readings: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Matrix-free patterns give them only roughly, and with even noise."""
     mix = matrix.mix
     pedestal = np.flatnonzero(matrix.functions == 0)
     readings = readings.astype(np.float64)

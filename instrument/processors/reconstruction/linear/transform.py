@@ -7,7 +7,7 @@ from ....arrays import FloatArray
 from ....sensing import Sensing, TransformMatrix, noise
 from ....sensing.solvers import conjugate_gradients, transform_inverse
 from .overlap import Solver
-from .spectrum import level_and_contrast, transform_features
+from .spectrum import block_features, level_and_contrast
 
 _RTOL = 3e-3
 
@@ -17,7 +17,7 @@ def solver(sensing: Sensing, readings: FloatArray, variance: FloatArray) -> Solv
     matrix = sensing.matrix
     assert isinstance(matrix, TransformMatrix)
     levels, shot_share = noise.separate(variance, sensing.flat_response)
-    features, feature_noise, flat = transform_features(matrix, readings)
+    features, feature_noise, flat = block_features(matrix, readings)
     level, contrast = level_and_contrast(features, np.outer(levels, feature_noise), flat)
     # A floor far below the weakest feature keeps the preconditioner well conditioned for noise-free readings.
     ratios = np.maximum(levels / contrast, 1e-3 / feature_noise.max())
