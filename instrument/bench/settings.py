@@ -10,7 +10,7 @@ from ...drivers import SettingsError
 from ...drivers.registry import suggestion
 from ...simulator import PRESETS, SimulatorSettings
 from ...simulator.settings import Section
-from ..files.tables import read_text
+from ..files.text import read_toml
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -58,7 +58,7 @@ def read_bench(source: str | Path) -> tuple[BenchSettings, Path]:
         presets = ", ".join(f"sim:{name}" for name in PRESETS)
         raise SettingsError(f"There is no bench file at {path}. Write one with muxcam init, or use {presets}.")
     try:
-        tables = tomllib.loads(read_text(path))
+        tables = read_toml(path)
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(
             f"{path} is not a TOML file: {error}. Write numbers with a decimal point, and Windows paths in "

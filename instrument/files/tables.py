@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import webencodings
 
 from ..arrays import FloatArray
 from ..errors import InputError
-from ..limits import MAX_TEXT_BYTES, check_limit
+from .text import read_text
 
 Decimal = Literal["point", "comma"]
 
@@ -37,12 +36,6 @@ class Table:
     reading: str = ""
     """How the file was read, for a message about an ambiguity."""
     text: bool = False
-
-
-def read_text(path: Path, remedy: str = "Check that it is the right file.") -> str:
-    """UTF-8, or what a byte-order mark says. Another code page's accents are lost, and its numbers are not."""
-    check_limit(f"The size of {path} in bytes", path.stat().st_size, MAX_TEXT_BYTES, remedy)
-    return str(webencodings.decode(path.read_bytes(), "utf-8")[0])
 
 
 def as_text(cell: object) -> object:

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from ..arrays import FloatArray
 from ..errors import InputError
-from ..files.tables import read_text
+from ..files.text import read_text
 from ..limits import check_limit
 from .names import plain
 

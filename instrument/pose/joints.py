@@ -12,7 +12,8 @@ import numpy as np
 from ..arrays import FloatArray
 from ..errors import InputError
 from ..files.output import check_destination, replacing
-from ..files.tables import Decimal, parse_number, read_text
+from ..files.tables import Decimal, parse_number
+from ..files.text import read_text
 from ..processors.pose import JOINTS
 from .names import plain
 

@@ -10,7 +10,7 @@ from natsort import natsorted, ns
 from ...simulator.pictures import PICTURE_SUFFIXES
 from ..errors import InputError
 from ..files.suffixes import VIDEO_SUFFIXES
-from ..files.tables import read_text
+from ..files.text import read_text
 from ..processors.pose import Camera
 from .joints import SUFFIXES, read_first_pose
 from .names import plain

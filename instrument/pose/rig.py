@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import FloatArray
 from ..errors import InputError
-from ..files.tables import read_text
+from ..files.text import read_toml
 from ..limits import MAX_PICTURE_PIXELS, check_limit
 from ..processors.pose import Camera
 from .names import plain
@@ -23,7 +23,7 @@ _MOST_CAMERAS = 32
 def read_cameras(path: Path | str) -> tuple[Camera, ...]:
     path = Path(path)
     try:
-        tables = tomllib.loads("\n".join(read_text(path).splitlines()))
+        tables = read_toml(path)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     cameras = tuple(
