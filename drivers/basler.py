@@ -289,7 +289,10 @@ def _open(transport: str, serial: str | None, address: str | None) -> Any:
     # The factory's own search would broadcast on every network, so only one transport layer is ever asked.
     layer = pylon.TlFactory.GetInstance().CreateTl(_TRANSPORT_LAYERS[transport])
     if layer is None:
-        raise DeviceNotFoundError(f"pylon has no {transport} transport layer. Install pypylon again.")
+        raise DeviceNotFoundError(
+            f"pylon cannot start its {transport} transport. A container or a virtual machine may have no such port. "
+            "Otherwise, install pypylon again."
+        )
     if address is None:
         found = layer.EnumerateDevices()
         chosen = [about for about in found if serial in (None, about.GetSerialNumber())]
