@@ -1,4 +1,4 @@
-"""Drawn scenes of the kinds that labs point a camera at: text, targets, points, fringes, speckle and shapes."""
+"""Drawn scenes of the kinds that labs point a camera at: text, targets, points, beams, fringes, speckle, shapes."""
 
 import string
 
@@ -14,7 +14,7 @@ _OVERSAMPLING = 2
 def chart(generator: Generator, side: int = 192) -> FloatArray:
     """(side, side) in 0..1."""
     canvas = np.zeros((_OVERSAMPLING * side,) * 2, np.uint8)
-    kinds = (_text, _text, _bars, _chequers, _points, _points, _fringes, _fringes, _speckle, _shapes, _shapes, _shapes)
+    kinds = (_bars, _chequers, _beams, _speckle, *(_text, _points) * 2, *(_fringes, _shapes) * 3)
     draw = kinds[generator.integers(len(kinds))]
     draw(canvas, generator)
     if generator.random() < 0.5:
@@ -64,15 +64,27 @@ def _points(canvas: ByteArray, generator: Generator) -> None:
         cv2.circle(canvas, centre.tolist(), int(generator.integers(largest)) + 1, int(generator.integers(80, 256)), -1)
 
 
+def _beams(canvas: ByteArray, generator: Generator) -> None:
+    light, places = np.zeros(canvas.shape), np.arange(len(canvas))
+    for _ in range(generator.integers(2, 9)):
+        widths = np.exp(generator.uniform(2, 4.3) + generator.normal(0, 0.2, (2, 1)))
+        light += np.outer(*np.exp(-0.5 * ((places - generator.integers(len(canvas), size=(2, 1))) / widths) ** 2))
+    canvas[:] = 255 * light / light.max()
+
+
 def _fringes(canvas: ByteArray, generator: Generator) -> None:
     def smooth(knots: int) -> FloatArray:
         field = generator.standard_normal((knots, knots), np.float32)
         return np.asarray(cv2.resize(field, canvas.shape, interpolation=cv2.INTER_CUBIC))
 
-    knots, period = int(generator.integers(3, 7)), np.exp(generator.uniform(1.8, 3.6))
-    path = np.arange(len(canvas), dtype=np.float32) + smooth(knots) * generator.uniform(0, 0.6) * len(canvas) / knots
-    waves = np.sin(path * np.float32(2 * np.pi / period) + smooth(16) * generator.uniform(0, 1))
-    canvas[:] = (128 + 30 * smooth(4) + waves * (generator.uniform(20, 100) + 25 * smooth(5))).clip(0, 255)
+    knots, period = int(generator.integers(3, 7)), np.exp(generator.uniform(1.8, 4.6))
+    rough = float(generator.choice([0, 0.3, 1, 1]))
+    bend = rough * generator.uniform(0, 0.6) * len(canvas) / knots
+    path = np.arange(len(canvas), dtype=np.float32) + bend * smooth(knots)
+    waves = np.sin(path * np.float32(2 * np.pi / period) + rough * generator.random() * smooth(16))
+    canvas[:] = (128 + 30 * rough * smooth(4) + waves * (generator.uniform(20, 100) + 25 * rough * smooth(5))).clip(
+        0, 255
+    )
 
 
 def _shapes(canvas: ByteArray, generator: Generator) -> None:

@@ -15,7 +15,7 @@ from ..processors.reconstruction.unrolled.network import refine
 from .crops import crops
 from .tasks import Kind, Task, draw_task
 
-_CHART_SHARE = 0.12
+_CHART_SHARE = 0.14
 _SCORED_CROPS = 24
 
 
@@ -23,6 +23,8 @@ _SCORED_CROPS = 24
 class Example:
     evidence: Evidence
     truth: FloatArray
+    linear_error: float
+    """The mean squared error of the estimate that the network starts from."""
     importance: float
     """Makes easy cameras and scenes count about as much as hard ones."""
 
@@ -67,7 +69,7 @@ def _examples(task: Task, truths: FloatArray, generator: Generator) -> list[Exam
     found = [Evidence.of(task.frame(truth, generator)) for truth in truths]
     errors = np.array([np.mean((each.start.picture - truth) ** 2) for each, truth in zip(found, truths, strict=True)])
     importance = 1 / (errors + 0.5 * np.median(errors) + 1e-5)
-    return [Example(*parts) for parts in zip(found, truths, importance.tolist(), strict=True)]
+    return [Example(*parts) for parts in zip(found, truths, errors.tolist(), importance.tolist(), strict=True)]
 
 
 def _in_batches(examples: list[Example], size: int) -> list[list[Example]]:

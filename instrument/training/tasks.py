@@ -43,6 +43,10 @@ _MIXED = (
     Kind(_ANY_FAMILY, (0.02, 0.6), usual_block=0.5),
     Kind(_ANY_FAMILY, (0.002, 0.3), displayed=True),
 )
+# Many clean readings leave the network the most to learn.
+_RICH = tuple(
+    Kind((family,), rates=(0.09, 0.35)) for family in ("designed", "designed", "designed", "gaussian", "gaussian")
+)
 _UNUSUAL = (
     Kind(_ANY_FAMILY, (0.3, 3.0), usual_block=0.4, rates=(0.02, 0.3)),
     Kind(_ANY_FAMILY, (1e-3, 1.0), usual_block=0, other_blocks=(6, 8, 12, 16), rates=(0.15, 0.9)),
@@ -54,7 +58,7 @@ def kinds(own: PatternSet | None = None) -> list[Kind]:
     """Every kind in every band of rates, or a user's own patterns under every kind of noise."""
     if own is not None:
         return [Kind(own), Kind(own, (0.003, 0.3)), Kind(own, (0.002, 0.3), displayed=True)]
-    return [replace(kind, rates=rates) for kind, rates in product(_MIXED, _RATE_BANDS)] + [*_UNUSUAL]
+    return [replace(kind, rates=rates) for kind, rates in product(_MIXED, _RATE_BANDS)] + [*_RICH, *_UNUSUAL]
 
 
 @dataclass(frozen=True)

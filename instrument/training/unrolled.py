@@ -14,6 +14,8 @@ from . import examples, tasks
 from .album import Album
 
 _MOST_BATCHES_PER_TASK = 80
+_HARM_WEIGHT = 0.5
+_INVISIBLE_ERROR = 1e-5
 
 
 class UnrolledLesson:
@@ -39,7 +41,10 @@ class UnrolledLesson:
     def losses(self, generator: Generator) -> Iterator[Tensor]:
         for batch in examples.batches(self._pictures, self._kinds, self._batch, self._per_task, generator):
             errors = examples.squared_errors(self.parameters, batch)
-            yield (errors * errors.new_tensor([example.importance for example in batch])).mean()
+            linear, importance = errors.new_tensor([(each.linear_error, each.importance) for each in batch]).T
+            # Without this, a smooth scene may lose many decibels, since its errors are small either way.
+            harm = ((errors + _INVISIBLE_ERROR) / (linear + _INVISIBLE_ERROR)).log().relu()
+            yield (importance * errors + _HARM_WEIGHT * harm).mean()
 
     def scores(self) -> dict[str, float]:
         return {name: examples.psnr(self.parameters, scored) for name, scored in self._scored.items()}
