@@ -3,8 +3,9 @@
 import logging
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -28,10 +29,15 @@ class SceneError(BenchError):
     """A picture, video or folder cannot be used as a scene."""
 
 
-def read_picture(path: Path, colour: bool = False) -> FloatArray:
-    """(height, width), or (height, width, 3) in RGB order with `colour`. Alpha is ignored."""
+def read_picture(path: Path) -> FloatArray:
+    """One file, as grey."""
+    return linear_reader(lambda _: read_values(path), 1, False, str(path))(0)
+
+
+def read_values(path: Path) -> Pixels:
+    """Grey or RGB, in the file's own type."""
     if path.suffix.lower() in TIFF_SUFFIXES:
-        return to_linear(TiffPages(path)[0], colour, path)
+        return TiffPages(path)[0]
     try:
         # Pillow reads just the header, and OpenCV keeps 16-bit colour.
         with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
@@ -42,7 +48,7 @@ def read_picture(path: Path, colour: bool = False) -> FloatArray:
         values = None
     if values is None:
         raise _unreadable(path)
-    return to_linear(cv2.cvtColor(values, cv2.COLOR_BGR2RGB) if values.ndim == 3 else values, colour, path)
+    return np.asarray(cv2.cvtColor(values, cv2.COLOR_BGR2RGB) if values.ndim == 3 else values)
 
 
 class TiffPages:
@@ -86,10 +92,20 @@ class TiffPages:
             raise _unreadable(self._path) from None
 
 
-def to_linear(values: Pixels, colour: bool, source: object) -> FloatArray:
-    """Grey or RGB values of any type, scaled so that white is 1."""
-    _check_size(values.shape[0] * values.shape[1], source)
-    picture = np.divide(values, _white(values, source), dtype=np.float32)
+def linear_reader(read: Callable[[int], Pixels], count: int, colour: bool, name: str) -> Callable[[int], FloatArray]:
+    """From a reader of `count` pictures of any type, one whose pictures are all scaled alike, so that white is 1."""
+    guessed_white = cache(lambda: _guess_white(map(read, range(count)), name))
+
+    def linear(index: int) -> FloatArray:
+        values = read(index)
+        _check_size(values.shape[0] * values.shape[1], name)
+        return _coloured(np.divide(values, _type_white(values) or guessed_white(), dtype=np.float32), colour)
+
+    return linear
+
+
+def _coloured(picture: FloatArray, colour: bool) -> FloatArray:
+    """(height, width), or (height, width, 3) in RGB order with `colour`. Alpha is ignored."""
     if picture.ndim == 2:
         return np.repeat(picture[..., None], 3, -1) if colour else picture
     if colour:
@@ -99,15 +115,21 @@ def to_linear(values: Pixels, colour: bool, source: object) -> FloatArray:
     return np.asarray(green + np.float32(0.299) * (red - green) + np.float32(0.114) * (blue - green))
 
 
-def _white(values: Pixels, source: object) -> float:
-    if values.dtype.kind in "ui" and values.dtype.itemsize <= 2:
-        return float(np.iinfo(values.dtype).max)
-    if not np.isfinite(values).all():
-        raise SceneError(f"{source} holds NaN or infinite values.")
-    peak = float(values.max())
+def _type_white(values: Pixels) -> float | None:
+    return float(np.iinfo(values.dtype).max) if values.dtype.kind in "ui" and values.dtype.itemsize <= 2 else None
+
+
+def _guess_white(pictures: Iterable[Pixels], source: str) -> float:
+    """From all the pictures together, or a dark one would be taken to have fewer bits than a bright one."""
+    peak, whole = 0.0, True
+    for values in pictures:
+        if _type_white(values) is None:
+            if not np.isfinite(values).all():
+                raise SceneError(f"{source} holds NaN or infinite values.")
+            peak, whole = max(peak, float(values.max())), whole and np.array_equal(values, np.rint(values))
     if peak < 2:
         return 1.0
-    if peak <= 65535 and np.array_equal(values, np.rint(values)):
+    if peak <= 65535 and whole:
         return 255.0 if peak <= 255 else 65535.0
     raise SceneError(f"{source} holds values up to {peak:g}, so its white level is ambiguous. Scale it to 0..1.")
 

@@ -10,7 +10,7 @@ import pywt.data
 from natsort import natsorted, ns
 
 from ..drivers.arrays import FloatArray, Pixels, Shape
-from .pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES, SceneError, TiffPages, read_picture, to_linear
+from .pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES, SceneError, TiffPages, linear_reader, read_values
 
 BUILT_IN = ("builtin:camera", "builtin:ascent", "builtin:aero", "builtin:moving")
 _MOVING_FRAMES = 120
@@ -51,7 +51,7 @@ def open_scene(source: SceneSource, colour: bool = False) -> Scene:
         raise SceneError(f"There is no scene at {path}. Give a picture, a video, a folder of frames or {BUILT_IN[0]}.")
     if path.is_dir():
         files = picture_files(path)
-        return Scene(path.name, len(files), lambda index: read_picture(files[index], colour))
+        return _scene(path.name, len(files), lambda index: read_values(files[index]), colour)
     if path.suffix.lower() == ".npy":
         try:
             return _stack(np.load(path, mmap_mode="r"), colour, path.name)
@@ -59,11 +59,11 @@ def open_scene(source: SceneSource, colour: bool = False) -> Scene:
             raise SceneError(f"{path} is not a whole .npy file of numbers.") from None
     if path.suffix.lower() in TIFF_SUFFIXES:
         pages = TiffPages(path)
-        return Scene(path.name, len(pages), lambda index: to_linear(pages[index], colour, path))
+        return _scene(path.name, len(pages), pages.__getitem__, colour)
     if path.suffix.lower() in PICTURE_SUFFIXES:
-        return Scene(path.name, 1, lambda _: read_picture(path, colour))
-    video = _Video(path, colour)
-    return Scene(path.name, video.count, video.read, video.fps)
+        return _scene(path.name, 1, lambda _: read_values(path), colour)
+    video = _Video(path)
+    return replace(_scene(path.name, video.count, video.read, colour), fps=video.fps)
 
 
 def picture_files(folder: Path) -> list[Path]:
@@ -72,6 +72,10 @@ def picture_files(folder: Path) -> list[Path]:
     if not files:
         raise SceneError(f"The folder {folder} holds no pictures ({', '.join(PICTURE_SUFFIXES)}).")
     return natsorted(files, key=lambda path: path.stem, alg=ns.IGNORECASE)
+
+
+def _scene(name: str, count: int, read: Callable[[int], Pixels], colour: bool) -> Scene:
+    return Scene(name, count, linear_reader(read, count, colour, name))
 
 
 def _stack(values: Pixels, colour: bool, name: str) -> Scene:
@@ -84,7 +88,7 @@ def _stack(values: Pixels, colour: bool, name: str) -> Scene:
         or values.dtype.kind not in "buif"
     ):
         raise SceneError(f"{name} is {values.dtype} of shape {values.shape}, which is neither a picture nor a stack.")
-    return Scene(name, len(values), lambda index: to_linear(values[index], colour, name))
+    return _scene(name, len(values), values.__getitem__, colour)
 
 
 def _built_in(name: str, colour: bool) -> Scene:
@@ -94,21 +98,21 @@ def _built_in(name: str, colour: bool) -> Scene:
         return _stack(getattr(pywt.data, name.removeprefix("builtin:"))(), colour, name)
     ground, target = pywt.data.aero() // 2 + 40, pywt.data.camera()[70:198, 150:278]
 
-    def read(index: int) -> FloatArray:
+    def read(index: int) -> Pixels:
         angle = 2 * np.pi * index / _MOVING_FRAMES
         top, left = round(192 + 110 * np.sin(angle)), round(192 + 130 * np.cos(angle))
         picture = ground.copy()
         picture[top : top + 128, left : left + 128] = target
-        return to_linear(picture, colour, name)
+        return np.asarray(picture)
 
-    return Scene(name, _MOVING_FRAMES, read)
+    return _scene(name, _MOVING_FRAMES, read, colour)
 
 
 class _Video:
     """Reads forwards and reopens to go back, because seeking lands on the wrong frame in many formats."""
 
-    def __init__(self, path: Path, colour: bool) -> None:
-        self._path, self._colour = path, colour
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._open()
         self.fps = float(self._capture.get(cv2.CAP_PROP_FPS))
         self.fps = self.fps if self.fps > 0 else 25.0
@@ -122,7 +126,7 @@ class _Video:
         self._capture = cv2.VideoCapture(str(self._path.resolve()), cv2.CAP_FFMPEG)
         self._position = -1
 
-    def read(self, index: int) -> FloatArray:
+    def read(self, index: int) -> Pixels:
         if index < self._position:
             self._open()
         while self._position < index:
@@ -131,4 +135,4 @@ class _Video:
         found, frame = self._capture.retrieve()
         if not found:
             raise SceneError(f"Frame {index} of {self._path} cannot be read.")
-        return to_linear(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), self._colour, self._path)
+        return np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))

@@ -52,6 +52,18 @@ def test_a_tiff_stack_is_a_video(options, tmp_path):
         np.testing.assert_allclose(scene.read(number), BYTES // (number + 1) / 255, atol=1e-6)
 
 
+@pytest.mark.parametrize("form", ["stack.npy", "stack.tif", "folder"])
+@pytest.mark.parametrize("kind", [np.float32, np.int32])
+def test_the_dark_and_bright_frames_of_counts_are_scaled_alike(kind, form, tmp_path):
+    counts = np.array([np.full((6, 7), level) for level in (1, 200, 40_000)], kind)
+    np.save(tmp_path / "stack.npy", counts)
+    tifffile.imwrite(tmp_path / "stack.tif", counts, photometric="minisblack")
+    (tmp_path / "folder").mkdir()
+    for number, frame in enumerate(counts):
+        tifffile.imwrite(tmp_path / "folder" / f"{number}.tif", frame)
+    assert np.array(list(open_scene(tmp_path / form))) == pytest.approx(counts / 65535)
+
+
 def test_frames_without_zero_padding_keep_their_order(tmp_path):
     for number in range(12):
         cv2.imwrite(str(tmp_path / f"frame{number}.png"), np.full((4, 4), number, np.uint8))
