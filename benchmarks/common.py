@@ -1,11 +1,14 @@
 """What the benchmarks share: the public data, scores and timing."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from muxcam.instrument import patterns
 from muxcam.instrument.arrays import FloatArray
@@ -40,6 +43,19 @@ def best_times(*jobs: Callable[[], object], repeats: int = 20) -> list[float]:
             job()
             best[place] = min(best[place], time.perf_counter() - start)
     return best
+
+
+def command_cost(*arguments: object) -> np.ndarray:
+    """A command's CPU seconds and peak megabytes."""
+    command = psutil.Popen(
+        [sys.executable, "-m", "muxcam.instrument.cli", *map(str, arguments)], stdout=subprocess.PIPE
+    )
+    seconds = peak = 0.0
+    while command.poll() is None:
+        seconds, peak = sum(command.cpu_times()[:2]), max(peak, command.memory_info().rss / 1e6)
+        time.sleep(0.01)
+    assert command.returncode == 0
+    return np.array([seconds, peak])
 
 
 def report(name: str, value: float, unit: str, at_least: float | None = None, at_most: float | None = None) -> None:

@@ -1,16 +1,13 @@
 """The time of each likelihood, the memory of `muxcam pose track`, and the distortion of the projection."""
 
 import itertools
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import psutil
-from common import DATA, report
+from common import DATA, command_cost, report
 
 from muxcam.instrument import pose
 from muxcam.instrument.processors.pose.body import BAND_COUNT, BANDS, USUAL_BUILD, Body, outlines
@@ -72,15 +69,7 @@ def times(folder: Path) -> None:
 
 def memory(folder: Path, likelihood: str) -> None:
     command = ["pose", "track", folder, "--likelihood", likelihood, "--frames", "3", "-o", folder / "joints.csv"]
-    process, peak = (
-        psutil.Popen([sys.executable, "-m", "muxcam.instrument.cli", *command], stdout=subprocess.DEVNULL),
-        0,
-    )
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    assert process.returncode == 0
-    report(f"{likelihood}: peak memory of the command", peak / 1e6, "MB", at_most=1000)
+    report(f"{likelihood}: peak memory of the command", command_cost(*command)[1], "MB", at_most=1000)
 
 
 def distortion(folder: Path) -> None:

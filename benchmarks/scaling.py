@@ -1,42 +1,25 @@
 """Time and memory of the file commands at ten times the usual size, and on a recording far larger than their memory."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
-from common import report
+from common import command_cost, report
 
 from muxcam.instrument import patterns, record, sense
 
 RANDOM = np.random.default_rng(0)
 
 
-def cost(*arguments: object) -> np.ndarray:
-    """A command's CPU seconds and peak megabytes."""
-    command = psutil.Popen(
-        [sys.executable, "-m", "muxcam.instrument.cli", *map(str, arguments)], stdout=subprocess.PIPE
-    )
-    seconds = peak = 0.0
-    while command.poll() is None:
-        seconds, peak = sum(command.cpu_times()[:2]), max(peak, command.memory_info().rss / 1e6)
-        time.sleep(0.01)
-    assert command.returncode == 0
-    return np.array([seconds, peak])
-
-
 def reconstructing(folder: Path, side: int, frames: int, chosen: patterns.PatternSet) -> np.ndarray:
     record([sense(RANDOM.random((side, side), np.float32), chosen)] * frames, folder / "run.h5", force=True)
-    return cost("reconstruct", folder / "run.h5", "--method", "linear", "-o", folder / "out.npy")
+    return command_cost("reconstruct", folder / "run.h5", "--method", "linear", "-o", folder / "out.npy")
 
 
 def importing(folder: Path, frames: int) -> np.ndarray:
     np.savetxt(folder / "y.csv", RANDOM.normal(size=(frames, 409)), "%.6g", ",")
     family = ("--matrix", "hadamard", "--block", 64, "--sequence", "natural")
-    return cost("import", folder / "y.csv", *family, "-o", folder / "run.h5", "--force")
+    return command_cost("import", folder / "y.csv", *family, "-o", folder / "run.h5", "--force")
 
 
 with tempfile.TemporaryDirectory() as name:

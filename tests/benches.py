@@ -21,9 +21,9 @@ SMALL_CAMERA = {
 }
 
 
-def small_bench(preset="testbed", **changes):
-    sections = {name: SMALL[preset].get(name, {}) | value for name, value in changes.items() if isinstance(value, dict)}
-    return Bench.open(f"sim:{preset}", **(SMALL[preset] | changes | sections))
+def small_bench(preset="testbed", sizes=SMALL, **changes):
+    sections = {name: sizes[preset].get(name, {}) | value for name, value in changes.items() if isinstance(value, dict)}
+    return Bench.open(f"sim:{preset}", **(sizes[preset] | changes | sections))
 
 
 @cache

@@ -5,9 +5,10 @@ import threading
 import time
 from functools import cache
 
+import benches
 import numpy as np
 
-from muxcam.instrument import Bench, Processor
+from muxcam.instrument import Processor
 from muxcam.instrument.streaming import Choices
 
 PATIENCE_S = 120
@@ -25,15 +26,13 @@ CHOICES = {
 }
 
 
-def small_bench(kind="photodiode", realtime=True, **changes):
-    sections = _BENCHES[kind]
-    merged = {name: sections.get(name, {}) | changes.get(name, {}) for name in sections.keys() | changes.keys()}
-    return Bench.open(f"sim:{kind}", realtime=realtime, **merged)
+def live_bench(kind="photodiode", realtime=True, **changes):
+    return benches.small_bench(kind, _BENCHES, realtime=realtime, **changes)
 
 
 @cache
 def calibration_of(kind):
-    with small_bench(kind, realtime=False) as bench:
+    with live_bench(kind, realtime=False) as bench:
         return bench.calibrate()
 
 

@@ -79,7 +79,7 @@ class QueuedRecorder:
             with self._recorder:
                 for frame, setup, raw in iter(self._queue.get, None):
                     # A backlog is committed in batches, which is how it shrinks.
-                    self._recorder.write(frame, setup, raw, commit=self._queue.empty())
+                    self._recorder.write(frame, setup, raw, self._queue.empty())
                     self._written_bytes += _size(frame, raw)
         except Exception as error:
             self.error = error

@@ -4,7 +4,7 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
-from live_support import is_stopped, small_bench
+from live_support import is_stopped, live_bench
 
 from muxcam.calibration.probe import Probe
 from muxcam.drivers import SettingsError
@@ -29,7 +29,7 @@ def test_the_patterns_differ_and_the_letter_has_no_symmetry():
 
 def test_a_cameras_figure_follows_the_focus_and_not_the_light():
     def figure(blur, exposure_s=6e-3):
-        with small_bench("testbed", realtime=False, optics={"blur_mirrors": blur}) as bench:
+        with live_bench("testbed", realtime=False, optics={"blur_mirrors": blur}) as bench:
             return look(bench, "Checkerboard", exposure_s=exposure_s).focus
 
     sharp, soft, softer = map(figure, (0.5, 1.5, 3.0))
@@ -39,7 +39,7 @@ def test_a_cameras_figure_follows_the_focus_and_not_the_light():
 
 def test_a_photodiodes_figure_follows_the_focus_of_the_scene():
     def figure(blur):
-        with small_bench(realtime=False) as bench:
+        with live_bench(realtime=False) as bench:
             bench.set_scene(cv2.GaussianBlur(photo(64), (0, 0), blur))
             focus = look(bench, FOCUS_CELLS, cell=2).focus
             assert is_stopped(bench)
@@ -50,14 +50,14 @@ def test_a_photodiodes_figure_follows_the_focus_of_the_scene():
 
 @pytest.mark.parametrize("photons", [3e5, 8e6])
 def test_the_exposure_follows_the_light_and_the_mirrors_end_off(photons):
-    with small_bench("testbed", realtime=False, light={"photons_per_mirror_s": photons}) as bench:
+    with live_bench("testbed", realtime=False, light={"photons_per_mirror_s": photons}) as bench:
         assert not 0.4 < look(bench, "All on").fill < 0.95
         assert 0.4 < look(bench, "All on", after=4).fill < 0.95
         assert not bench.rig.modulator.held.tile(0).any()
 
 
 def test_darkness_gives_no_figure_and_an_impossible_exposure_is_refused():
-    with small_bench("testbed", realtime=False) as bench:
+    with live_bench("testbed", realtime=False) as bench:
         assert np.isnan(look(bench, "All off").focus)
         with pytest.raises(SettingsError, match="exposures from"):
             look(bench, "All on", exposure_s=99)

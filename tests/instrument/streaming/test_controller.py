@@ -2,7 +2,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from live_support import CHOICES, PATIENCE_S, ThisProcess, calibration_of, is_stopped, small_bench, until
+from live_support import CHOICES, PATIENCE_S, ThisProcess, calibration_of, is_stopped, live_bench, until
 
 from muxcam.calibration import CalibrationError
 from muxcam.drivers import DeviceDisconnectedError, SettingsError
@@ -18,7 +18,7 @@ def control():
     with ExitStack() as stack:
 
         def make(calibrated=True, choices=FIRST, **changes):
-            bench, stream = stack.enter_context(small_bench(**changes)), stack.enter_context(Stream())
+            bench, stream = stack.enter_context(live_bench(**changes)), stack.enter_context(Stream())
             controller = Controller(bench, stream, choices, calibration_of("photodiode") if calibrated else None)
             stack.callback(controller.close)
             return controller

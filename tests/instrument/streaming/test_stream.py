@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from live_support import PATIENCE_S, FailsAtTwo, Held, Level, is_stopped, prepared, small_bench, until
+from live_support import PATIENCE_S, FailsAtTwo, Held, Level, is_stopped, live_bench, prepared, until
 
 from muxcam.instrument import InputError, Reconstruction, Recorder, Recording
 from muxcam.instrument.recording.journal import JournaledFile
@@ -36,7 +36,7 @@ def test_only_a_processor_that_needs_continuity_hears_of_gaps():
 
 
 def test_the_recorder_gets_every_frame_while_a_processor_is_stuck(tmp_path):
-    with small_bench() as bench, Stream() as stream:
+    with live_bench() as bench, Stream() as stream:
         slow, recorder = stream.add(held := Held()), stream.record(tmp_path / "run.h5")
         threading.Thread(
             target=lambda: (until(lambda: recorder.saved == 8 and stream.latest.number == 7), held.release.set())
@@ -50,7 +50,7 @@ def test_the_recorder_gets_every_frame_while_a_processor_is_stuck(tmp_path):
 
 
 def test_a_failure_is_reported_once_and_the_rest_go_on(tmp_path, caplog):
-    with small_bench(realtime=False) as bench, Stream() as stream:
+    with live_bench(realtime=False) as bench, Stream() as stream:
         bad, good, recorder = stream.add(FailsAtTwo()), stream.add(Level()), stream.record(tmp_path / "run.h5")
         stream.acquire(prepared(bench), 6)
     assert (bad.processed, good.processed, recorder.saved) == (2, 6, 6)
@@ -73,7 +73,7 @@ def test_a_processor_that_exits_is_a_failure_too():
 
 def test_a_replay_gives_the_results_of_the_run(tmp_path):
     live, again = [], []
-    with small_bench(realtime=False) as bench, Stream() as stream:
+    with live_bench(realtime=False) as bench, Stream() as stream:
         stream.add(Reconstruction("linear"), live.append)
         stream.record(tmp_path / "run.h5")
         stream.acquire(prepared(bench), 5)
@@ -86,7 +86,7 @@ def test_a_replay_gives_the_results_of_the_run(tmp_path):
 
 
 def test_numbers_and_times_run_on_through_a_change_of_settings(tmp_path):
-    with small_bench(realtime=False) as bench, Stream() as stream:
+    with live_bench(realtime=False) as bench, Stream() as stream:
         stream.record(tmp_path / "run.h5")
         stream.acquire(prepared(bench), 2)
         stream.acquire(prepared(bench), 3)
@@ -99,7 +99,7 @@ def test_numbers_and_times_run_on_through_a_change_of_settings(tmp_path):
 def test_a_disk_that_cannot_keep_up_stops_the_run_and_loses_nothing(tmp_path, monkeypatch):
     disk, write = threading.Event(), Recorder.write
     monkeypatch.setattr(Recorder, "write", lambda *arguments: disk.wait(PATIENCE_S) and write(*arguments))
-    with small_bench() as bench, Stream() as stream:
+    with live_bench() as bench, Stream() as stream:
         stream.record(tmp_path / "run.h5", backlog_bytes=6000)
         with pytest.raises(DiskTooSlowError, match="faster local disk"):
             stream.acquire(prepared(bench))
@@ -117,7 +117,7 @@ def test_a_processor_that_writes_into_its_frame_cannot_spoil_the_recording(tmp_p
 
     spoilt, write = threading.Event(), Recorder.write
     monkeypatch.setattr(Recorder, "write", lambda *arguments: spoilt.wait(PATIENCE_S) and write(*arguments))
-    with small_bench(realtime=False) as bench, Stream() as stream:
+    with live_bench(realtime=False) as bench, Stream() as stream:
         stream.add(Vandal())
         stream.record(tmp_path / "run.h5")
         stream.acquire(prepared(bench), 1)
@@ -126,7 +126,7 @@ def test_a_processor_that_writes_into_its_frame_cannot_spoil_the_recording(tmp_p
 
 
 def test_the_virtual_clock_waits_for_the_disk(tmp_path):
-    with small_bench(realtime=False) as bench, Stream() as stream:
+    with live_bench(realtime=False) as bench, Stream() as stream:
         recorder = stream.record(tmp_path / "run.h5", backlog_bytes=1)
         stream.acquire(prepared(bench), 12)
     assert recorder.saved == 12
@@ -141,7 +141,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_saved(tmp_path, monkeypatc
         commit(file)
 
     monkeypatch.setattr(JournaledFile, "commit", filling)
-    with small_bench() as bench:
+    with live_bench() as bench:
         recorder = (stream := Stream()).record(tmp_path / "run.h5")
         with pytest.raises(OSError, match="No space left"), stream:
             stream.acquire(prepared(bench))

@@ -2,7 +2,7 @@ import gc
 from contextlib import ExitStack
 
 import pytest
-from live_support import CHOICES, ThisProcess, calibration_of, small_bench
+from live_support import CHOICES, ThisProcess, calibration_of, live_bench
 from view_support import User
 
 from muxcam.instrument.streaming import Host, choices, rack
@@ -34,7 +34,7 @@ def live(user, stack, tmp_path):
     """Opens a small bench's window."""
 
     def make(kind="photodiode", calibrated=True, choices=None, tasks=(), bench=None, **changes):
-        bench = stack.enter_context(bench or small_bench(kind, **changes))
+        bench = stack.enter_context(bench or live_bench(kind, **changes))
         calibration = calibration_of(kind) if calibrated else None
         return user.open(BenchWindow(bench, calibration, choices or CHOICES[kind], tasks, "bench", tmp_path))
 

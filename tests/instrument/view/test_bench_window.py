@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 import pytest
 import tifffile
-from live_support import CHOICES, PATIENCE_S, Held, calibration_of, is_stopped, small_bench
+from live_support import CHOICES, PATIENCE_S, Held, calibration_of, is_stopped, live_bench
 from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
@@ -115,7 +115,7 @@ def test_the_camera_frame_marks_saturated_pixels_and_frames_are_flagged(live, us
 
 def test_the_block_map_lies_on_the_blocks_true_edges():
     calibration = calibration_of("testbed")
-    with small_bench("testbed", realtime=False) as bench:
+    with live_bench("testbed", realtime=False) as bench:
         sensing = bench.prepare(CHOICES["testbed"].load(), calibration).plan.sensing
         truth = bench.rig.detector.relay.mirrors
     corners = block_edges(calibration.optics.geometry, sensing).reshape(-1, 2) - 0.5
@@ -213,7 +213,7 @@ def test_a_photodiode_is_aligned_by_its_trace(live, user):
 
 
 def test_a_real_bench_is_calibrated_by_its_prompts(live, user, tmp_path, monkeypatch):
-    rig = small_bench(realtime=False).rig
+    rig = live_bench(realtime=False).rig
     window = live(calibrated=False, bench=Bench(rig.modulator, rig.detector))
     page = window.calibrate_page
     user.until(lambda: "Not calibrated" in window.state.text())

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from live_support import CHOICES, Level, calibration_of, small_bench
+from live_support import CHOICES, Level, calibration_of, live_bench
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
@@ -68,7 +68,7 @@ def test_segments_of_other_sizes_and_colour(replay, user):
 
 
 def test_raw_frames_show_the_camera(replay, tmp_path):
-    with small_bench("testbed", realtime=False) as bench:
+    with live_bench("testbed", realtime=False) as bench:
         bench.prepare(CHOICES["testbed"].load(), calibration_of("testbed"), keep_raw=True).record(tmp_path / "run.h5")
     window, _ = replay(None)
     assert window.detector.canvas.image.image.shape == (90, 100)
