@@ -12,12 +12,12 @@ from common import DATA, report
 
 from muxcam.instrument import pose
 
-# Each clip's file, the frames that are scored (None for all), and the target in millimetres.
+# Each clip's file, and the target in millimetres.
 CLIPS = {
-    "walk": ("02_01.bvh", None, 25),
-    "turn": ("16_17.bvh", None, 25),
-    "jog": ("02_03.bvh", None, 35),
-    "balance": ("49_18.bvh", 180, 35),
+    "walk": ("02_01.bvh", 25),
+    "turn": ("16_17.bvh", 25),
+    "jog": ("02_03.bvh", 35),
+    "balance": ("49_18.bvh", 35),
 }
 LIKELIHOODS = ("full", "compressive", "multilevel", "block")
 
@@ -33,9 +33,9 @@ def errors_mm(folder: Path, likelihood: str, seeds: list[int], truth: np.ndarray
 
 
 def score(clip: str, folder: Path, likelihoods: list[str], seeds: list[int]) -> None:
-    file, frames, target = CLIPS[clip]
+    file, target = CLIPS[clip]
     if not (folder / "calibration.toml").exists():
-        pose.simulate(DATA / "mocap" / file, folder, frames, force=True)
+        pose.simulate(DATA / "mocap" / file, folder, force=True)
     truth = pose.read_joints(folder / "truth.csv")
     report(f"{clip}, {len(truth)} frames: never moving", np.linalg.norm(truth - truth[0], axis=2).mean(), "mm")
     targets = {"full": target, "block": max(target, 30)}
