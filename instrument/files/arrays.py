@@ -69,7 +69,7 @@ def read_arrays(path: Path | str, variable: str | None = None, decimal: Decimal 
 def without_counters(table: Table) -> Table | None:
     """A text table less its numbered heading and any first columns that only count, or None if it has neither."""
     values, names = table.values, table.names
-    if not table.text:
+    if not table.text or values.ndim != 2:
         return None
     heading = values[0][np.isfinite(values[0])]
     if len(values) > 1 and not names and _counts(heading) and len(heading) >= values.shape[1] - 1:

@@ -10,6 +10,7 @@ from ..patterns.pattern_set import Block, block_shape
 from ..patterns.sources import load_patterns
 from .arrays import read_arrays, without_counters
 from .matrices import Order
+from .pairs import in_turn
 from .tables import Decimal, Table
 
 
@@ -31,6 +32,8 @@ def import_files(
 ) -> tuple[Imported, PatternSet]:
     """`matrix` is a file, or a family of which the readings are the first. `count` uses only the first patterns."""
     tables = read_arrays(readings, variable, decimal)
+    if kind == "pairs":
+        tables = [in_turn(table) for table in tables]
     places = None if positions is None else read_positions(positions)
     versions = [version for table in tables for version in (without_counters(table), table) if version]
     lengths = {side for version in versions for side in version.values.shape}
@@ -45,6 +48,9 @@ def import_files(
     else:
         counts = {(length + 1) // 2 for length in lengths} if kind == "pairs" else lengths
         patterns = load_patterns(matrix, block, order=order, variable=matrix_variable, decimal=decimal, counts=counts)
+        if Path(matrix).samefile(readings):
+            size = patterns.count * patterns.block[0] * patterns.block[1]
+            tables = [table for table in tables if table.values.size != size] or tables
     values = _choose(tables, patterns.count, kind, places, readings, count)
     if count is not None:
         if not 1 <= count <= patterns.count:

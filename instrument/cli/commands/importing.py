@@ -28,7 +28,7 @@ def import_(
     block: options.BlockSize = None,
     readings: Annotated[
         Literal["signed", "pairs", "masks"],
-        typer.Option(help="phi x; positive and negative in turn; or through the 0..1 masks (1 + phi) / 2."),
+        typer.Option(help="phi x; positive and negative pairs; or through the 0..1 masks (1 + phi) / 2."),
     ] = "signed",
     count: Annotated[int | None, typer.Option(help="Use only the first patterns and their readings.")] = None,
     sequence: options.Sequence = None,

@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
+from scipy.linalg import hadamard
 
 from muxcam.instrument import Flag, InputError
+from muxcam.instrument.files.pairs import in_turn
 from muxcam.instrument.files.readings import import_files, read_positions
-from muxcam.instrument.files.tables import read_tables
+from muxcam.instrument.files.tables import Table, read_tables
 
 RANDOM = np.random.default_rng(0)
 PHI, Y = RANDOM.normal(size=(7, 16)).round(4), RANDOM.normal(size=7).round(4)
@@ -167,3 +169,52 @@ def test_a_huge_array_is_refused_before_it_is_read(clean, tmp_path):
 def test_positions_in_any_layout(content, tmp_path):
     (tmp_path / "positions.csv").write_text(content)
     assert read_positions(tmp_path / "positions.csv").tolist() == [[0, 1], [2, 0], [1, 1]]
+
+
+def paired(count, seed=0):
+    """(count, 2): noisy readings of a smooth 16x16 scene through Hadamard masks and their complements."""
+    random = np.random.default_rng(seed)
+    scene, rows = random.random((16, 16)).cumsum(0).ravel() / 8, hadamard(256)[:count]
+    return (np.stack([1 + rows, 1 - rows], 1) / 2 @ scene + random.normal(0, 0.05, (count, 2))).round(3)
+
+
+def signed(path):
+    frames, _ = import_files(path, "hadamard", block=16, sequence="natural", kind="pairs", noise=0)
+    return np.array([frame.readings[0] for frame in frames])
+
+
+@pytest.mark.parametrize("count", [31, 100])
+@pytest.mark.parametrize(
+    "laid_out",
+    [
+        lambda pairs: text(pairs.ravel()),
+        lambda pairs: text(pairs),
+        lambda pairs: text(np.column_stack([np.arange(len(pairs)), pairs]), ";", ",", above="index;U+ (V);U- (V)\n"),
+        lambda pairs: text(pairs.T),
+        lambda pairs: text(pairs.T.ravel()),
+    ],
+    ids=["in turn", "two columns", "two named columns", "two rows", "positives first"],
+)
+def test_pairs_are_found_in_any_layout(laid_out, count, tmp_path):
+    pairs = paired(count)
+    (tmp_path / "y.csv").write_text(laid_out(pairs))
+    assert signed(tmp_path / "y.csv") == pytest.approx(pairs[None] @ [1, -1], abs=1e-3)
+
+
+@pytest.mark.parametrize("laid_out", [lambda v: v, lambda v: v.reshape(2, -1), lambda v: v.reshape(2, -1).T])
+def test_two_frames_of_pairs_are_not_taken_for_positives_and_negatives(laid_out, tmp_path):
+    video = np.array([paired(40), paired(40, seed=1)])
+    np.save(tmp_path / "y.npy", laid_out(video))
+    assert signed(tmp_path / "y.npy") == pytest.approx(video @ [1, -1], abs=1e-3)
+
+
+@given(st.integers(2, 40), st.integers(0, 999))
+def test_pairs_with_no_steady_sum_stay_in_turn(count, seed):
+    values = np.random.default_rng(seed).random(2 * count)
+    assert np.array_equal(in_turn(Table(values)).values, values)
+
+
+def test_one_file_may_hold_the_readings_and_their_matrix(tmp_path):
+    savemat(tmp_path / "both.mat", {"A": PHI, "y": Y, "side": 4})
+    frames, _ = import_files(tmp_path / "both.mat", tmp_path / "both.mat", noise=0)
+    assert frames[0].readings[0] == pytest.approx(Y)
