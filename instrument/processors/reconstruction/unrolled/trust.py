@@ -6,14 +6,17 @@ from .guide import Evidence
 
 # Each pair is the value at which the network stops helping, and that from which it is used in full.
 _USEFUL_READINGS = (4, 10)
-_DETAIL = (0.04, 0.25)
+_DETAIL = (0.3, 1.0)
 _BALANCE = (0.05, 0.3)
+# At these rates, nearly all training photographs show more detail than this. `_DETAIL` is in shares of it.
+_PHOTOGRAPHS = (0.04, 0.25), (0.5, 0.25)
 
 
 def trust(evidence: Evidence) -> float:
     """The share of the network's change that is kept, from 0 to 1."""
     statistics, (height, width) = evidence.start.statistics, evidence.start.blocks.sensing.block
     useful = np.average(statistics.gains.sum(1), weights=statistics.contrast)
+    detail = statistics.detail / np.interp(len(statistics.feature_noise) / (height * width), *_PHOTOGRAPHS)
     shares = (
         # Too few readings stand above the noise to show an edge.
         np.interp(useful * 33 * 33 / (height * width), _USEFUL_READINGS, (0, 1)),
@@ -21,7 +24,7 @@ def trust(evidence: Evidence) -> float:
         np.interp(useful, _USEFUL_READINGS, (0, 1)) + useful / len(statistics.feature_noise),
         # A blurred scene without noise has no edges to find, and the linear estimate is all but exact.
         # A coarse sensor's block sums cannot show this, as they come from that estimate.
-        1 if evidence.start.coarse else np.interp(statistics.detail, _DETAIL, (0, 1)),
+        1 if evidence.start.coarse else np.interp(detail, _DETAIL, (0, 1)),
         # The patterns are nearly blind along one axis, as the first rows of a Hadamard matrix are.
         np.interp(evidence.model.coverage.balance, _BALANCE, (0, 1)),
     )
