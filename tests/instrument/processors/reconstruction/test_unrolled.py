@@ -50,8 +50,7 @@ def unnatural(kind):
     "chosen", [patterns.gaussian(33, 109), patterns.designed(33, 109)], ids=["gaussian", "designed"]
 )
 def test_it_keeps_up_with_linear_on_unnatural_or_noisy_scenes(chosen, kind, noise):
-    known_losses = {("designed", "checks", 1.0): 0.3, ("designed", "points", 0.05): 0.15}
-    assert gain(unnatural(kind), chosen, noise) > -known_losses.get((chosen.family, kind, noise), 0.1)
+    assert gain(unnatural(kind), chosen, noise) > -0.1
 
 
 @pytest.mark.parametrize(
