@@ -117,6 +117,9 @@ class _PatternImages:
     def __init__(self, relay: Relay, playlist: Playlist, scene: FloatArray, passed: FloatArray) -> None:
         self._relay, self._playlist, self._scene, self._passed = relay, playlist, scene, passed
         self._lit = (scene[relay.window] * relay.illumination[relay.window]).astype(np.float32, copy=False)
+        # One array, since the system maps a large one several times quicker than many small ones.
+        room = min(len(playlist), _MOST_KEPT_BYTES // relay.area.nbytes)
+        self._store = np.empty((room, *relay.area.shape), np.float32)
         self._kept: dict[int, FloatArray] = {}
 
     def serves(self, playlist: Playlist, scene: FloatArray, passed: FloatArray) -> bool:
@@ -128,6 +131,7 @@ class _PatternImages:
         light = cv2.LUT(self._playlist.render(index, self._scene.shape)[self._relay.window], self._passed)
         light *= self._lit
         image = self._relay.image(light)
-        if keep and len(self._kept) * image.nbytes < _MOST_KEPT_BYTES:
-            self._kept[index] = image
+        if keep and len(self._kept) < len(self._store):
+            self._kept[index] = self._store[len(self._kept)]
+            self._kept[index][:] = image
         return image

@@ -56,14 +56,14 @@ class Relay:
         """What each pixel collects, from the float32 `light` that leaves the mirrors of `window`."""
         padded = cv2.copyMakeBorder(light, *[len(self.kernel) // 2] * 4, cv2.BORDER_CONSTANT)
         box, cols, rows = self._sampling
-        core = np.zeros_like(self.area)
-        core[box] = cv2.remap(self._blur(padded, -1, borderType=cv2.BORDER_CONSTANT), cols, rows, cv2.INTER_LINEAR)
-        core[box] *= self.area[box]
-        halos = [_halo(core, share, sigma_px) for share, sigma_px in self.halos]
-        core[box] *= np.float32(1 - sum(share for share, _ in self.halos))
-        for halo in halos:
-            core += halo
-        return core
+        seen = cv2.remap(self._blur(padded, -1, borderType=cv2.BORDER_CONSTANT), cols, rows, cv2.INTER_LINEAR)
+        image = core = np.zeros_like(self.area)
+        np.multiply(seen, self.area[box], out=core[box])
+        kept = 1 - sum(share for share, _ in self.halos)
+        for share, sigma_px in self.halos:
+            halo = _halo(core, share, sigma_px)
+            image, kept = cv2.scaleAdd(image, kept, halo, halo), 1
+        return image
 
 
 def _bounds(mask: BoolArray) -> tuple[slice, slice]:
