@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from muxcam.instrument import patterns
+from muxcam.instrument import patterns, reconstruct, sense
 from muxcam.instrument.arrays import FloatArray
 from muxcam.instrument.files.matrices import read_matrix
 from muxcam.simulator.pictures import read_picture
@@ -32,6 +32,12 @@ def reconnet_matrix(count: int) -> patterns.PatternSet:
 
 def psnr(estimate: FloatArray, truth: FloatArray) -> float:
     return float(-10 * np.log10(np.mean((estimate.clip(0, 1) - truth) ** 2)))
+
+
+def gain(picture: FloatArray, chosen: patterns.PatternSet, noise: float = 0.0) -> float:
+    """Of unrolled over linear, in dB."""
+    frame = sense(picture, chosen, noise)
+    return psnr(reconstruct(frame, "unrolled"), picture) - psnr(reconstruct(frame, "linear"), picture)
 
 
 def best_times(*jobs: Callable[[], object], repeats: int = 20) -> list[float]:

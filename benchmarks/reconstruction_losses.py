@@ -5,10 +5,10 @@ from itertools import product
 import cv2
 import numpy as np
 import pywt.data
-from common import COUNTS, psnr, report
+from common import COUNTS, gain, report
 from scipy.ndimage import gaussian_filter
 
-from muxcam.instrument import patterns, reconstruct, sense
+from muxcam.instrument import patterns
 from muxcam.instrument.arrays import FloatArray
 
 SIDE = 132
@@ -44,9 +44,7 @@ for family, count in product(("gaussian", "designed", "hadamard"), COUNTS):
     chosen = patterns.named(family, 33, count)
     length = np.linalg.norm(chosen.matrix.dense(), axis=1).mean()
     for (name, scene), noise in product(scenes().items(), (0, 0.01, 0.05, 0.3, 1)):
-        frame = sense(scene, chosen, noise * length)
-        unrolled, linear = (psnr(reconstruct(frame, method), scene) for method in ("unrolled", "linear"))
-        gains[f"{name}, {family}, m = {count}, noise {noise}"] = unrolled - linear
+        gains[f"{name}, {family}, m = {count}, noise {noise}"] = gain(scene, chosen, noise * length)
 
 report(f"mean gain over {len(gains)} cases", np.mean(list(gains.values())), "dB")
 for case in sorted(gains, key=gains.get):

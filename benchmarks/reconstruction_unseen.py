@@ -2,22 +2,16 @@
 
 import cv2
 import numpy as np
-from common import DATA, psnr, reconnet_matrix, report, set11
+from common import DATA, gain, reconnet_matrix, report, set11
 from scipy.io import loadmat
 from scoring import registered_psnr, set11_file
 
-from muxcam.instrument import import_readings, patterns, reconstruct, sense
+from muxcam.instrument import import_readings, patterns, reconstruct
 from muxcam.instrument.arrays import FloatArray
 from muxcam.instrument.files.arrays import read_arrays
-from muxcam.instrument.patterns import PatternSet
 
 ARIZONA = DATA / "real-spc" / "arizona-block"
 generator = np.random.default_rng(0)
-
-
-def gain(picture: FloatArray, chosen: PatternSet, noise: float = 0.0) -> float:
-    frame = sense(picture, chosen, noise)
-    return psnr(reconstruct(frame, "unrolled"), picture) - psnr(reconstruct(frame, "linear"), picture)
 
 
 def unnatural_scenes() -> dict[str, FloatArray]:

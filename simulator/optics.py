@@ -57,13 +57,13 @@ class Relay:
         padded = cv2.copyMakeBorder(light, *[len(self.kernel) // 2] * 4, cv2.BORDER_CONSTANT)
         box, cols, rows = self._sampling
         seen = cv2.remap(self._blur(padded, -1, borderType=cv2.BORDER_CONSTANT), cols, rows, cv2.INTER_LINEAR)
-        image = core = np.zeros_like(self.area)
+        core = np.zeros_like(self.area)
         np.multiply(seen, self.area[box], out=core[box])
-        kept = 1 - sum(share for share, _ in self.halos)
-        for share, sigma_px in self.halos:
-            halo = _halo(core, share, sigma_px)
-            image, kept = cv2.scaleAdd(image, kept, halo, halo), 1
-        return image
+        halos = [_halo(core, share, sigma_px) for share, sigma_px in self.halos]
+        core *= np.float32(1 - sum(share for share, _ in self.halos))
+        for halo in halos:
+            core += halo
+        return core
 
 
 def _bounds(mask: BoolArray) -> tuple[slice, slice]:
