@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 from scipy import fft
-from scipy.linalg import hadamard
+from scipy.linalg import cholesky, hadamard, inv
 
 from .. import prior
 from ..arrays import FloatArray, IntArray, Shape
@@ -41,6 +41,21 @@ class SeparableBasis:
         """Variance of each inner product over natural pictures, (h, w)."""
         down, across = (fft.irfft(np.abs(fft.rfft(f, 2 * len(f))) ** 2) for f in (self.down, self.across))
         return np.asarray(down @ _lag_covariance((len(down), len(across))) @ across.T)
+
+    def orthogonalised(self) -> tuple["SeparableBasis", "SeparableBasis | None"]:
+        """The Gram-Schmidt basis, and one whose `analyse` turns these coefficients into its own, if they differ.
+
+        Each new function needs only those of no higher frequency, so this holds for a low-frequency part as well.
+        """
+        factors = [cholesky(rows @ rows.T, lower=True) for rows in (self.down, self.across)]
+        down, across = (np.diag(factor)[:, None] * inv(factor) for factor in factors)
+        if all(np.allclose(rows, np.eye(len(rows))) for rows in (down, across)):
+            return self, None
+        return SeparableBasis(down @ self.down, across @ self.across), SeparableBasis(down, across)
+
+    def squared(self) -> "SeparableBasis":
+        """Its `analyse` gives the variances of this one's results, from those of independent inputs."""
+        return SeparableBasis(self.down**2, self.across**2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +96,9 @@ class FourierBasis:
         down, across = (1 - np.abs(fft.fftfreq(2 * n, 1 / (2 * n))) / n for n in self.block)
         spectrum = fft.fft2(_lag_covariance(self.block) * np.outer(down, across))[::2, ::2].real
         return np.asarray(spectrum * self.energies())
+
+    def orthogonalised(self) -> tuple["FourierBasis", None]:
+        return self, None
 
 
 Basis = SeparableBasis | FourierBasis

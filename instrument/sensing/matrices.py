@@ -38,7 +38,7 @@ class DenseMatrix:
 
 @dataclass(frozen=True, eq=False)
 class TransformMatrix:
-    """Rows that each combine a few functions of a basis, so that a large block needs no stored matrix."""
+    """Rows that each combine one function of a basis with the constant one, so that no matrix need be stored."""
 
     basis_name: BasisName
     block: Shape
@@ -46,13 +46,16 @@ class TransformMatrix:
     """(k,) distinct indices into the basis."""
     mix: sparse.csr_array
     """(rows, k) weights of those functions."""
+    orthogonalised: bool = False
+    """Whether the functions are those that Gram-Schmidt makes of the basis. Displayed patterns never are."""
 
     def __len__(self) -> int:
         return int(self.mix.shape[0])
 
     @cached_property
     def basis(self) -> Basis:
-        return basis(self.basis_name, self.block)
+        plain = basis(self.basis_name, self.block)
+        return plain.orthogonalised()[0] if self.orthogonalised else plain
 
     def apply(self, blocks: FloatArray) -> FloatArray:
         coefficients = self.basis.analyse(blocks.reshape(-1, *self.block)).reshape(len(blocks), -1)

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..arrays import FloatArray
 from . import noise
+from .coefficients import DiagonalPrior, coefficients
 from .matrices import DenseMatrix
-from .solvers import Operator, conjugate_gradients, transform_inverse
+from .solvers import Operator, conjugate_gradients
 
 if TYPE_CHECKING:
     from .model import Sensing
@@ -35,19 +36,21 @@ class Ridge:
             levels = levels + 1e-9 * powers[-1] / len(matrix)
             gains = (1 / (seen * powers + levels)).astype(np.float32)
             self.precondition = lambda rows: ((rows @ vectors) * gains) @ vectors.T
+            exact = True
         else:
-            energies = matrix.basis.energies() * seen.mean()
-            levels = levels + 1e-7 * energies.max() * np.abs(matrix.mix.data).max() ** 2
-            self.precondition = transform_inverse(matrix, energies, levels.mean() * profile)
+            found = coefficients(matrix, profile.tobytes())
+            energies = found.energies * seen.mean()
+            levels = levels + 1e-9 * energies.max() * np.abs(matrix.mix.data).max() ** 2
+            self.precondition, exact = DiagonalPrior(found, energies, levels), found.uncorrelated
         self.noise = (levels * profile).astype(np.float32)
         """The variance over spread², with a floor."""
-        self._direct = isinstance(matrix, DenseMatrix) and sensing.footprints is None
+        self._direct = exact and sensing.footprints is None
 
     def __call__(self, readings: FloatArray, guess: FloatArray) -> FloatArray:
         sensing = self._sensing
         misfit = readings - sensing.forward(guess)
         if self._direct:
-            return guess + sensing.adjoint(self.precondition(misfit))
+            return guess + sensing.adjoint(self.precondition(misfit)).astype(misfit.dtype)
         if not isinstance(sensing.matrix, DenseMatrix):
             misfit = misfit.astype(np.float64)
         weights = conjugate_gradients(

@@ -1,17 +1,19 @@
-"""Conjugate gradients, and the preconditioner for matrix-free patterns."""
+"""Conjugate gradients."""
 
 from collections.abc import Callable
 from statistics import harmonic_mean
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from ..arrays import FloatArray
-from .matrices import TransformMatrix
+from ..errors import InputError
 
 Operator = Callable[[FloatArray], FloatArray]
-_MOST_STEPS = 1000
+_MOST_STEPS = 5000
+
+
+class ConvergenceError(InputError):
+    """A solve stopped short of its tolerance, so its picture would not agree with the readings."""
 
 
 def conjugate_gradients(
@@ -27,7 +29,12 @@ def conjugate_gradients(
     direction = smoothed = preconditioner(residual)
     error = first_error = float(np.vdot(residual, direction))
     steps: list[float] = []
-    while error > rtol**2 * first_error and len(steps) < _MOST_STEPS:
+    while error > rtol**2 * first_error:
+        if len(steps) == _MOST_STEPS:
+            raise ConvergenceError(
+                f"No picture that fits the readings was found in {_MOST_STEPS:,} steps. Their variance is probably far "
+                "too small for these patterns. Give the true noise."
+            )
         if steps and np.vdot(smoothed, smoothed) < rms**2 * smoothed.size:
             # The next direction is already paid for, and steps are much alike in length.
             return solution + harmonic_mean(steps) * direction
@@ -39,17 +46,3 @@ def conjugate_gradients(
         error, previous = float(np.vdot(residual, smoothed)), error
         direction = smoothed + (error / previous) * direction
     return solution
-
-
-def transform_inverse(matrix: TransformMatrix, signal: FloatArray, noise: FloatArray) -> Operator:
-    """Applies the inverse of mix diag(signal) mixᵀ + diag(noise) to each row of its argument.
-
-    `signal` (h, w) is the variance of each basis coefficient, and `noise` (exposures,) that of each reading.
-    """
-    scaled = sparse.diags_array(1 / noise) @ matrix.mix
-    inner = sparse.diags_array(1 / signal.ravel()[matrix.functions]) + matrix.mix.T @ scaled
-    # The all-ones function couples with every other, so it goes last or the factors fill in.
-    order = np.argsort(matrix.functions == 0, kind="stable")
-    factor = splu(sparse.csc_array(inner[order][:, order]), permc_spec="NATURAL", diag_pivot_thresh=0)
-    scaled = scaled[:, order]
-    return lambda rows: rows / noise - (scaled @ factor.solve(scaled.T @ rows.T)).T

@@ -7,6 +7,7 @@ from ...arrays import FloatArray
 from ...errors import InputError
 from ...frame import Frame
 from . import linear
+from .consistency import reconciled
 
 METHODS = ("unrolled", "linear", "tv", "wavelet", "reconnet")
 """The first is the default."""
@@ -43,11 +44,20 @@ def choose(
     if method == "unrolled":
         from .unrolled import Unrolled
 
-        return method, Unrolled(weights)
+        return method, _consistent(Unrolled(weights))
     if method == "reconnet":
         from .reconnet import ReconNet
 
-        return method, ReconNet(weights, denoiser or "nlm")
+        # Without a denoiser it is the paper's network and nothing else, for comparison.
+        network = ReconNet(weights, denoiser or "nlm")
+        return method, network if denoiser == "none" else _consistent(network)
     from .sparse import Sparse
 
-    return method, Sparse(method, 1.0 if strength is None else strength)
+    strength = 1.0 if strength is None else strength
+    # More strength asks for more smoothing than the noise allows.
+    sparse = Sparse(method, strength)
+    return method, sparse if strength > 1 else _consistent(sparse)
+
+
+def _consistent(estimator: Estimator) -> Estimator:
+    return lambda frames: list(map(reconciled, frames, estimator(frames)))

@@ -14,13 +14,12 @@ from ..base import Processor
 from .methods import choose
 
 _BATCH_PIXELS = 2**16
-_UNMEASURED = 2e-3
 
 
 class Reconstruction(Processor[Frame, FloatArray]):
     """Gives float32 (height, width), or (height, width, 3) for colour, in the units of y = phi x.
 
-    Pixels that were not measured are black. Pixels whose readings cannot be trusted are NaN. `weights` is a file from
+    Pixels that were not measured are 0. Pixels whose readings cannot be trusted are NaN. `weights` is a file from
     `muxcam train`, `denoiser` is for reconnet, and `strength` scales the smoothing of tv and wavelet.
     """
 
@@ -57,8 +56,7 @@ class Reconstruction(Processor[Frame, FloatArray]):
                 continue
             canvas = next(found)
             if len(sensing.positions) < sensing.grid[0] * sensing.grid[1]:
-                # Not quite zero: normalised correlation, as registration tools use, fails on a large flat area.
-                canvas = np.where(sensing.measured, canvas, _UNMEASURED * np.abs(canvas[sensing.measured]).max())
+                canvas = np.where(sensing.measured, canvas, 0)
             yield canvas if trusted.all() else np.where(_seen_by(sensing, ~trusted), np.nan, canvas)
 
 

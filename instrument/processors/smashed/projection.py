@@ -12,7 +12,8 @@ from ...errors import InputError
 from ...frame import Frame
 from ...patterns import PatternSet
 from ...sensing import DenseMatrix, Matrix, Sensing
-from ...sensing.solvers import Operator, transform_inverse
+from ...sensing.coefficients import DiagonalPrior, coefficients
+from ...sensing.solvers import Operator
 
 _CONTRAST = 0.5
 """Of a moving subject, as a share of the scene's level."""
@@ -136,9 +137,9 @@ def _decorrelator(matrix: Matrix, noise_ratio: float = 0.0) -> Operator:
         typical = float(np.median(powers[powers > 1e-7 * powers[-1]]))
         damping = np.clip(noise_ratio, 1e-3 * typical, typical)
         return _times((vectors / (np.maximum(powers, 0) + damping)) @ vectors.T)
-    energies = matrix.basis.energies()
-    typical = float(np.median(matrix.mix.power(2) @ energies.ravel()[matrix.functions]))
-    solve = transform_inverse(matrix, energies, np.full(len(matrix), np.clip(noise_ratio, 1e-3 * typical, typical)))
+    found = coefficients(matrix, np.ones(len(matrix)).tobytes())
+    typical = float(np.median(matrix.mix.power(2) @ found.chosen(found.energies)))
+    solve = DiagonalPrior(found, found.energies, np.full((1, 1), np.clip(noise_ratio, 1e-3 * typical, typical)))
     return lambda rows: solve(rows.astype(np.float64)).astype(np.float32)
 
 

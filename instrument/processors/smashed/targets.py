@@ -126,6 +126,7 @@ def _whitened(matrix: Matrix) -> Matrix:
     """What each of `block_features` measures."""
     if isinstance(matrix, DenseMatrix):
         return DenseMatrix(spectrum(matrix, np.ones(len(matrix)).tobytes()).patterns, matrix.block)
+    matrix = replace(matrix, orthogonalised=True)
     scales = matrix.basis.prior_variances().ravel()[matrix.functions] ** -0.5
     return replace(matrix, mix=sparse.diags_array(scales, format="csr"))
 

@@ -19,7 +19,7 @@ def estimate(frame: Frame) -> FloatArray:
         return _block_solver(frame, variance)(frame.readings)
     if sensing.footprints.per_pixel:
         return coarse.estimate(sensing, frame.readings, variance)
-    return overlap.separate(sensing, frame.readings, _block_solver(frame, variance))[1]
+    return overlap.separate(sensing, frame.readings, variance, _block_solver(frame, variance))[1]
 
 
 def as_block_frame(frame: Frame, canvas: FloatArray | None = None) -> Frame:
@@ -33,7 +33,8 @@ def as_block_frame(frame: Frame, canvas: FloatArray | None = None) -> Frame:
         return frame
     ideal = sensing.without_overlap
     if not sensing.footprints.per_pixel:
-        readings, _ = overlap.separate(sensing, frame.readings, _block_solver(frame, frame.uncertainty()))
+        variance = frame.uncertainty()
+        readings, _ = overlap.separate(sensing, frame.readings, variance, _block_solver(frame, variance))
         return replace(frame, sensing=ideal, readings=readings)
     shares = sensing.footprints.spread(sensing.canvas_shape)
     # Each pixel's variance goes to the blocks that it sees, in proportion.

@@ -9,8 +9,10 @@ from scipy.ndimage import distance_transform_edt
 from ....arrays import FloatArray, IntArray
 from ....sensing import Sensing
 
-_RTOL = 0.03
-_MOST_STEPS = 12
+# What may be left of the crosstalk: a share of the noise, but within these shares of the crosstalk itself.
+_NOISE_SHARE = 0.5
+_RTOL = (1e-4, 0.03)
+_MOST_STEPS = 40
 
 
 class Solver(Protocol):
@@ -18,7 +20,9 @@ class Solver(Protocol):
         """The canvas for ideal block sums. With `centred` the prior's mean is left out, so the map is linear."""
 
 
-def separate(sensing: Sensing, readings: FloatArray, solve: Solver) -> tuple[FloatArray, FloatArray]:
+def separate(
+    sensing: Sensing, readings: FloatArray, variance: FloatArray, solve: Solver
+) -> tuple[FloatArray, FloatArray]:
     """The readings without the light that blur moved between blocks, and their canvas.
 
     They are the u with u + (forward - ideal forward)(solve(u)) = readings.
@@ -35,7 +39,9 @@ def separate(sensing: Sensing, readings: FloatArray, solve: Solver) -> tuple[Flo
     residual = target = -crosstalk(canvas)
     steps: list[tuple[FloatArray, FloatArray]] = []
     effects, weights = np.zeros((0, target.size), np.float32), np.zeros(0, np.float32)
-    while np.linalg.norm(residual) > _RTOL * np.linalg.norm(target) and len(steps) < _MOST_STEPS:
+    noise = _NOISE_SHARE * np.sqrt(variance.sum(dtype=np.float64))
+    tolerance = np.clip(noise, *np.multiply(_RTOL, np.linalg.norm(target)))
+    while np.linalg.norm(residual) > tolerance and len(steps) < _MOST_STEPS:
         steps.append((residual, solve(residual, centred=True)))
         effects = np.vstack([effects, (residual + crosstalk(steps[-1][1])).ravel()])
         weights = np.linalg.lstsq(effects @ effects.T, effects @ target.ravel())[0]

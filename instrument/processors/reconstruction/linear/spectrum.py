@@ -8,7 +8,8 @@ import numpy as np
 from .... import prior
 from ....arrays import FloatArray
 from ....errors import InputError
-from ....sensing import DenseMatrix, Matrix, TransformMatrix
+from ....sensing import DenseMatrix, Matrix
+from ....sensing.coefficients import Coefficients, coefficients
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,25 +68,20 @@ def block_features(
     matrix: Matrix, readings: FloatArray, profile: FloatArray | None = None
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Each block's features, their noise for readings of variance `profile` or 1, and those of a flat block."""
+    weights = (np.ones(len(matrix)) if profile is None else profile).tobytes()
     if not isinstance(matrix, DenseMatrix):
-        return _transform_features(matrix, readings)
-    found = spectrum(matrix, (np.ones(len(matrix)) if profile is None else profile).tobytes())
+        return _transform_features(coefficients(matrix, weights), readings)
+    found = spectrum(matrix, weights)
     return readings @ found.to_features, found.noise, found.flat
 
 
-def _transform_features(matrix: TransformMatrix, readings: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Matrix-free patterns give them only roughly, and with even noise."""
-    mix = matrix.mix
-    pedestal = np.flatnonzero(matrix.functions == 0)
-    readings = readings.astype(np.float64)
-    level = np.zeros((len(readings), 1))
-    if pedestal.size:
-        column = mix[:, pedestal].toarray()[:, 0]
-        level = readings @ column[:, None] / (column @ column)
-        readings = readings - level * column
-    gain = np.asarray(mix.power(2).sum(0))
-    coefficients = (mix.T @ readings.T).T / gain
-    coefficients[:, pedestal] = level
-    variances = matrix.basis.prior_variances().ravel()[matrix.functions]
-    flat = np.where(matrix.functions == 0, matrix.block[0] * matrix.block[1], 0)
-    return coefficients / np.sqrt(variances), 1 / (gain * variances), flat / np.sqrt(variances)
+def _transform_features(found: Coefficients, readings: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The coefficients of matrix-free patterns, which natural pictures leave only roughly uncorrelated."""
+    values, variances = found.of(readings.astype(np.float64)), found.chosen(found.prior_variances)
+    if not found.level_is_measured and found.common[~found.is_level].any():
+        # The level is then the one that leaves the least detail.
+        weights = found.common * ~found.is_level / variances
+        values -= np.outer(values @ weights / (found.common @ weights), found.common)
+    flat = found.is_level * found.matrix.block[0] * found.matrix.block[1]
+    noise = np.maximum(found.noise + found.common_noise * found.common**2, found.noise.mean() / len(flat))
+    return values / np.sqrt(variances), noise / variances, flat / np.sqrt(variances)

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from ....arrays import FloatArray
@@ -15,7 +16,8 @@ from .guide import Evidence, guide
 from .network import load_weights, refine
 from .trust import trust
 
-_SETTLING_SPREAD = 0.002
+# About what the network adds to a picture of ordinary contrast that was already right. Chosen on training photographs.
+_NETWORK_ERROR = 0.01
 
 
 @cache
@@ -48,9 +50,9 @@ def _upright(frame: Frame) -> tuple[int, Evidence]:
 
 def _finished(refined: FloatArray, evidence: Evidence) -> FloatArray:
     start = evidence.start
-    canvas = start.picture + trust(evidence) * (refined - start.picture)
+    change = trust(evidence) * (refined - start.picture)
     if start.coarse:
-        return canvas
-    # The network meets the readings only roughly. Where they have next to no noise, this makes it exact.
-    ridge = start.blocks.sensing.regularised(start.statistics.relative_variance, _SETTLING_SPREAD)
-    return ridge(start.blocks.readings, canvas)
+        return start.picture + change
+    # What the readings fix more finely than the network can stays as the linear estimate has it.
+    ridge = start.blocks.sensing.regularised(start.statistics.relative_variance, _NETWORK_ERROR)
+    return start.picture + ridge(np.zeros_like(start.blocks.readings), change)

@@ -10,23 +10,23 @@ from scipy import fft
 from ....arrays import FloatArray
 from ....sensing import Sensing, TransformMatrix
 from ....sensing.bases import basis
-from ....sensing.solvers import conjugate_gradients, transform_inverse
+from ....sensing.coefficients import DiagonalPrior, coefficients
 from ..start import Start
 from .corrections import SHARP_VARIANCE, Corrector, one_by_one
 from .coverage import Coverage
 
 _PROBE_PIXELS = 2**17
-# Loose, because every later stage corrects what is left.
+# Of what is filled in between the readings, which every later stage improves. The readings are met regardless.
 _RTOL = 0.15
 
 
 class Model:
     def __init__(self, matrix: TransformMatrix) -> None:
         height, width = matrix.block
-        self.variances = matrix.basis.prior_variances()
         cosines = basis("cosine", matrix.block)
         self.cosine_variances = cosines.prior_variances() / cosines.energies()
-        power = (self.variances / matrix.basis.energies()).ravel()[matrix.functions] / (height * width)
+        found = coefficients(matrix, np.ones(len(matrix)).tobytes())
+        power = found.chosen(found.prior_variances / found.energies) / (height * width)
         # What the patterns keep of white noise shows which frequencies they see.
         count = -(-_PROBE_PIXELS // (height * width))
         sensing = Sensing.ideal(matrix, (count * height, width))
@@ -45,24 +45,17 @@ model = lru_cache(maxsize=4)(Model)
 def _corrector(found: Model, start: Start) -> Callable[[FloatArray], FloatArray]:
     frame, sensing, statistics = start.blocks, start.blocks.sensing, start.statistics
     assert isinstance(sensing.matrix, TransformMatrix)
-    noise = statistics.relative_variance
-    ridge = sensing.regularised(noise, SHARP_VARIANCE**0.5)
-    # A floor far below the weakest feature keeps the preconditioner well conditioned for noise-free readings.
-    noise = np.maximum(noise, 1e-3 / statistics.feature_noise.max())
-    preconditioner = transform_inverse(sensing.matrix, found.variances, noise.mean(0))
+    ridge = sensing.regularised(statistics.relative_variance, SHARP_VARIANCE**0.5)
+    weighted = coefficients(sensing.matrix, statistics.profile.tobytes())
+    diagonal = DiagonalPrior(weighted, weighted.prior_variances, statistics.ratios[:, None])
 
-    def smoothed(weights: FloatArray) -> FloatArray:
+    def covariance(blocks: FloatArray) -> FloatArray:
         """The prior, taken as diagonal in cosines, which is several times quicker and nearly true."""
-        blocks = sensing.matrix.transpose(weights).reshape(-1, *sensing.block)
-        blocks = fft.idctn(fft.dctn(blocks, axes=(1, 2)) * found.cosine_variances, axes=(1, 2))
-        return np.asarray(blocks.reshape(len(weights), -1))
+        cosines = fft.dctn(blocks.reshape(-1, *sensing.block), axes=(1, 2))
+        return np.asarray(fft.idctn(cosines * found.cosine_variances, axes=(1, 2)).reshape(blocks.shape))
 
     def correct(picture: FloatArray) -> FloatArray:
-        misfit = (frame.readings - sensing.forward(picture)).astype(np.float64)
-        weights = conjugate_gradients(
-            lambda rows: sensing.matrix.apply(smoothed(rows)) + noise * rows, misfit, preconditioner, _RTOL
-        )
-        smooth = sensing.from_blocks(smoothed(weights))
-        return np.stack([smooth, ridge(frame.readings, picture) - picture], dtype=np.float32)
+        smooth = diagonal.refined(covariance, frame.readings - sensing.forward(picture), _RTOL)
+        return np.stack([sensing.from_blocks(smooth), ridge(frame.readings, picture) - picture], dtype=np.float32)
 
     return correct
