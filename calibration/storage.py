@@ -3,7 +3,6 @@
 The field names are thus the file format, and renaming one needs a new version with a migration.
 """
 
-import io
 import os
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 import h5py
 import numpy as np
 
+from . import hdf5
 from .errors import CalibrationError
 
 FORMAT = "muxcam calibration"
@@ -24,13 +24,10 @@ T = TypeVar("T")
 def save(calibration: object, path: Path, force: bool) -> None:
     if path.exists() and not force:
         raise CalibrationError(f"{path} already exists. Choose another name, or give --force to replace it.")
-    # Built in memory and moved into place, so that a full disk spoils no earlier calibration.
-    image = io.BytesIO()
-    with h5py.File(image, "w") as file:
-        write(calibration, file)
+    # Moved into place, so that a full disk spoils no earlier calibration.
     partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
-        partial.write_bytes(image.getbuffer())
+        partial.write_bytes(hdf5.image(lambda file: write(calibration, file)))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -42,13 +39,14 @@ def load(kind: type[T], path: Path) -> T:
     try:
         with h5py.File(path, "r", locking=False) as file:
             return read(kind, file, str(path))
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+    except hdf5.DAMAGE as error:
         raise CalibrationError(f"{path} is damaged, cut short, or not a muxcam calibration: {error}") from error
 
 
 def write(calibration: object, group: h5py.Group) -> None:
     group.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
     _write_fields(calibration, group)
+    hdf5.seal(group)
 
 
 def read(kind: type[T], group: h5py.Group, name: str = "The calibration") -> T:
@@ -58,6 +56,7 @@ def read(kind: type[T], group: h5py.Group, name: str = "The calibration") -> T:
         raise CalibrationError(
             f"{name} has format {found}, and this muxcam reads up to {FORMAT_VERSION}. Upgrade muxcam."
         )
+    hdf5.verify(group)
     return _read_fields(kind, group)
 
 

@@ -8,7 +8,7 @@ from .ideal import sense, sense_video
 from .importing import import_readings
 from .processors import Processor
 from .processors.reconstruction import Reconstruction, reconstruct
-from .recording import Recorder, Recording, record
+from .recording import Recorder, Recording, record, repair
 from .sensing import Sensing
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "patterns",
     "reconstruct",
     "record",
+    "repair",
     "sense",
     "sense_video",
 ]

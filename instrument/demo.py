@@ -1,7 +1,7 @@
 """Calibrate, acquire and reconstruct on the simulated testbed, and draw what happened."""
 
+import hashlib
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +14,40 @@ from . import patterns
 from .acquisition import Capture
 from .arrays import FloatArray
 from .bench import Bench
-from .errors import InputError
+from .files.output import Destination, Target, destination
+from .files.pictures import save_stack
 from .processors.reconstruction import Reconstruction
-from .recording import Recorder, Recording
+from .recording import record
+
+_FILES = ("run.h5", "cal.h5", "cal-report.png", "reconstruction.npy", "demo.png")
+_STAMP = ".muxcam-demo"
 
 
-def run_demo(folder: Path, force: bool = False, say: Callable[[str], None] = ignore) -> Path:
+def run_demo(folder: Target, say: Callable[[str], None] = ignore) -> Path:
     """Leaves a calibration, its report, a recording and a reconstruction in `folder`, and gives the picture's path."""
-    if not force and not holds_only_a_demo(folder):
-        raise InputError(f"{folder} already holds a recording or calibration. Choose another folder, or give --force.")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = destination(folder)
+    # The demo may run again over the files that it made, as long as nobody has changed them.
+    stamp = folder.path / _STAMP
+    own = stamp.read_text("ascii", "replace").split() if stamp.is_file() else []
+    files = {
+        name: Destination(folder.path / name, folder.guard, force=_digest(folder.path / name) in own).claim()
+        for name in _FILES
+    }
+    try:
+        _make(files, say)
+    finally:
+        stamp.write_text("\n".join([*own, *(_digest(file.path) for file in files.values() if file.written)][-20:]))
+    return files["demo.png"].path
+
+
+def _digest(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _make(files: dict[str, Destination], say: Callable[[str], None]) -> None:
     with Bench.open("sim:testbed") as bench:
         assert bench.rig is not None
         say("Calibrating the simulated testbed ...")
@@ -34,37 +58,18 @@ def run_demo(folder: Path, force: bool = False, say: Callable[[str], None] = ign
         (capture,) = run.captures(1)
         truth = bench.rig.stage.on_mirrors(0)[run.plan.channels.placement.area]
         lit = bench.rig.detector.relay.illumination[run.plan.channels.placement.area] > 0  # type: ignore[attr-defined]
-    with Recorder(folder / "run.h5", force=True) as recorder:
-        settings = {**capture.setup.settings, "source": "demo"}
-        recorder.write(capture.frame, replace(capture.setup, settings=settings))
-    calibration.save(folder / "cal.h5", force=True)
-    save_report(calibration, folder / "cal-report.png")
+    record([capture.frame], files["run.h5"], capture.setup)
+    with files["cal.h5"].writing() as partial:
+        calibration.save(partial)
+    with files["cal-report.png"].writing() as partial:
+        save_report(calibration, partial)
     say("Reconstructing ...")
     picture = Reconstruction().process(capture.frame)
-    np.save(folder / "reconstruction.npy", picture[None])
+    save_stack([picture], 1, files["reconstruction.npy"])
     psnr = -10 * np.log10(np.mean((picture.clip(0, 1) - truth)[lit] ** 2))
     say(f"PSNR against the scene, within the image circle: {psnr:.1f} dB")
-    _figure(truth * lit, calibration, capture, picture, psnr).savefig(folder / "demo.png", dpi=100)
-    return folder / "demo.png"
-
-
-def holds_only_a_demo(folder: Path) -> bool:
-    """The demo may run again over its own files, but never over a user's."""
-    if not (folder / "run.h5").exists():
-        return not (folder / "cal.h5").exists()
-    try:
-        with Recording(folder / "run.h5") as run:
-            made, own = run.segments[0].calibration, run.segments[0].settings.get("source") == "demo"
-        return (
-            own
-            and made is not None
-            and (
-                not (folder / "cal.h5").exists()
-                or np.array_equal(Calibration.load(folder / "cal.h5").white, made.white)
-            )
-        )
-    except InputError:
-        return False
+    with files["demo.png"].writing() as partial:
+        _figure(truth * lit, calibration, capture, picture, psnr).savefig(partial, dpi=100)
 
 
 def _figure(truth: FloatArray, calibration: Calibration, capture: Capture, picture: FloatArray, psnr: float) -> Figure:

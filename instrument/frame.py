@@ -17,6 +17,7 @@ class Flag(enum.IntFlag):
     OUT_OF_STEP = 2
     MISSING_READINGS = 4
     DARK = 8
+    DAMAGED = 16
 
     def describe(self) -> str:
         return ", ".join(str(flag.name).lower().replace("_", " ") for flag in self) or "good"

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ..drivers.arrays import snapshot
 from .arrays import FloatArray, IntArray
 from .errors import InputError
 from .frame import Frame
@@ -73,7 +74,7 @@ def import_readings(
     if noise is not None and not 0 <= noise < np.inf:
         raise InputError(f"Noise is a standard deviation, so it cannot be {noise:g}.")
     places = None if positions is None else checked_positions(np.asarray(positions))
-    given = np.asarray(readings)
+    given = snapshot(readings)
     values = arrange(given, readings_per_block(patterns.count, kind), places)
     if values is None:
         raise mismatch([given], patterns.count, kind, places)
@@ -147,8 +148,10 @@ def mismatch(arrays: list[FloatArray], count: int, kind: Kind, positions: IntArr
 
 def _measured_matrix(patterns: PatternSet, kind: Kind) -> Matrix:
     matrix = patterns.matrix
+    if kind == "masks" and matrix.is_masks:
+        return stored_if_small(matrix)
     if isinstance(matrix, DenseMatrix):
-        if kind == "masks" and matrix.values.min() < 0:
+        if kind == "masks":
             return DenseMatrix((1 + matrix.values / np.abs(matrix.values).max()) / 2, matrix.block)
         if kind == "pairs" and np.all(np.abs(matrix.values) == 1):
             return DenseMatrix(np.concatenate([matrix.values, np.ones_like(matrix.values[:1])]), matrix.block)

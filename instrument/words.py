@@ -1,6 +1,7 @@
 """Counts, times and flags as messages give them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from .frame import Flag
 
@@ -15,6 +16,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def listed(items: Sequence[object]) -> str:
+    return ", ".join(map(str, [*items[:8], *["..."] * (len(items) > 8)]))
+
+
 def describe_flagged(flagged: Mapping[int, Flag]) -> str:
-    listed = ", ".join(f"{number} ({flags.describe()})" for number, flags in list(flagged.items())[:8])
-    return f"{plural(len(flagged), 'flagged frame')}: {listed}{', ...' if len(flagged) > 8 else ''}"
+    first = [f"{number} ({flags.describe()})" for number, flags in islice(flagged.items(), 9)]
+    return f"{plural(len(flagged), 'flagged frame')}: {listed(first)}"

@@ -1,6 +1,6 @@
 """Picture files as linear float32 in 0..1."""
 
-import logging
+import re
 import struct
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import tifffile
 from PIL import Image, UnidentifiedImageError
+from tifffile import PHOTOMETRIC
 
 from ..drivers import BenchError
 from ..drivers.arrays import FloatArray, Pixels
@@ -19,10 +20,23 @@ from ..drivers.arrays import FloatArray, Pixels
 TIFF_SUFFIXES = (".tif", ".tiff")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".webp", *TIFF_SUFFIXES)
 _MAX_PIXELS = 2**26
-
-# The libraries would print their own complaints about a bad file ahead of ours.
-logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+# For each value of the TIFF tag: whether the stored rows are the picture's columns, and then the steps down and across.
+_ORIENTATIONS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+_GREY_OR_RGB = (
+    PHOTOMETRIC.MINISBLACK,
+    PHOTOMETRIC.MINISWHITE,
+    PHOTOMETRIC.RGB,
+    PHOTOMETRIC.CFA,
+    PHOTOMETRIC.LINEAR_RAW,
+)
 
 
 class SceneError(BenchError):
@@ -35,19 +49,23 @@ def read_picture(path: Path) -> FloatArray:
 
 
 def read_values(path: Path) -> Pixels:
-    """Grey or RGB, in the file's own type."""
+    """Grey or RGB, upright. A file that states fewer bits than its type has is stretched to 16."""
     if path.suffix.lower() in TIFF_SUFFIXES:
         return TiffPages(path)[0]
     try:
         # Pillow reads just the header, and OpenCV keeps 16-bit colour.
         with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
             _check_size(header.width * header.height, path)
+            codec, _, _, arguments = header.tile[0] if header.tile else ("", 0, 0, ())
         # Not imread, which cannot open paths with accents on Windows.
         values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     except (cv2.error, UnidentifiedImageError, Image.DecompressionBombError):
         values = None
     if values is None:
         raise _unreadable(path)
+    # A PGM or PPM states its white level, which OpenCV applies only to 8-bit text.
+    if codec == "ppm" or (codec == "ppm_plain" and values.dtype == np.uint16):
+        values = _stretched(values, int(arguments[-1]))  # type: ignore[index]
     return np.asarray(cv2.cvtColor(values, cv2.COLOR_BGR2RGB) if values.ndim == 3 else values)
 
 
@@ -58,6 +76,8 @@ class TiffPages:
         self._path = path
         with self._opened() as file:
             self._offsets = [page.offset for page in file.pages if not page.aspage().is_reduced]
+            stated = re.search(r'SignificantBits="(\d+)"', file.ome_metadata or "")
+            self._bits = stated and int(stated[1])
             # ImageJ describes only the first picture of a large stack.
             self._mapped = None
             if file.is_imagej and file.series[0].is_truncated:
@@ -75,13 +95,9 @@ class TiffPages:
             file.filehandle.seek(self._offsets[index])
             page = tifffile.TiffPage(file, int(index))
             _check_size(page.size // page.samplesperpixel, self._path)
-            values = page.asarray()
-            if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
-                return np.asarray(page.colormap.T[values])
-        values = np.moveaxis(values, page.axes.index("S"), -1) if "S" in page.axes else values
-        values = values[..., 0] if values.shape[2:] == (2,) else values
-        inverted = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype.kind in "bu"
-        return np.invert(values) if inverted else values
+            values = _grey_or_rgb(page, _stated_white(page, self._bits), self._path)
+            turned, down, across = _ORIENTATIONS.get(page.tags.valueof("Orientation"), (False, 1, 1))
+        return np.asarray((values.swapaxes(0, 1) if turned else values)[::down, ::across])
 
     @contextmanager
     def _opened(self) -> Iterator[tifffile.TiffFile]:
@@ -90,6 +106,40 @@ class TiffPages:
                 yield file
         except (ValueError, IndexError, KeyError, RuntimeError, struct.error):
             raise _unreadable(self._path) from None
+
+
+def _stated_white(page: tifffile.TiffPage, significant_bits: int | None) -> int:
+    bits = int(np.max(page.bitspersample))
+    highest = int(np.max(page.tags.valueof("MaxSampleValue", 0)))
+    # Some programs put the picture's own brightest value there, which is no depth.
+    if highest in (2**10 - 1, 2**12 - 1, 2**14 - 1):
+        return highest
+    return int(2 ** min(bits, significant_bits or bits) - 1)
+
+
+def _grey_or_rgb(page: tifffile.TiffPage, white: int, path: Path) -> Pixels:
+    values, kind = page.asarray(), page.photometric
+    if kind == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        return np.asarray(page.colormap.T[values])
+    values = np.moveaxis(values, page.axes.index("S"), -1) if "S" in page.axes else values
+    if values.dtype.kind == "u" and values.itemsize <= 2 and values.max() <= white:
+        values = _stretched(values, white)
+    if kind == PHOTOMETRIC.SEPARATED and values.dtype.kind == "u" and values.shape[2:] in ((4,), (5,)):
+        paper = np.invert(values)
+        return np.asarray(np.rint(paper[..., :3] * (paper[..., 3:4] / np.iinfo(values.dtype).max)), values.dtype)
+    if kind == PHOTOMETRIC.YCBCR and values.dtype == np.uint8 and values.shape[2:] == (3,):
+        # A JPEG's own decoder has made it RGB already.
+        return values if page.compression in (6, 7) else cv2.cvtColor(values[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
+    if kind not in _GREY_OR_RGB:
+        raise SceneError(f"{path} has its colours as {getattr(kind, 'name', kind)}. Save it as grey or RGB.")
+    values = values[..., 0] if values.shape[2:] == (2,) else values
+    return np.invert(values) if kind == PHOTOMETRIC.MINISWHITE and values.dtype.kind in "bu" else values
+
+
+def _stretched(values: Pixels, white: int) -> Pixels:
+    if white >= np.iinfo(values.dtype).max:
+        return values
+    return np.asarray(np.rint(values.clip(0, white) * (65535 / white)), np.uint16)
 
 
 def linear_reader(read: Callable[[int], Pixels], count: int, colour: bool, name: str) -> Callable[[int], FloatArray]:

@@ -9,7 +9,7 @@ import numpy as np
 import pywt.data
 from natsort import natsorted, ns
 
-from ..drivers.arrays import FloatArray, Pixels, Shape
+from ..drivers.arrays import FloatArray, Pixels, Shape, snapshot
 from .pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES, SceneError, TiffPages, linear_reader, read_values
 
 BUILT_IN = ("builtin:camera", "builtin:ascent", "builtin:aero", "builtin:moving")
@@ -43,9 +43,9 @@ def open_scene(source: SceneSource, colour: bool = False) -> Scene:
     if isinstance(source, Scene):
         return source
     if isinstance(source, np.ndarray):
-        return _stack(source, colour, "The scene array")
-    if str(source).startswith("builtin:"):
-        return _built_in(str(source), colour)
+        return _stack(snapshot(source), colour, "The scene array")
+    if is_built_in(source):
+        return _built_in(str(source).lower(), colour)
     path = Path(source)
     if not path.exists():
         raise SceneError(f"There is no scene at {path}. Give a picture, a video, a folder of frames or {BUILT_IN[0]}.")
@@ -66,10 +66,24 @@ def open_scene(source: SceneSource, colour: bool = False) -> Scene:
     return replace(_scene(path.name, video.count, video.read, colour), fps=video.fps)
 
 
+def is_built_in(source: object) -> bool:
+    return isinstance(source, str | Path) and str(source).lower().startswith("builtin:")
+
+
+def scene_files(source: object) -> list[Path]:
+    """The files that a scene is read from."""
+    if not isinstance(source, str | Path):
+        return []
+    if not (path := Path(source)).is_dir():
+        return [path]
+    return [
+        file for file in path.iterdir() if file.suffix.lower() in PICTURE_SUFFIXES and not file.name.startswith(".")
+    ]
+
+
 def picture_files(folder: Path) -> list[Path]:
     """In the order that a person would count them: 2 before 10."""
-    files = [p for p in folder.iterdir() if p.suffix.lower() in PICTURE_SUFFIXES and not p.name.startswith(".")]
-    if not files:
+    if not (files := scene_files(folder)):
         raise SceneError(f"The folder {folder} holds no pictures ({', '.join(PICTURE_SUFFIXES)}).")
     return natsorted(files, key=lambda path: path.stem, alg=ns.IGNORECASE)
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...calibration import Calibration
 from ...drivers import Fault, Pass, Placement, Timing
 from ..errors import InputError
-from ..files.output import check_destination
+from ..files.output import Target, destination
 from ..patterns import encode
 from ..recording import Recorder, Recording, Segment, Setup
 from ..sensing import DenseMatrix
@@ -16,10 +16,11 @@ from .decode import decode
 from .plan import Plan, make_plan
 
 
-def recalibrate(source: Path | str, calibration: Calibration, output: Path | str, force: bool = False) -> int:
+def recalibrate(source: Path | str, calibration: Calibration, output: Target, force: bool = False) -> int:
     """Write a new recording, which keeps the raw frames too, and return its number of frames."""
-    check_destination(output, sources=[source])
-    with Recording(source) as recording, Recorder(output, force) as recorder:
+    output = destination(output, force)
+    output.guard.protect([source])
+    with Recording(source) as recording, Recorder(output) as recorder:
         for segment, plan in [(segment, _plan(segment, calibration, source)) for segment in recording.segments]:
             setup = Setup(segment.settings, plan.patterns, calibration)
             shown = np.array(segment.settings["shown"])

@@ -9,7 +9,7 @@ import numpy as np
 from natsort import natsorted
 
 from ...simulator.pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES
-from ...simulator.scenes import Scene, open_scene
+from ...simulator.scenes import Scene, open_scene, scene_files
 from ..arrays import FloatArray
 from ..errors import InputError
 from ..files.suffixes import RECORDING_SUFFIXES, VIDEO_SUFFIXES
@@ -44,6 +44,11 @@ class Clip:
     def boxes_path(self) -> Path:
         """Where the subject's boxes are, if they are given."""
         return self.path / "boxes.csv" if self.path.is_dir() else self.path.with_suffix(".csv")
+
+    @property
+    def files(self) -> list[Path]:
+        """All that may be read of it."""
+        return [self.path, self.boxes_path, *scene_files(self.path)]
 
     def scene(self) -> tuple[Scene, float]:
         """The pictures of a clip that is not a recording, and the frames of the file that each stands for."""

@@ -8,8 +8,9 @@ from typing import Any
 import h5py
 import numpy as np
 
+from ...calibration import hdf5
 from ..errors import InputError
-from ..files.output import check_destination, replacing
+from ..files.output import Target, destination
 from ..patterns import PatternSet
 from ..processors.smashed import ActionModel, TargetModel, View
 from ..processors.smashed.bank import Bank
@@ -23,18 +24,23 @@ TARGET_FORMAT = "muxcam target model"
 FORMAT_VERSION = 1
 
 
-def save_model(model: ActionModel | TargetModel, path: Path | str, force: bool = False) -> None:
-    with replacing(check_destination(path, protect=not force)) as partial, h5py.File(partial, "w") as file:
-        file.attrs["format"] = ACTION_FORMAT if isinstance(model, ActionModel) else TARGET_FORMAT
-        file.attrs["format_version"] = FORMAT_VERSION
-        file["labels"] = json.dumps(model.labels)
-        if isinstance(model, TargetModel):
-            _write(file, model.views, filters=model.filters, targets=model.targets, sizes=model.sizes)
-            return
+def save_model(model: ActionModel | TargetModel, path: Target, force: bool = False) -> None:
+    with destination(path, force).writing() as partial:
+        partial.write_bytes(hdf5.image(lambda file: _write_model(file, model)))
+
+
+def _write_model(file: h5py.Group, model: ActionModel | TargetModel) -> None:
+    file.attrs["format"] = ACTION_FORMAT if isinstance(model, ActionModel) else TARGET_FORMAT
+    file.attrs["format_version"] = FORMAT_VERSION
+    file["labels"] = json.dumps(model.labels)
+    if isinstance(model, TargetModel):
+        _write(file, model.views, filters=model.filters, targets=model.targets, sizes=model.sizes)
+    else:
         write_bank(file, model.bank)
         _write_arrays(file, weights=model.weights, offsets=model.offsets)
         write_patterns(file, model.patterns)
         file.attrs.update(fps=model.fps, suits=describe(model.patterns))
+    hdf5.seal(file)
 
 
 def load_model(path: Path | str) -> ActionModel | TargetModel:
@@ -51,11 +57,12 @@ def load_model(path: Path | str) -> ActionModel | TargetModel:
                 raise InputError(
                     f"{path} has format {version}, and this muxcam reads up to {FORMAT_VERSION}. Upgrade muxcam."
                 )
+            hdf5.verify(file)
             labels = tuple(map(str, json.loads(file["labels"][()])))
             return _read_actions(file, labels) if kind == ACTION_FORMAT else _read_targets(file, labels)
     except InputError:
         raise
-    except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
+    except hdf5.DAMAGE as error:
         raise InputError(f"{path} is damaged, cut short, or not a model: {error}") from error
 
 

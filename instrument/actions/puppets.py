@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..arrays import FloatArray, Shape
+from ..files.output import Target, destination
 
 _SUBPIXELS = 16
 
@@ -65,15 +66,15 @@ def puppet_clip(action: str, person: int, frames: int = 48, shape: Shape = (144,
 
 
 def write_puppets(
-    folder: Path | str, actions: tuple[str, ...] = ACTIONS, people: int = 4, frames: int = 48, shape: Shape = (144, 180)
+    folder: Target, actions: tuple[str, ...] = ACTIONS, people: int = 4, frames: int = 48, shape: Shape = (144, 180)
 ) -> Path:
     """Saves folder/ACTION/personN.npy, as training expects."""
-    for action in actions:
-        (Path(folder) / action).mkdir(parents=True, exist_ok=True)
-        for person in range(people):
-            pictures = puppet_clip(action, person, frames, shape)[0]
-            np.save(Path(folder) / action / f"person{person}.npy", (255 * pictures).astype(np.uint8))
-    return Path(folder)
+    folder = destination(folder)
+    clips = {(action, n): folder.inside(f"{action}/person{n}.npy").claim() for action in actions for n in range(people)}
+    for (action, person), output in clips.items():
+        with output.writing() as partial:
+            np.save(partial, (255 * puppet_clip(action, person, frames, shape)[0]).astype(np.uint8))
+    return folder.path
 
 
 def _pose(action: str, phase: float) -> tuple[FloatArray, float]:

@@ -3,25 +3,27 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from ..files.output import replacing
+from ..files.output import Target, destination
 from ..files.tables import as_text
 from ..processors.smashed import NOTHING, Recognition
 from .evaluation import Evaluation
 
 
-def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def save_table(path: Target, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """CSV in UTF-8. NaN and None are empty cells."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+    with (
+        destination(path).writing() as partial,
+        partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(header)
         writer.writerows([_cell(value) for value in row] for row in rows)
 
 
-def save_timeline(path: Path, results: Iterable[tuple[int, Recognition]]) -> Counter[str]:
+def save_timeline(path: Target, results: Iterable[tuple[int, Recognition]]) -> Counter[str]:
     """A row for each numbered frame, written as it comes. Returns how many frames had each label."""
     tally = Counter[str]()
 
@@ -59,7 +61,7 @@ def confusion_text(evaluation: Evaluation) -> str:
     return "\n".join(lines)
 
 
-def draw_confusion(evaluation: Evaluation, path: Path) -> None:
+def draw_confusion(evaluation: Evaluation, path: Target) -> None:
     from matplotlib.figure import Figure
 
     confusion, answers = evaluation.confusion, [*evaluation.labels, NOTHING]
@@ -77,5 +79,5 @@ def draw_confusion(evaluation: Evaluation, path: Path) -> None:
     axes.set_yticks(range(len(confusion)), evaluation.labels, parse_math=False)
     title = f"{evaluation.accuracy:.1%} of {len(evaluation.answers)} clips; chance is {evaluation.chance:.1%}"
     axes.set(xlabel="Answer", ylabel="True action", title=title)
-    with replacing(path) as partial:
+    with destination(path).writing() as partial:
         figure.savefig(partial, dpi=130)

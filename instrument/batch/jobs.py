@@ -34,12 +34,13 @@ class Job:
 
     @property
     def foreign(self) -> bool:
-        """The output exists, and no batch made it."""
-        return self.output.exists() and not self.stamp.exists()
+        """The output exists, and is neither this job's result nor what an interrupted try at it left."""
+        begun = self.stamp.is_file() and self.stamp.read_bytes() == self.key.encode()
+        return self.output.exists() and not (self.finished or begun)
 
     def mark(self, finished: bool) -> None:
         self.stamp.parent.mkdir(parents=True, exist_ok=True)
-        self.stamp.write_bytes(self._seal() if finished else b"")
+        self.stamp.write_bytes(self._seal() if finished else self.key.encode())
 
     def _seal(self) -> bytes:
         return f"{self.key} {self.output.stat().st_size}".encode()

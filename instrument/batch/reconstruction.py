@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..files.output import Destination, Guard
 from ..files.pictures import save_pictures
 from ..processors.reconstruction import Reconstruction
 from ..recording import Recording
@@ -28,10 +29,10 @@ def reconstruct_all(
 ) -> Report:
     """One file in `folder` for each recording. `sources` are recordings, wildcards, or folders to search.
 
-    A file that no batch made is replaced only with `force`, which also makes finished ones again. `options` are those
-    of `Reconstruction`.
+    Results that are finished are kept. Any other file is replaced only with `force`, which makes every result again.
+    `options` are those of `Reconstruction`.
     """
-    if kind not in FORMATS:
+    if (kind := kind.lower()) not in FORMATS:
         raise InputError(f"There is no format '{kind}'. Choose from {', '.join(FORMATS)}.")
     if options.get("weights") is not None:
         options["weights"] = Path(options["weights"]).resolve()
@@ -41,7 +42,7 @@ def reconstruct_all(
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give a folder for the results.")
     jobs: dict[str, Job] = {}
-    for path, name in find_files(sources).items():
+    for path, name in (found := find_files(sources)).items():
         output = folder / name.with_suffix(f".{kind}")
         key = fingerprint(path.resolve(), method, list(options), *options.values(), version("muxcam"))
         job = Job(str(path), output, partial(_reconstruct, path.resolve(), method, options), key)
@@ -50,7 +51,14 @@ def reconstruct_all(
         if other.key != key:
             raise InputError(f"{other.name} and {path} would both be saved as {output}. Give the folder above them.")
         if job.foreign and not force:
-            raise InputError(f"{output} already exists. Choose another folder, or give --force to replace it.")
+            raise InputError(
+                f"{output} already exists, and is not the result of this recording with these options. Choose another "
+                "folder, or give --force to replace it."
+            )
+    guard = Guard(force=True)
+    guard.protect([*found, options.get("weights")])
+    for job in jobs.values():
+        Destination(job.output, guard).claim()
     if force:
         for job in jobs.values():
             job.mark(finished=False)
@@ -59,4 +67,5 @@ def reconstruct_all(
 
 def _reconstruct(path: Path, method: str, options: dict[str, Any], output: Path) -> None:
     with Recording(path) as run:
-        save_pictures(Reconstruction(method, **options).process_all(run), len(run), output, run.fps)
+        pictures = Reconstruction(method, **options).process_all(run)
+        save_pictures(pictures, len(run), Destination(output, force=True), run.fps)

@@ -67,6 +67,7 @@ class Workers:
                     job.mark(finished=True)
                     report.done.append(job.name)
                 else:
+                    job.stamp.unlink(missing_ok=True)
                     report.failed[job.name] = failure
         _sweep(due)
         return report

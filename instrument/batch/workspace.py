@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from ..files.output import replacing
+from ..files.output import Destination, Guard
 from .jobs import Job, fingerprint
 from .workers import Workers
 
@@ -67,7 +68,7 @@ class Workspace:
         """An HDF5 file that many tasks read, so that it need not travel with each."""
         path = self.folder / f"{fingerprint(self._version, *depends_on)}.h5"
         if not path.exists():
-            with replacing(path) as unfinished:
+            with _shared(path) as unfinished:
                 write(unfinished)
         return path
 
@@ -78,5 +79,10 @@ def load(path: Path) -> Arrays:
 
 def _save(compute: Callable[[], Arrays], output: Path) -> None:
     arrays = {name: np.array(value, order="C") for name, value in compute().items()}
-    with replacing(output) as unfinished:
+    with _shared(output) as unfinished:
         save_file(arrays, unfinished)
+
+
+def _shared(path: Path) -> AbstractContextManager[Path]:
+    """The name stands for the content, so it does no harm if another run has written the file first."""
+    return Destination(path, Guard(force=True, diverted=lambda error: None)).writing()

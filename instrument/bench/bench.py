@@ -1,8 +1,7 @@
 """A modulator and a detector, real or simulated."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,13 +24,14 @@ from ...drivers import (
 from ...drivers.playback import ignore
 from ...drivers.registry import open_detector, open_modulator
 from ...simulator import Rig
-from ...simulator.scenes import SceneSource
+from ...simulator.scenes import SceneSource, is_built_in
 from ..acquisition import Acquisition
 from ..acquisition.choices import choose_display, choose_placement, needs_planes
 from ..acquisition.plan import make_plan
 from ..acquisition.survey import check_alignment, fitting_timing
 from ..frame import Flag, Frame
 from ..patterns import PatternSet
+from .lab_modules import importing_from
 from .settings import AcquisitionSettings, BenchSettings, preset, read_bench, split_simulator, with_changes
 from .twin import build_twin
 
@@ -78,7 +78,7 @@ class Bench:
         table = {"preset": what.preset, **rig.settings.model_dump(mode="json")}
         bench = cls(rig.modulator, rig.detector, settings.model_copy(update={"simulator": table}), rig)
         if scene is None and what.scene:
-            scene = what.scene if what.scene.startswith("builtin:") else folder / what.scene
+            scene = what.scene if is_built_in(what.scene) else folder / what.scene
         if scene is not None:
             bench.set_scene(scene)
         return bench
@@ -104,7 +104,7 @@ class Bench:
         """
         if self.rig is None:
             raise SettingsError("A real bench looks at a real scene, so it takes no --scene.")
-        self.rig.stage.set_scene(scene, isinstance(scene, str) and scene.startswith("builtin:") if fit is None else fit)
+        self.rig.stage.set_scene(scene, is_built_in(scene) if fit is None else fit)
 
     def calibrate(self, ask: Ask | None = None, progress: Progress = ignore) -> Calibration:
         """`ask` is called with "dark" and then "white". Without it, a real bench prompts at the terminal."""
@@ -156,7 +156,7 @@ class Bench:
         if survey and calibration.optics is not None:
             check_alignment(probe, calibration, timing.exposure_s)
         plan = make_plan(patterns, calibration, placement, timing, planes)
-        notes = {"bench": self.settings.model_dump(mode="json", exclude_none=True)}
+        notes = {"bench": self.settings.shareable()}
         starting = partial(self._cue, placement, average)
         return Acquisition(self.modulator, self.detector, plan, average, keep_raw, notes, starting)
 
@@ -200,15 +200,3 @@ def _timing(
         exposure_s = probe.timing(bits, calibration.response.exposure_s, delay_s).exposure_s
     timing = fastest_timing(probe.modulator.limits, probe.detector.limits, bits, exposure_s, delay_s)
     return replace(timing, period_s=max(timing.period_s, exposure_s + settling_s))
-
-
-@contextmanager
-def importing_from(folder: Path) -> Iterator[None]:
-    """A lab's own classes may lie beside the bench file, or in the current folder."""
-    places = [str(folder), str(Path.cwd())]
-    sys.path.extend(places)
-    try:
-        yield
-    finally:
-        for place in places:
-            sys.path.remove(place)

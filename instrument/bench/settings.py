@@ -1,5 +1,6 @@
 """Bench files."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -9,8 +10,10 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationEr
 from ...drivers import SettingsError
 from ...drivers.registry import suggestion
 from ...simulator import PRESETS, SimulatorSettings
+from ...simulator.scenes import scene_files
 from ...simulator.settings import Section
 from ..files.text import read_toml
+from .privacy import without_secrets
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -48,11 +51,16 @@ class BenchSettings(Section):
     simulator: dict[str, Any] | None = None
     acquisition: AcquisitionSettings = AcquisitionSettings()
 
+    def shareable(self) -> dict[str, Any]:
+        """For a recording, which people pass on."""
+        tables = self.model_dump(mode="json", exclude_none=True)
+        return {name: without_secrets(table) if "class" in table else table for name, table in tables.items()}
+
 
 def read_bench(source: str | Path) -> tuple[BenchSettings, Path]:
     """The settings of a bench file or a preset, and the folder that their paths start from."""
-    if str(source).startswith("sim:"):
-        return BenchSettings(simulator={"preset": str(source)}), Path.cwd()
+    if str(source).lower().startswith("sim:"):
+        return BenchSettings(simulator={"preset": str(source).lower()}), Path.cwd()
     path = Path(source)
     if not path.is_file():
         presets = ", ".join(f"sim:{name}" for name in PRESETS)
@@ -72,6 +80,15 @@ def read_bench(source: str | Path) -> tuple[BenchSettings, Path]:
     return settings, path.resolve().parent
 
 
+def bench_inputs(source: str | Path) -> list[Path]:
+    """The other files that a bench file names."""
+    settings, folder = read_bench(source)
+    tables = (settings.modulator, settings.detector, settings.simulator)
+    names = [value for table in tables for value in (table or {}).values() if isinstance(value, str) and value]
+    modules = [f"{name.rpartition(':')[0].removesuffix('.py')}.py" for name in names if ":" in name]
+    return [path for name in (*names, *modules) if os.path.exists(folder / name) for path in scene_files(folder / name)]  # noqa: PTH110
+
+
 def split_simulator(table: dict[str, Any]) -> tuple[SimulatedBench, dict[str, Any]]:
     """The keys that say what to simulate, and those that change its physics."""
     physics = {key: value for key, value in table.items() if key not in SimulatedBench.model_fields}
@@ -79,7 +96,7 @@ def split_simulator(table: dict[str, Any]) -> tuple[SimulatedBench, dict[str, An
 
 
 def preset(name: str) -> SimulatorSettings:
-    if (key := name.removeprefix("sim:")) not in PRESETS:
+    if (key := name.lower().removeprefix("sim:")) not in PRESETS:
         raise SettingsError(
             f"There is no preset '{name}'. {suggestion(f'sim:{key}', [f'sim:{key}' for key in PRESETS])}"
         )

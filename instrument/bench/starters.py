@@ -27,7 +27,7 @@ def starter_names() -> list[str]:
 
 def starter(name: str) -> str:
     """The text of a bench file for a preset or a real rig."""
-    if name not in starter_names():
+    if (name := name.lower()) not in starter_names():
         raise SettingsError(f"There is no preset '{name}'. {suggestion(name, starter_names())}")
     acquisition = ["", "[acquisition]", *_keys(AcquisitionSettings(), active=False), ""]
     if not name.startswith("sim:"):

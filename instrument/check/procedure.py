@@ -10,7 +10,7 @@ from ...calibration.probe import Probe
 from ...drivers import BenchError, Hooks
 from ...drivers.registry import open_detector, open_modulator
 from ..bench import Bench
-from ..bench.bench import importing_from
+from ..bench.lab_modules import importing_from
 from ..bench.settings import read_bench
 from .alignment import check_alignment, check_fit
 from .latency import check_latency

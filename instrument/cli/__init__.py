@@ -1,18 +1,23 @@
 """The muxcam command. Each module in `commands` adds its commands with `register(app)`."""
 
 import io
+import logging
 import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
+import cv2
 import typer
 
 from ...drivers import BenchError
 from ..errors import InputError
 from . import commands
-from .console import fail
+from .command import apply_rules
+from .console import fail, note
 
 
 def _show_version(wanted: bool) -> None:
@@ -34,6 +39,7 @@ def build_app() -> typer.Typer:
 
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}").register(app)
+    apply_rules(app)
     return app
 
 
@@ -43,10 +49,31 @@ def main(arguments: list[str] | None = None) -> None:
         # Redirected output on Windows has a narrow code page, and a file name may not fit it.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build_app()(arguments, prog_name="muxcam")
-    except (BenchError, InputError) as error:
-        fail(str(error))
-    except OSError as error:
-        fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
-    except MemoryError:
-        fail("This needs more memory than the computer has. Use a smaller block or fewer patterns.")
+        with _quiet_libraries():
+            build_app()(arguments, prog_name="muxcam")
+    except (BenchError, InputError, OSError, MemoryError) as error:
+        for remark in getattr(error, "__notes__", ()):
+            note(f"Warning: {remark}")
+        fail(_message(error))
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "This needs more memory than the computer has. Use a smaller block or fewer patterns."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+    return str(error)
+
+
+@contextmanager
+def _quiet_libraries() -> Iterator[None]:
+    """They would print their own complaints about a bad file ahead of ours."""
+    tiff, opencv = logging.getLogger("tifffile"), cv2.utils.logging
+    usual = tiff.level, opencv.getLogLevel()
+    tiff.setLevel(logging.CRITICAL)
+    opencv.setLogLevel(opencv.LOG_LEVEL_SILENT)
+    try:
+        yield
+    finally:
+        tiff.setLevel(usual[0])
+        opencv.setLogLevel(usual[1])

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ..batch import Workers, Workspace
+from ..files.output import Destination
 from ..words import plural
 from .console import note, track
 
@@ -22,10 +23,12 @@ WorkFolder = Annotated[
 
 
 @contextmanager
-def open_workspace(output: Path, folder: Path | None, count: int | None, scheduler: str | None) -> Iterator[Workspace]:
+def open_workspace(
+    output: Destination, folder: Path | None, count: int | None, scheduler: str | None
+) -> Iterator[Workspace]:
     """By default a hidden folder beside the output, which stays until a run has finished every clip."""
     with Workers(count, scheduler, track) as workers:
-        space, complete = Workspace(folder or output.with_name(f".{output.name}.work"), workers), False
+        space, complete = Workspace(folder or output.path.with_name(f".{output.path.name}.work"), workers), False
         try:
             yield space
             complete = not space.failed

@@ -1,34 +1,82 @@
 """Arguments and options that several commands share."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ..arrays import Shape
 from ..errors import InputError
+from ..files.output import Destination
+from ..files.tables import parse_number as parse_cell
 from ..patterns import FAMILIES
 
 PATTERNS_HELP = f"{', '.join(FAMILIES)}, or a matrix file."
+
+
+@dataclass(frozen=True)
+class Written:
+    """An output as it was typed. The command gets it as a `Destination`."""
+
+    path: Path
+    suffixes: tuple[str, ...] | None
+
+
+def written(help: str, *names: str, suffixes: tuple[str, ...] | None = (), metavar: str = "FILE") -> Any:
+    """An option that names an output, which is claimed before the command starts. Without `names` it is -o.
+
+    With `suffixes` None it is a folder, or the start of several names, and the writer claims each of its files.
+    """
+    names = names or ("--output", "-o")
+    return typer.Option(*names, help=help, metavar=metavar, parser=lambda text: Written(Path(str(text)), suffixes))
+
+
+def folder(help: str) -> Any:
+    return written(help, suffixes=None, metavar="DIR")
+
+
+def parse_number(text: str | float) -> float:
+    """With a decimal point or a decimal comma."""
+    typed = str(text).strip().replace("\u2212", "-")
+    found = {parse_cell(typed, "point"), parse_cell(typed, "comma") if "," in typed else None} - {None}
+    if len(found) > 1:
+        raise typer.BadParameter(
+            f"'{text}' may be {' or '.join(sorted(f'{each:g}' for each in found))}. Give one of those."
+        )
+    if (number := next(iter(found), None)) is None:
+        raise typer.BadParameter(f"'{text}' is not a number.")
+    return number
+
+
+def parse_fraction(text: str | float) -> float:
+    """The same, or in per cent."""
+    number, per_cent, rest = str(text).strip().partition("%")
+    return round(parse_number(number) / 100, 15) if per_cent and not rest else parse_number(text)
+
+
+def fraction(name: str, help: str) -> Any:
+    return typer.Option(name, help=help, metavar="FRACTION", parser=parse_fraction)
+
 
 RecordingPath = Annotated[Path, typer.Argument(metavar="RECORDING", help="A recording, such as run.h5.")]
 BenchName = Annotated[
     str, typer.Argument(metavar="BENCH", help="A bench file, sim:testbed, sim:swir or sim:photodiode.")
 ]
-Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
+Output = Annotated[Destination, written("The file to write.")]
+Pictures = Annotated[Destination, written(".npy or .tif for values; .png or .mp4 to look at.", suffixes=None)]
+Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist. An input is never replaced.")]
+"""Every command that writes takes this. Its outputs know of it, so it need not be passed on."""
 Patterns = Annotated[str, typer.Option("--patterns", help=PATTERNS_HELP)]
 BlockSize = Annotated[
     str | None, typer.Option("--block", help="Pixels along a block's side, or HEIGHTxWIDTH. Usually 33.")
 ]
-Rate = Annotated[float | None, typer.Option("--rate", help="Patterns per pixel of a block. Usually 0.1.")]
+Rate = Annotated[float | None, fraction("--rate", "Patterns per pixel of a block, such as 0.1 or 10%, which is usual.")]
 Count = Annotated[int | None, typer.Option("--count", help="The exact number of patterns, in place of --rate.")]
 Order = Annotated[
     Literal["C", "F"],
-    typer.Option(
-        "--order", case_sensitive=False, help="F if the matrix's blocks were flattened by column, as in MATLAB."
-    ),
+    typer.Option("--order", help="F if the matrix's blocks were flattened by column, as in MATLAB."),
 ]
 Sequence = Annotated[
     str | None,
@@ -52,7 +100,7 @@ SegmentNumber = Annotated[int | None, typer.Option("--segment", min=0, help="Onl
 
 def parse_size(option: str, text: str) -> Shape:
     """A side, or a height and a width."""
-    if not (match := re.fullmatch(r"\s*0*([1-9]\d*)\s*(?:[xX×,]\s*0*([1-9]\d*)\s*)?", text)):
+    if not (match := re.fullmatch(r"\s*0*([1-9]\d*)\s*(?:[xX×*,]\s*0*([1-9]\d*)\s*)?", text)):
         raise InputError(f"{option} takes a size in pixels such as 33, or HEIGHTxWIDTH such as 240x320, not '{text}'.")
     return int(match[1]), int(match[2] or match[1])
 

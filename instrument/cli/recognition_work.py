@@ -31,6 +31,8 @@ def _parse_view(text: str) -> View:
     # A comma before a digit is a decimal mark.
     for part in re.split(r"[,;\s]+(?=[a-z])", text.strip().lower()):
         match = re.fullmatch(r"([a-z]+)\s*=\s*([+-]?\d*[.,]?\d+)", part)
+        if match and _VIEW_FIELDS.get(match[1]) in fields:
+            raise InputError(f"--view '{text}' gives {match[1]} twice. Give --view once for each view.")
         if part == "mirror":
             fields["mirrored"] = True
         elif match and match[1] in _VIEW_FIELDS:

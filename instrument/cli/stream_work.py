@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
+from ..files.output import Destination
 from ..streaming import Choices, Rack, Stream, Worker
 from ..streaming.results import ResultFiles
 from ..streaming.stream import describe_failure
@@ -49,9 +50,7 @@ def choices_from(context: typer.Context, tasks: Sequence[Task]) -> Choices:
 
 
 @contextmanager
-def processing(
-    tasks: Sequence[Task], stem: Path, force: bool, sources: Sequence[Path | str | None]
-) -> Iterator[Stream]:
+def processing(tasks: Sequence[Task], stem: Destination) -> Iterator[Stream]:
     """A stream whose tasks save to STEM-NAME files. One that fails is reported at once, and makes the command fail."""
     failed: list[str] = []
 
@@ -59,11 +58,9 @@ def processing(
         failed.append(worker.name)
         note(f"Warning: {describe_failure(worker)}")
 
+    stem.guard.protect(path for task in tasks for path in task.inputs)
     with ExitStack() as stack:
-        files = [
-            stack.enter_context(ResultFiles(stem.with_name(f"{stem.name}-{task.name}"), force, sources))
-            for task in tasks
-        ]
+        files = [stack.enter_context(ResultFiles(stem.beside(f"{stem.path.name}-{task.name}"))) for task in tasks]
         stream = stack.enter_context(Stream(warn))
         rack = stack.enter_context(Rack(stream))
         workers = [rack.start(task, saver) for task, saver in zip(tasks, files, strict=True)]

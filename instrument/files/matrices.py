@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..patterns import PatternSet, from_matrix
 from ..patterns.pattern_set import Block, block_shape
 from .arrays import read_arrays, without_counters
+from .pattern_file import read_pattern_file
 from .tables import Decimal, Table
 
 Order = Literal["C", "F"]
@@ -25,6 +26,10 @@ def read_matrix(
 ) -> PatternSet:
     """`counts` holds the numbers of patterns that would fit the readings, which can settle a doubt."""
     shape = None if block is None else block_shape(block)
+    if (own := read_pattern_file(path)) is not None:
+        if order != "C" or shape not in (None, own.block):
+            raise InputError(f"{path} states its own block and order. Leave out --block and --order.")
+        return own
     tables = read_arrays(path, variable, decimal)
     found = [(table, rows) for table in tables for rows in _layouts(table, shape)]
     found = [entry for entry in found if counts and len(entry[1]) in counts] or found

@@ -1,6 +1,8 @@
 """Saves a run of pictures, one at a time."""
 
+import errno
 import itertools
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,48 +11,54 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from ..arrays import ByteArray, FloatArray
+from ..arrays import BoolArray, ByteArray, FloatArray
 from ..errors import InputError
-from .output import check_destination, replacing
+from .output import Target, destination
 
 SUFFIXES = (".npy", ".tif", ".tiff", ".png", ".mp4")
-_PREVIEW_FRAMES = 8
+_PERCENTILES = (0.5, 99.8)
 
 
-def save_pictures(pictures: Iterable[FloatArray], count: int, path: Path | str, fps: float = 25.0) -> None:
+def save_pictures(pictures: Iterable[FloatArray], count: int, path: Target, fps: float = 25.0) -> None:
     """.npy and .tif keep the float32 values. .png and .mp4 are stretched for viewing; several PNGs are numbered."""
-    path = check_destination(path, SUFFIXES)
-    suffix = path.suffix.lower()
-    if suffix == ".png":
-        for number, picture in enumerate(_for_viewing(pictures)):
-            name = path if count == 1 else path.with_stem(f"{path.stem}_{number:0{len(str(count))}d}")
-            Image.fromarray(picture).save(name)
-    elif suffix == ".mp4":
-        save_video(_for_viewing(pictures), path, fps)
-    elif suffix == ".npy":
-        save_stack(pictures, count, path)
+    output = destination(path)
+    if output.suffix == ".png":
+        stems = (f"{output.path.stem}_{number:0{len(str(count))}d}" for number in range(count))
+        files = [output.claim()] if count == 1 else [output.beside(stem + output.path.suffix).claim() for stem in stems]
+        for picture, file in zip(for_viewing(_same_size(pictures), output.path.parent), files, strict=True):
+            save_image(picture, file)
+    elif output.claim(SUFFIXES).suffix == ".mp4":
+        save_video(for_viewing(_same_size(pictures), output.path.parent), output, fps)
+    elif output.suffix == ".npy":
+        save_stack(pictures, count, output)
     else:
         first, stream = _peek(_same_size(pictures))
-        with replacing(path) as partial:
+        with output.writing() as partial:
             kind = "rgb" if first.ndim == 3 else "minisblack"
             shape, big = (count, *first.shape), count * first.nbytes > 2**31
             tifffile.imwrite(partial, stream, shape=shape, dtype=np.float32, photometric=kind, bigtiff=big)
 
 
-def save_stack(arrays: Iterable[FloatArray], count: int, path: Path) -> None:
+def save_image(picture: ByteArray | BoolArray, path: Target) -> None:
+    """As it is, in the format that the suffix names."""
+    with destination(path).writing() as partial:
+        Image.fromarray(picture).save(partial, compress_level=1)
+
+
+def save_stack(arrays: Iterable[FloatArray], count: int, path: Target) -> None:
     """One .npy file of `count` arrays, in their own type."""
-    first, stream = _peek(_same_size(arrays))
-    with replacing(path) as partial, partial.open("wb") as file:
+    with destination(path).writing() as partial, partial.open("wb") as file:
+        first, stream = _peek(_same_size(arrays))
         header = {"descr": first.dtype.str, "fortran_order": False, "shape": (count, *first.shape)}
         np.lib.format.write_array_header_1_0(file, header)
         for array in stream:
             file.write(array.tobytes())
 
 
-def save_video(pictures: Iterable[ByteArray], path: Path, fps: float) -> None:
+def save_video(pictures: Iterable[ByteArray], path: Target, fps: float) -> None:
     """Grey or RGB bytes as MP4."""
-    with replacing(path) as partial:
-        video = None
+    with destination(path).writing() as partial:
+        video, count = None, 0
         try:
             for picture in pictures:
                 # The codec drops an odd last row or column.
@@ -63,17 +71,31 @@ def save_video(pictures: Iterable[ByteArray], path: Path, fps: float) -> None:
                 if not video.isOpened():
                     raise InputError(f"OpenCV cannot write the video {path}. Save .npy or .tif instead.")
                 video.write(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR if picture.ndim == 3 else cv2.COLOR_GRAY2BGR))
+                count += 1
         finally:
             if video is not None:
                 video.release()
+        # OpenCV reports no failed write.
+        if _frames_in(partial) != count:
+            raise OSError(errno.EIO, "The video could not be written whole. The disk may be full")
+
+
+def _frames_in(video: Path) -> int:
+    capture = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG)
+    try:
+        return sum(1 for _ in iter(capture.grab, False))
+    finally:
+        capture.release()
 
 
 def viewing_range(pictures: FloatArray) -> tuple[float, float]:
-    """Black and white levels: zero is black unless much of the picture lies below it."""
+    """Black and white levels."""
     values = pictures[np.isfinite(pictures)]
-    if not values.size:
-        return 0.0, 1.0
-    low, high = np.percentile(values, (0.5, 99.8))
+    return _levels(*np.percentile(values, _PERCENTILES)) if values.size else (0.0, 1.0)
+
+
+def _levels(low: float, high: float) -> tuple[float, float]:
+    """Zero is black unless much of the picture lies below it."""
     low = low if low < -0.2 * high else 0.0
     return float(low), float(high) if high > low else float(low) + 1.0
 
@@ -83,12 +105,26 @@ def to_bytes(picture: FloatArray, levels: tuple[float, float]) -> ByteArray:
     return np.asarray(np.rint(np.nan_to_num((picture - low) / (high - low)).clip(0, 1) * 255), np.uint8)
 
 
-def _for_viewing(pictures: Iterable[FloatArray]) -> Iterator[ByteArray]:
-    """One stretch for the whole run, so that a change of brightness still shows."""
-    stream = _same_size(pictures)
-    first = list(itertools.islice(stream, _PREVIEW_FRAMES))
-    levels = viewing_range(np.stack(first))
-    return (to_bytes(picture, levels) for picture in itertools.chain(first, stream))
+def for_viewing(pictures: Iterable[FloatArray], folder: Path) -> Iterator[ByteArray]:
+    """One stretch that suits the whole run, so that a change of brightness shows and no picture is washed out.
+
+    That is known only after the last picture. Until then they wait in a temporary file in `folder`.
+    """
+    with tempfile.TemporaryFile(dir=folder) as waiting:
+        scales, lows, highs = [], [], []
+        for picture in pictures:
+            values = picture[np.isfinite(picture)]
+            if values.size:
+                low, high = np.percentile(values, _PERCENTILES)
+                lows.append(low)
+                highs.append(high)
+            scales.append((picture.shape, np.abs(values).max(initial=0) / 2**15 or 1))
+            waiting.write((picture / scales[-1][1]).astype(np.float16).tobytes())
+        levels = _levels(min(lows, default=0), max(highs, default=1))
+        waiting.seek(0)
+        for shape, scale in scales:
+            halves = np.frombuffer(waiting.read(2 * int(np.prod(shape))), np.float16)
+            yield to_bytes(halves.reshape(shape).astype(np.float32) * scale, levels)
 
 
 def _same_size(pictures: Iterable[FloatArray]) -> Iterator[FloatArray]:

@@ -46,8 +46,11 @@ def import_files(
         used = _patterns_measured(tables, block, kind, places, readings)
         patterns = load_patterns(family, block, used, order=order, sequence=sequence, seed=seed)
     else:
-        counts = {(length + 1) // 2 for length in lengths} if kind == "pairs" else lengths
+        counts = lengths | {(length + 1) // 2 for length in lengths if kind == "pairs"}
         patterns = load_patterns(matrix, block, order=order, variable=matrix_variable, decimal=decimal, counts=counts)
+        if kind == "pairs" and patterns.matrix.is_masks and not lengths & readings_per_block(patterns.count, kind):
+            # The matrix has both masks of each pair, which says more than their difference.
+            kind, count = ("masks", count and 2 * count) if patterns.count in lengths else (kind, count)
         if Path(matrix).samefile(readings):
             size = patterns.count * patterns.block[0] * patterns.block[1]
             tables = [table for table in tables if table.values.size != size] or tables

@@ -2,16 +2,17 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 
 import cv2
 import numpy as np
 
-from ..arrays import ByteArray
+from ..arrays import ByteArray, FloatArray
 from ..processors.tracking import Box, Track
-from .output import check_destination, replacing
-from .pictures import save_video, to_bytes, viewing_range
+from .output import Target, destination
+from .pictures import for_viewing, save_video
+from .suffixes import CSV, MP4
 
 COLUMNS = ("frame", *Box._fields, "status", "confidence")
 _COLOURS = {"tracked": (0, 255, 120), "lost": (255, 60, 60), "skipped": (255, 200, 0)}
@@ -19,45 +20,49 @@ _LEAST_VIDEO_PX = 480
 
 
 def save_tracks(
-    tracks: Iterable[Track], path: Path | str, video: Path | str | None = None, fps: float = 25.0, first: int = 0
+    tracks: Iterable[Track],
+    path: Target,
+    video: Target | None = None,
+    fps: float = 25.0,
+    first: int = 0,
+    force: bool = False,
 ) -> list[str]:
     """Writes a row for each track, numbered from `first`, and an .mp4 if asked. Returns each one's status."""
-    path = check_destination(path, (".csv",))
-    video = None if video is None else check_destination(video, (".mp4",))
-    statuses: list[str] = []
-    with replacing(path) as partial, partial.open("w", newline="", encoding="ascii") as file:
-        table = csv.writer(file)
-        table.writerow(COLUMNS)
+    output = destination(path, force).claim(CSV)
+    video = None if video is None else destination(video, force).claim(MP4)
+    marks: list[tuple[Box, str]] = []
 
-        def written() -> Iterator[tuple[int, Track]]:
+    def tabled() -> Generator[Track, None, None]:
+        with output.writing() as partial, partial.open("w", newline="", encoding="ascii") as file:
+            table = csv.writer(file)
+            table.writerow(COLUMNS)
             for number, track in enumerate(tracks, first):
                 table.writerow(
                     [number, *(f"{value:.2f}" for value in track.box), track.status, f"{track.confidence:.2f}"]
                 )
-                statuses.append(track.status)
-                yield number, track
+                marks.append((track.box, track.status))
+                yield track
 
+    with closing(tabled()) as found:
         if video:
-            save_video(annotated(written()), video, fps)
+            save_video(_annotated(for_viewing(map(_picture, found), video.path.parent), marks, first), video, fps)
         else:
-            deque(written(), maxlen=0)
-    return statuses
+            deque(found, maxlen=0)
+    return [status for _, status in marks]
 
 
-def annotated(tracks: Iterable[tuple[int, Track]]) -> Iterator[ByteArray]:
-    """RGB pictures of numbered tracks. The first that is not skipped sets the brightness. Small ones grow."""
-    levels = None
-    for number, track in tracks:
-        picture = track.integral.picture()
-        if levels is None and track.status != "skipped":
-            levels = viewing_range(picture)
-        grey = to_bytes(picture, levels or viewing_range(picture))
-        if track.integral.unknown is not None:
-            grey[track.integral.unknown] = 0
-        zoom, colour = -(-_LEAST_VIDEO_PX // max(grey.shape)), _COLOURS[track.status]
+def _picture(track: Track) -> FloatArray:
+    unknown, picture = track.integral.unknown, track.integral.picture()
+    return picture if unknown is None else np.where(unknown, np.nan, picture)
+
+
+def _annotated(pictures: Iterable[ByteArray], marks: Iterable[tuple[Box, str]], first: int) -> Iterator[ByteArray]:
+    """RGB pictures with each one's box, number and status. Small ones grow."""
+    for number, (grey, (box, status)) in enumerate(zip(pictures, marks, strict=True), first):
+        zoom, colour = -(-_LEAST_VIDEO_PX // max(grey.shape)), _COLOURS[status]
         shown = cv2.cvtColor(cv2.resize(grey, None, fx=zoom, fy=zoom), cv2.COLOR_GRAY2RGB)
-        cv2.rectangle(shown, np.rint(np.multiply(track.box, zoom)).astype(int), colour, 2)
-        caption = f"{number} {track.status}"
+        cv2.rectangle(shown, np.rint(np.multiply(box, zoom)).astype(int), colour, 2)
+        caption = f"{number} {status}"
         (width, height), _ = cv2.getTextSize(caption, cv2.FONT_HERSHEY_SIMPLEX, 0.6, 1)
         shown[: height + 12, : width + 12] //= 4
         cv2.putText(shown, caption, (6, height + 4), cv2.FONT_HERSHEY_SIMPLEX, 0.6, colour, 1, cv2.LINE_AA)

@@ -1,43 +1,61 @@
 """Patterns as files, for other software to show or use."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from PIL import Image
 from scipy.io import savemat
 
+from ...calibration import hdf5
 from ...drivers import Placement, Playlist
-from ..arrays import Shape
+from ..arrays import FloatArray, Shape
 from ..errors import InputError
-from ..files.output import check_destination, replacing
-from ..files.pictures import save_stack
-from ..limits import MAX_MATRIX_VALUES, check_limit
-from .encoding import encode
+from ..files.output import Destination, Target, destination
+from ..files.pattern_file import write_pattern_file
+from ..files.pictures import save_image, save_stack
+from ..limits import MAX_DENSE_EXPOSURES, MAX_MATRIX_VALUES, check_limit
+from .encoding import Exposures
 from .pattern_set import PatternSet
 
-SUFFIXES = (".npy", ".mat", ".csv")
+SUFFIXES = (".npy", ".mat", ".csv", ".h5")
 
 
-def save_matrix(patterns: PatternSet, path: Path | str) -> None:
+def save_matrix(patterns: PatternSet, path: Target) -> None:
     """The signed matrix, (m, h * w), with blocks flattened by row. In a .mat file it is `phi`."""
-    path = check_destination(path, SUFFIXES)
-    size = patterns.count * patterns.block[0] * patterns.block[1]
-    check_limit("The number of matrix values", size, MAX_MATRIX_VALUES, "Name the family wherever you need it.")
-    if path.suffix.lower() == ".npy":
-        save_stack((patterns.matrix.row(index).ravel() for index in range(patterns.count)), patterns.count, path)
+    _save(patterns, patterns.matrix.row, destination(path))
+
+
+def save_masks(exposures: Exposures, path: Target) -> None:
+    """The same for what mirrors show: a row from 0 to 1 for each exposure, and so for each reading."""
+    _save(
+        PatternSet("masks", exposures.displayed),
+        lambda index: exposures.tile(index) / np.float32(255),
+        destination(path),
+    )
+
+
+def _save(patterns: PatternSet, row: Callable[[int], FloatArray], output: Destination) -> None:
+    if output.claim(SUFFIXES).suffix == ".h5":
+        with output.writing() as partial:
+            partial.write_bytes(hdf5.image(lambda file: write_pattern_file(file, patterns)))
         return
-    values = patterns.matrix.dense()
-    with replacing(path) as partial:
-        if path.suffix.lower() == ".mat":
-            savemat(partial, {"phi": values.astype(np.float64)}, appendmat=False)
+    remedy = "Save it as .h5, which holds any size, and which muxcam import reads."
+    size = patterns.count * patterns.block[0] * patterns.block[1]
+    check_limit("The number of matrix values", size, MAX_MATRIX_VALUES, remedy)
+    check_limit("The number of matrix rows", patterns.count, MAX_DENSE_EXPOSURES, remedy)
+    rows = (row(index).ravel() for index in range(patterns.count))
+    if output.suffix == ".npy":
+        save_stack(rows, patterns.count, output)
+        return
+    with output.writing() as partial:
+        if output.suffix == ".mat":
+            savemat(partial, {"phi": np.array(list(rows), np.float64)}, appendmat=False)
         else:
-            np.savetxt(partial, values, "%.9g", ",")
+            np.savetxt(partial, list(rows), "%.9g", ",")
 
 
-def mirror_images(patterns: PatternSet, dmd: Shape, single: bool = False) -> Playlist:
+def mirror_images(patterns: PatternSet, exposures: Exposures, dmd: Shape, single: bool = False) -> Playlist:
     """The exposures on a DMD: blocks repeated from its first mirror, or with `single` one block in its middle."""
-    exposures, (height, width) = encode(patterns), patterns.block
+    height, width = patterns.block
     scale = patterns.mirrors_per_pixel or (max(1, min(dmd[0] // height, dmd[1] // width)) if single else 1)
     if single:
         placement = Placement(
@@ -50,12 +68,14 @@ def mirror_images(patterns: PatternSet, dmd: Shape, single: bool = False) -> Pla
     return Playlist(len(exposures), exposures.tile, placement, exposures.bits)
 
 
-def save_images(playlist: Playlist, dmd: Shape, folder: Path, suffix: str = "png") -> Iterator[Path]:
-    """Writes one numbered picture for each exposure, giving its path. Binary patterns are saved with one bit."""
-    if folder.exists() and any(folder.iterdir()):
+def check_empty(folder: Destination) -> None:
+    if folder.path.is_file() or any(folder.path.glob("*")):
         raise InputError(f"{folder} is not empty, and old pictures among the new would be shown too. Choose another.")
-    folder.mkdir(parents=True, exist_ok=True)
+
+
+def save_images(playlist: Playlist, dmd: Shape, folder: Destination, suffix: str = "png") -> Iterator[Destination]:
+    """Writes one numbered picture for each exposure, and gives each. Binary patterns are saved with one bit."""
     for index in range(len(playlist)):
-        mirrors, path = playlist.render(index, dmd), folder / f"{index:0{len(str(len(playlist)))}d}.{suffix}"
-        Image.fromarray(mirrors > 0 if playlist.bits == 1 else mirrors).save(path, compress_level=1)
+        mirrors, path = playlist.render(index, dmd), folder.inside(f"{index:0{len(str(len(playlist)))}d}.{suffix}")
+        save_image(mirrors > 0 if playlist.bits == 1 else mirrors, path)
         yield path

@@ -123,7 +123,8 @@ def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C
         raise InputError("The matrix is all zeros.")
     if order == "F":
         matrix = matrix.reshape(-1, shape[1], shape[0]).swapaxes(1, 2).reshape(len(matrix), -1)
-    return PatternSet("matrix", DenseMatrix(np.ascontiguousarray(matrix), shape))
+    # A copy, because the caller may reuse the array.
+    return PatternSet("matrix", DenseMatrix(np.array(matrix, order="C"), shape))
 
 
 FAMILIES: dict[str, Callable[..., PatternSet]] = {
@@ -136,7 +137,7 @@ def named(
     family: str, block: Block | None = None, count: int | None = None, rate: float | None = None, **options: object
 ) -> PatternSet:
     """A family by its name. The block is 33 unless given, or 32 for the refine families."""
-    if family not in FAMILIES:
+    if (family := family.lower()) not in FAMILIES:
         raise InputError(f"There is no pattern family '{family}'. Choose from {', '.join(FAMILIES)}.")
     given = {} if block is None else {"block": block}
     return FAMILIES[family](count=count, rate=rate, **given, **options)

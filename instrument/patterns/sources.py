@@ -46,7 +46,9 @@ def load_patterns(
         every = hadamard(block or 32, rate=1, order="natural")
         patterns = _first(every.select(_row_numbers(Path(sequence), every.count)), count, rate, sequence)
     else:
-        options = {key: value for key, value in (("order", sequence), ("seed", seed)) if value is not None}
+        options = {
+            key: value for key, value in (("order", sequence and sequence.lower()), ("seed", seed)) if value is not None
+        }
         patterns = named(name, block, count, rate, **options)
     return _by_column(patterns) if order == "F" else patterns
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..errors import InputError
-from ..files.output import check_destination, replacing
+from ..files.output import Target, destination
 from ..files.tables import Decimal, parse_number
 from ..files.text import read_text
 from ..processors.pose import JOINTS
@@ -38,10 +38,12 @@ class _Entry(NamedTuple):
     cells: list[str]
 
 
-def write_joints(joints_mm: FloatArray, path: Path | str, fps: float = 60.0, same_axes: bool = False) -> None:
+def write_joints(
+    joints_mm: FloatArray, path: Target, fps: float = 60.0, same_axes: bool = False, force: bool = False
+) -> None:
     """`joints_mm` is (frames, 15, 3). With `same_axes` a TRC file is not turned."""
-    path = check_destination(path, SUFFIXES)
-    if path.suffix.lower() == ".csv":
+    output = destination(path, force).claim(SUFFIXES)
+    if output.suffix == ".csv":
         lines = ["frame,joint,x_mm,y_mm,z_mm"] + [
             f"{frame},{name},{x:.2f},{y:.2f},{z:.2f}"
             for frame, joints in enumerate(joints_mm)
@@ -50,7 +52,7 @@ def write_joints(joints_mm: FloatArray, path: Path | str, fps: float = 60.0, sam
     else:
         count, metres = len(joints_mm), (joints_mm if same_axes else joints_mm[..., [1, 2, 0]]) / 1000
         lines = [
-            f"PathFileType\t4\t(X/Y/Z)\t{path.name}",
+            f"PathFileType\t4\t(X/Y/Z)\t{output.path.name}",
             "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\tOrigDataRate\tOrigDataStartFrame\tOrigNumFrames",
             f"{fps:g}\t{fps:g}\t{count}\t{len(JOINTS)}\tm\t{fps:g}\t1\t{count}",
             "Frame#\tTime\t" + "".join(f"{name}\t\t\t" for name in JOINTS)[:-1],
@@ -59,7 +61,7 @@ def write_joints(joints_mm: FloatArray, path: Path | str, fps: float = 60.0, sam
             f"{frame + 1}\t{frame / fps:.6f}\t" + "\t".join(f"{value:.5f}" for value in joints.ravel())
             for frame, joints in enumerate(metres)
         ]
-    with replacing(path) as partial:
+    with output.writing() as partial:
         partial.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 

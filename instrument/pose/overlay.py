@@ -1,15 +1,15 @@
 """A video of every camera side by side, with the skeleton drawn in."""
 
 import math
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
 
 from ..arrays import ByteArray, FloatArray
-from ..files.output import check_destination
-from ..files.pictures import save_video, to_bytes, viewing_range
+from ..files.output import Target, destination
+from ..files.pictures import for_viewing, save_video
+from ..files.suffixes import MP4
 from ..processors.pose import BONES, JOINTS, PoseResult
 from .folder import PoseSequence
 
@@ -18,21 +18,23 @@ _SIDE_COLOURS = {"L": (0, 200, 255), "R": (255, 170, 0)}
 _LOST = (255, 0, 0)
 
 
-def save_overlay(sequence: PoseSequence, results: Iterable[PoseResult], path: Path | str) -> None:
+def save_overlay(sequence: PoseSequence, results: Iterable[PoseResult], path: Target, force: bool = False) -> None:
     """The subject's left is blue and the right orange. All is red where the subject is lost."""
-    path = check_destination(path, (".mp4",))
-    levels = [viewing_range(source.picture(0)) for source in sequence.sources]
+    output, found = destination(path, force).claim(MP4), list(results)
 
-    def montage(number: int, result: PoseResult) -> ByteArray:
-        views = zip(sequence.sources, levels, result.segments_px, strict=True)
-        return _grid([_tile(source.picture(number), level, bones, result.lost) for source, level, bones in views])
+    def tiles(camera: int) -> Iterator[ByteArray]:
+        source = sequence.sources[camera]
+        scale = _TILE_PX / max(source.picture(0).shape[:2])
+        pictures = map(source.picture, range(len(found)))
+        resized = (cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for picture in pictures)
+        for tile, result in zip(for_viewing(resized, output.path.parent), found, strict=True):
+            yield _drawn(tile, scale, result.segments_px[camera], result.lost)
 
-    save_video((montage(*pair) for pair in enumerate(results)), path, sequence.fps)
+    views = zip(*map(tiles, range(len(sequence.sources))), strict=True)
+    save_video((_grid(list(view)) for view in views), output, sequence.fps)
 
 
-def _tile(picture: FloatArray, levels: tuple[float, float], segments_px: FloatArray, lost: bool) -> ByteArray:
-    scale = _TILE_PX / max(picture.shape[:2])
-    tile = to_bytes(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), levels)
+def _drawn(tile: ByteArray, scale: float, segments_px: FloatArray, lost: bool) -> ByteArray:
     tile = tile if tile.ndim == 3 else cv2.cvtColor(tile, cv2.COLOR_GRAY2RGB)
     for (_, joint), ends in zip(BONES, (segments_px + 0.5) * scale - 0.5, strict=True):
         if np.abs(ends).max() < 1e5:

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import FloatArray
 from ..errors import InputError
+from ..files.output import Target, destination
 from ..files.text import read_toml
 from ..limits import MAX_PICTURE_PIXELS, check_limit
 from ..processors.pose import Camera
@@ -39,7 +40,7 @@ def read_cameras(path: Path | str) -> tuple[Camera, ...]:
     return cameras
 
 
-def write_cameras(cameras: Sequence[Camera], path: Path | str) -> None:
+def write_cameras(cameras: Sequence[Camera], path: Target, force: bool = False) -> None:
     lines = []
     for number, camera in enumerate(cameras, 1):
         values = {
@@ -52,7 +53,8 @@ def write_cameras(cameras: Sequence[Camera], path: Path | str) -> None:
             "fisheye": camera.fisheye,
         }
         lines += [f"[cam_{number:02d}]", *(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in values.items()), ""]
-    Path(path).write_text("\n".join(lines), encoding="utf-8")
+    with destination(path, force).writing() as partial:
+        partial.write_text("\n".join(lines), encoding="utf-8")
 
 
 def _camera(name: str, table: dict[str, Any], where: str) -> Camera:

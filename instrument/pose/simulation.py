@@ -6,11 +6,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from ..arrays import ByteArray, FloatArray
 from ..errors import InputError
-from ..files.pictures import save_video, to_bytes
+from ..files.output import Target, destination
+from ..files.pictures import save_image, save_video, to_bytes
 from ..ideal import sense_video
 from ..patterns import PatternSet, designed
 from ..processors.pose import JOINTS, Camera
@@ -24,6 +24,7 @@ from .room import empty_room, pixel_rays, place_cameras
 FPS = 60.0
 _BLUR_PX = 0.7
 _ANKLE_MM = 50.0
+_CAMERA_FILES = ("{}.mp4", "{}.h5", "background/{}.png", "background/{}.h5")
 
 
 def default_patterns() -> PatternSet:
@@ -33,7 +34,7 @@ def default_patterns() -> PatternSet:
 
 def simulate(
     clip: Path | str,
-    folder: Path | str,
+    folder: Target,
     frames: int | None = None,
     *,
     start: int = 0,
@@ -49,7 +50,7 @@ def simulate(
     `start` and `frames` count at 60 Hz. `noise` is each pixel's standard deviation, where white is 1. Without `colour`
     the recordings are grey; the videos never are.
     """
-    folder, patterns = Path(folder), patterns or default_patterns()
+    folder, patterns = destination(folder, force), patterns or default_patterns()
     if not 0 <= noise <= 1:
         raise InputError(f"Noise is a standard deviation from 0 to 1, not {noise:g}.")
     motion = read_motion(clip, FPS)
@@ -57,18 +58,22 @@ def simulate(
         raise InputError(f"{clip} has frames 0 to {len(motion.points_mm) - 1} at 60 Hz. Choose at least one of them.")
     chosen = slice(start, frames and start + frames)
     points, axes = motion.points_mm[chosen], motion.axes[chosen]
-    if folder.exists() and (not folder.is_dir() or (any(folder.iterdir()) and not force)):
+    if folder.path.is_file() or (any(folder.path.glob("*")) and not folder.guard.force):
         raise InputError(f"{folder} is not an empty folder. Choose another, or give --force to replace its files.")
-    (folder / "background").mkdir(parents=True, exist_ok=True)
+    folder.guard.protect([clip])
+    cameras = place_cameras(points.reshape(-1, 3))
+    names = ["first_pose.csv", "truth.csv", "calibration.toml"]
+    names += [form.format(camera.name) for camera in cameras for form in _CAMERA_FILES]
+    files = {name: folder.inside(name).claim() for name in names}
     # These two come last, so that a run that is cut short leaves nothing that passes for a whole sequence.
     for name in ("calibration.toml", "truth.csv"):
-        (folder / name).unlink(missing_ok=True)
-    cameras = place_cameras(points.reshape(-1, 3))
+        files[name].remove()
     middle = np.array([*points[..., :2].mean((0, 1)), points[..., 2].min() - _ANKLE_MM])
     flesh = [ellipsoids(*frame) for frame in zip(points, axes, strict=True)]
     setup = Setup({"source": "pose simulate", "clip": Path(clip).name, "noise": noise}, patterns)
 
     def film(camera: Camera, generator: np.random.Generator, done: int) -> None:
+        video, recording, empty_picture, empty_recording = (files[form.format(camera.name)] for form in _CAMERA_FILES)
         rays = pixel_rays(camera)
         room = empty_room(camera, rays, middle)
         grain = np.float32(noise) * generator.standard_normal(3 * room.size, np.float32)
@@ -81,11 +86,9 @@ def simulate(
                 progress(number, len(cameras) * len(flesh))
 
         empty = _exposed(room, grain, generator)
-        Image.fromarray(to_bytes(empty, (0, 1))).save(folder / "background" / f"{camera.name}.png", compress_level=1)
-        record(
-            sense_video(_tinted([empty], colour), patterns), folder / "background" / f"{camera.name}.h5", setup, force
-        )
-        with Recorder(folder / f"{camera.name}.h5", force) as recorder:
+        save_image(to_bytes(empty, (0, 1)), empty_picture)
+        record(sense_video(_tinted([empty], colour), patterns), empty_recording, setup)
+        with Recorder(recording) as recorder:
 
             def recorded() -> Iterator[ByteArray]:
                 filmed, sensed = tee(shots())
@@ -93,14 +96,14 @@ def simulate(
                     recorder.write(frame, setup, commit=False)
                     yield cv2.convertScaleAbs(picture, alpha=255)
 
-            save_video(recorded(), folder / f"{camera.name}.mp4", FPS)
+            save_video(recorded(), video, FPS)
 
     for place, generator in enumerate(np.random.default_rng(seed).spawn(len(cameras))):
         film(cameras[place], generator, place * len(flesh))
     truth = points[:, [LANDMARKS.index(name) for name in JOINTS]]
-    write_joints(truth[:1], folder / "first_pose.csv")
-    write_joints(truth, folder / "truth.csv")
-    write_cameras(cameras, folder / "calibration.toml")
+    write_joints(truth[:1], files["first_pose.csv"])
+    write_joints(truth, files["truth.csv"])
+    write_cameras(cameras, files["calibration.toml"])
     return len(truth)
 
 

@@ -1,7 +1,9 @@
 """Recordings: one self-contained HDF5 file, written as frames arrive."""
 
 from .layout import FORMAT_VERSION, Raw, Setup
-from .reader import Recording, Segment
+from .reader import Recording
+from .repair import Repair, repair
+from .segment import Segment
 from .writer import Recorder, record
 
-__all__ = ["FORMAT_VERSION", "Raw", "Recorder", "Recording", "Segment", "Setup", "record"]
+__all__ = ["FORMAT_VERSION", "Raw", "Recorder", "Recording", "Repair", "Segment", "Setup", "record", "repair"]

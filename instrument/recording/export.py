@@ -1,13 +1,12 @@
 """A recording's readings for other software."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.io import savemat
 
 from ..errors import InputError
-from ..files.output import check_destination, replacing
+from ..files.output import Target, destination
 from ..files.pictures import save_stack
 from ..limits import MAX_MATRIX_VALUES, check_limit
 from .reader import Recording
@@ -16,19 +15,20 @@ SUFFIXES = (".mat", ".npz", ".npy", ".csv")
 _MAX_BYTES = 2**30
 
 
-def export(recording: Recording, path: Path | str, segment: int | None = None) -> None:
+def export(recording: Recording, path: Target, segment: int | None = None, force: bool = False) -> None:
     """.mat and .npz hold all that is needed to reconstruct; .npy and .csv just the readings, NaN where untrusted."""
-    path = check_destination(path, SUFFIXES)
+    output = destination(path, force).claim(SUFFIXES)
+    output.guard.protect([recording.path])
     if segment is None and len(recording.segments) > 1:
         raise InputError(f"{recording.path} has {len(recording.segments)} segments. Choose one with --segment.")
-    numbers, suffix = recording.numbers(segment), path.suffix.lower()
+    numbers, suffix = recording.numbers(segment), output.suffix
     trusted = (
         np.where(np.isfinite(frame.variance), frame.readings, np.nan) for frame in map(recording.__getitem__, numbers)
     )
     if suffix == ".npy":
-        save_stack(trusted, len(numbers), path)
+        save_stack(trusted, len(numbers), output)
         return
-    with replacing(path) as partial, partial.open("wb") as file:
+    with output.writing() as partial, partial.open("wb") as file:
         if suffix == ".csv":
             for readings in trusted:
                 np.savetxt(file, readings.reshape(-1, readings.shape[-1]), "%.9g", ",")

@@ -9,6 +9,9 @@ from typing import Any, BinaryIO
 _PATCH = struct.Struct("<QQ")
 _TRAILER = struct.Struct("<QI8s")
 _MAGIC = b"muxcamJ1"
+_SUPERBLOCK = b"\x89HDF\r\n\x1a\n\0"
+_END_FIELD = slice(40, 48)
+"""Where that version of HDF5's superblock gives the length of the file."""
 
 
 class JournaledFile(io.RawIOBase):
@@ -20,9 +23,18 @@ class JournaledFile(io.RawIOBase):
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._stored = self._size = file.seek(0, os.SEEK_END)
+        self.stored = self._size = file.seek(0, os.SEEK_END)
+        """The length of the file on the disk."""
         self._position = 0
         self._pending = self._unfinished_log()
+
+    def ignore_lost_tail(self) -> None:
+        """For reading. HDF5 refuses a file that is shorter than it says, so the rest is given as zeros."""
+        self.seek(0)
+        start = self.read(_END_FIELD.stop) or b""
+        if start.startswith(_SUPERBLOCK):
+            self._size = max(self._size, min(int.from_bytes(start[_END_FIELD], "little"), 2**62))
+            self._pending.append((_END_FIELD.start, self._size.to_bytes(8, "little")))
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._size)[whence]
@@ -30,8 +42,9 @@ class JournaledFile(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         view, start = memoryview(buffer).cast("B"), self._position
-        self._file.seek(start)
-        view[:] = self._file.read(len(view)).ljust(len(view), b"\0")
+        self._file.seek(min(start, self.stored))
+        count = self._file.readinto(view[: max(0, self.stored - start)])  # type: ignore[attr-defined]
+        view[count:] = bytes(len(view) - count)
         for offset, data in self._pending:
             low, high = max(start, offset), min(start + len(view), offset + len(data))
             if low < high:
@@ -50,21 +63,25 @@ class JournaledFile(io.RawIOBase):
         self._size = max(self._size, size or 0)
         return self._size
 
+    def move_to(self, file: BinaryIO) -> None:
+        """`file` holds all that has been committed."""
+        self._file = file
+
     def commit(self) -> None:
-        changes = [(offset, data[: self._stored - offset]) for offset, data in self._pending if offset < self._stored]
+        changes = [(offset, data[: self.stored - offset]) for offset, data in self._pending if offset < self.stored]
         log = b"".join(_PATCH.pack(offset, len(data)) + data for offset, data in changes)
         try:
             for offset, data in self._pending:
-                old = max(0, self._stored - offset)
+                old = max(0, self.stored - offset)
                 self._put(offset + old, data[old:])
             self._put(self._size, log + _TRAILER.pack(len(log), zlib.crc32(log), _MAGIC))
         except OSError:
-            self._file.truncate(self._stored)
+            self._file.truncate(self.stored)
             raise
         for offset, data in changes:
             self._put(offset, data)
         self._file.truncate(self._size)
-        self._stored, self._pending = self._size, []
+        self.stored, self._pending = self._size, []
 
     def _put(self, offset: int, data: bytes) -> None:
         self._file.seek(offset)

@@ -1,98 +1,38 @@
 """Reads a recording one frame at a time, so that it may be larger than memory."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from contextlib import ExitStack, closing
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self
 
 import h5py
 import numpy as np
 
-from ..arrays import FloatArray
 from ..errors import InputError
 from ..frame import Flag, Frame
-from ..limits import MAX_FRAME_READINGS, MAX_FRAMES, check_limit
-from ..patterns import PatternSet
-from .journal import JournaledFile
-from .layout import FORMAT, FORMAT_VERSION, Raw, read_patterns, read_sensing, read_whole
-
-if TYPE_CHECKING:
-    from ...calibration import Calibration
-
-
-class Segment:
-    """Frames that share their settings."""
-
-    def __init__(self, group: h5py.Group, path: Path) -> None:
-        self._group, self._path = group, path
-        self.sensing = read_sensing(group["sensing"])
-        self.settings: dict[str, Any] = json.loads(group["settings"][()])
-        self._readings, self._variance = group["readings"], group["variance"]
-        check_limit("The number of frames", len(self._readings), MAX_FRAMES, "The recording may be damaged.")
-        self.flags, self.times_s, self.indices = (read_whole(group[name]) for name in ("flags", "times_s", "index"))
-        self.colour = self._readings.ndim == 4
-        self.has_raw = "raw" in group
-        size = self.sensing.channels * self.sensing.exposures
-        check_limit("The number of readings in a frame", size, MAX_FRAME_READINGS, "The recording may be damaged.")
-        expected = (len(self), *[3] * self.colour, self.sensing.channels, self.sensing.exposures)
-        if not self._readings.shape == self._variance.shape == expected:
-            raise ValueError("its readings do not fit its patterns")
-
-    def __len__(self) -> int:
-        return len(self.flags)
-
-    @cached_property
-    def patterns(self) -> PatternSet | None:
-        with _reading(self._path):
-            return read_patterns(self._group["patterns"]) if "patterns" in self._group else None
-
-    @cached_property
-    def calibration(self) -> "Calibration | None":
-        from ...calibration import Calibration
-
-        with _reading(self._path):
-            return Calibration.read(self._group["calibration"]) if "calibration" in self._group else None
-
-    def frame(self, number: int) -> Frame:
-        with _reading(self._path):
-            readings, variance = self._readings[number], self._variance[number]
-        flags, index = Flag(int(self.flags[number])), int(self.indices[number])
-        return Frame(self.sensing, readings, variance, self.times_s[number], flags, index).with_gaps_flagged()
-
-    def all_on_frame(self, number: int) -> FloatArray:
-        """The detector's own view with all mirrors on. Only if `has_raw`."""
-        with _reading(self._path):
-            return np.asarray(self._group["raw"][number, -1, 0])
-
-    def raw(self, number: int) -> Raw:
-        """Only if `has_raw`."""
-        with _reading(self._path):
-            return Raw(*(self._group[name][number] for name in ("raw", "raw_times_s", "raw_faults")))
+from .layout import FORMAT, FORMAT_VERSION
+from .segment import Segment
+from .source import DamagedError, Source
 
 
 class Recording:
-    """A sequence of frames. Opening one runs no code from it."""
+    """A sequence of frames: those that the file held when it was opened. Opening one runs no code from it.
+
+    A frame that cannot be read is flagged as damaged, and its readings are NaN.
+    """
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
-        if not self.path.is_file():
-            raise InputError(f"There is no recording at {self.path}.")
-        if not h5py.is_hdf5(self.path):
-            raise InputError(
-                f"{self.path} is not a muxcam recording, or is damaged. Make one from pictures with muxcam sense, or "
-                "from readings with muxcam import."
-            )
         with ExitStack() as stack:
-            disk = stack.enter_context(self.path.open("rb"))
-            with _reading(self.path):
-                file = stack.enter_context(h5py.File(JournaledFile(disk), "r"))
-                self._check_format(file)
-                self.created = str(file.attrs["created"])
-                self.segments = [Segment(file[f"segments/{n}"], self.path) for n in range(len(file["segments"]))]
+            source = stack.enter_context(closing(open_source(self.path)))
+            try:
+                self.format_version = check_format(source)
+                self.created = source.read(lambda: str(source.file.attrs["created"]))
+                self.segments = [Segment(source, name) for name in source.read(lambda: segment_names(source.file))]
+            except DamagedError as error:
+                raise DamagedError(f"{error} muxcam repair saves what can still be read.") from error
             self._starts = [0, *accumulate(map(len, self.segments))]
             if not len(self):
                 raise InputError(f"{self.path} holds no frames.")
@@ -130,11 +70,17 @@ class Recording:
 
     @property
     def flagged(self) -> dict[int, Flag]:
-        flags = np.concatenate([segment.flags for segment in self.segments])
-        return {int(number): Flag(int(flags[number])) for number in np.flatnonzero(flags)}
+        """The flags of each frame that has any. Finding damage takes one pass through the frames not yet read."""
+        return self.flagged_in(self.numbers())
 
     def flagged_in(self, numbers: range) -> dict[int, Flag]:
-        return {number: flags for number, flags in self.flagged.items() if number in numbers}
+        return {
+            start + within: flags
+            for segment, start in zip(self.segments, self._starts, strict=False)
+            for within, flags in segment.flagged(
+                range(len(segment))[max(0, numbers.start - start) : max(0, numbers.stop - start)]
+            ).items()
+        }
 
     @property
     def fps(self) -> float:
@@ -145,26 +91,36 @@ class Recording:
     def close(self) -> None:
         self._stack.close()
 
-    def _check_format(self, file: h5py.File) -> None:
-        kind = str(file.attrs.get("format", ""))
-        if kind != FORMAT:
-            advice = (
-                f"It is a {kind}." if kind.startswith("muxcam") else "To bring in your own readings, use muxcam import."
-            )
-            raise InputError(f"{self.path} is not a muxcam recording. {advice}")
-        self.format_version = int(file.attrs["format_version"])
-        if self.format_version > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has format {self.format_version}, and this muxcam reads up to {FORMAT_VERSION}. "
-                "Upgrade muxcam."
-            )
+
+def open_source(path: Path) -> Source:
+    if not path.is_file():
+        raise InputError(f"There is no recording at {path}.")
+    if not h5py.is_hdf5(path):
+        raise InputError(
+            f"{path} is not a muxcam recording, or is damaged. Make one from pictures with muxcam sense, or "
+            "from readings with muxcam import."
+        )
+    return Source(path)
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
-        raise InputError(f"{path} is damaged, cut short, or not a muxcam recording: {error}") from error
+def check_format(source: Source) -> int:
+    """Gives the version."""
+    kind, has_segments = source.read(lambda: (str(source.file.attrs.get("format", "")), "segments" in source.file))
+    if kind != FORMAT:
+        advice = (
+            f"It is a {kind}." if kind.startswith("muxcam") else "To bring in your own readings, use muxcam import."
+        )
+        raise (DamagedError if has_segments else InputError)(f"{source.path} is not a muxcam recording. {advice}")
+    version = source.read(lambda: int(source.file.attrs["format_version"]))
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{source.path} has format {version}, and this muxcam reads up to {FORMAT_VERSION}. Upgrade muxcam."
+        )
+    return version
+
+
+def segment_names(file: h5py.File) -> list[str]:
+    segments = file["segments"]
+    # One more than it has names for is enough to show that some are lost.
+    count = np.clip(segments.attrs.get("count", 0), len(segments), len(segments) + 1)
+    return [f"segments/{number}" for number in range(count)]

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .reader import Recording, Segment
+from .reader import Recording
+from .segment import Segment
 
 
 def summarise(recording: Recording) -> dict[str, Any]:

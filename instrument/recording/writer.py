@@ -1,6 +1,8 @@
 """Writes a recording so that, whatever stops the program, it opens with every frame that was reported saved."""
 
+import io
 import os
+import threading
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -13,29 +15,46 @@ import h5py
 import numpy as np
 
 from ..errors import InputError
-from ..files.output import check_destination
+from ..files.output import Target, destination
 from ..frame import Frame
 from ..limits import MAX_FRAMES, check_limit
 from ..sensing import Sensing
 from .journal import JournaledFile
-from .layout import FORMAT, FORMAT_VERSION, Raw, Setup, write_sensing, write_setup
+from .layout import (
+    CHECKED,
+    COLUMN_TYPES,
+    FORMAT,
+    FORMAT_VERSION,
+    RAW,
+    Raw,
+    Setup,
+    row_checksum,
+    rows_per_chunk,
+    write_sensing,
+    write_setup,
+)
 
 _BATCH_S = 0.25
+_SYNC_S = 0.5
 
 
 class Recorder:
-    """The file is made, or with `force` replaced, only when the first frame comes."""
+    """The file is made, or with `force` replaced, only when the first frame is ready to go in it."""
 
-    def __init__(self, path: Path | str, force: bool = False) -> None:
-        self.path = check_destination(path, protect=not force)
+    def __init__(self, path: Target, force: bool = False) -> None:
+        self._output = destination(path, force).claim()
         self.saved = 0
         """Frames that are safely in the file."""
-        self._force = force
         self._written, self._due_s = 0, 0.0
         self._sensing: Sensing | None = None
         self._stack = ExitStack()
         self._file: h5py.File | None = None
+        self._syncer: _Syncer | None = None
         self._broken = False
+
+    @property
+    def path(self) -> Path:
+        return self._output.path
 
     def __enter__(self) -> Self:
         return self
@@ -53,20 +72,17 @@ class Recorder:
         check_limit("The number of frames", self._written + 1, MAX_FRAMES, "Go on in another recording.")
         self._broken = True
         file = self._file or self._create()
-        rows = {
-            "readings": frame.readings.astype(np.float32, copy=False),
-            "variance": frame.variance.astype(np.float32, copy=False),
-            "times_s": np.asarray(frame.times_s, np.float64),
-            "flags": np.uint8(frame.flags),
-            "index": np.int64(frame.index),
-            **({} if raw is None else {"raw": raw.frames, "raw_times_s": raw.times_s, "raw_faults": raw.faults}),
-        }
+        rows = _rows(frame, raw)
         if frame.sensing is not self._sensing:
-            segment = file["segments"].create_group(str(len(file["segments"])))
+            segments = file["segments"]
+            segment = segments.create_group(str(len(segments)))
+            segments.attrs.modify("count", len(segments))
             write_sensing(segment.create_group("sensing"), frame.sensing)
             write_setup(segment, setup or Setup())
             self._datasets = {name: _growing(segment, name, row) for name, row in rows.items()}
             self._sensing, self._length = frame.sensing, 0
+        parts = {name: [rows[name]] for name in CHECKED[:-1]} | {"raw": [rows[name] for name in RAW if name in rows]}
+        rows["checksums"][:] = [row_checksum(self._length, *part) for part in parts.values()]
         for name, dataset in self._datasets.items():
             dataset.resize(self._length + 1, 0)
             dataset[self._length] = rows[name]
@@ -81,14 +97,11 @@ class Recorder:
             if self._file and not self._broken:
                 self._broken = True
                 self._commit()
-                os.fsync(self._disk.fileno())
-        if self._file is not None and not self.saved:
-            self.path.unlink(missing_ok=True)
         self._file = None
 
     def _create(self) -> h5py.File:
-        self._disk = self._stack.enter_context(self.path.open("w+b" if self._force else "x+b", buffering=0))
-        self._journal = JournaledFile(self._disk)
+        self._start = io.BytesIO()
+        self._journal = JournaledFile(self._start)
         # A written frame is never read back, so a large chunk cache would only grow.
         self._file = self._stack.enter_context(h5py.File(self._journal, "w", rdcc_nbytes=2**16))
         self._file.attrs.update(
@@ -97,7 +110,7 @@ class Recorder:
             muxcam_version=version("muxcam"),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
         )
-        self._file.create_group("segments")
+        self._file.create_group("segments").attrs["count"] = 0
         return self._file
 
     def _commit(self) -> None:
@@ -105,6 +118,12 @@ class Recorder:
         self._file.flush()
         try:
             self._journal.commit()
+            if self._syncer is None:
+                disk = self._stack.enter_context(self._output.open(self._start.getvalue()))
+                self._journal.move_to(disk)
+                self._start.close()
+                self._syncer = self._stack.enter_context(_Syncer(disk))
+            self._syncer.request()
         except OSError as error:
             kept = f"The recording keeps the {self.saved} frames saved so far" if self.saved else "Nothing was saved"
             reason = f"{error.strerror}. {kept}"
@@ -112,7 +131,43 @@ class Recorder:
         self.saved, self._due_s = self._written, time.monotonic() + _BATCH_S
 
 
-def record(frames: Iterable[Frame], path: Path | str, setup: Setup | None = None, force: bool = False) -> int:
+class _Syncer:
+    """Forces a file to the disk soon after each change. That can take longer than a frame, so it has a thread."""
+
+    def __init__(self, disk: io.FileIO) -> None:
+        self._disk = disk
+        self._changed, self._closing = threading.Event(), threading.Event()
+        self._error: OSError | None = None
+        self._thread = threading.Thread(target=self._run, name="sync", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._changed.set()
+        self._thread.join()
+        self.request()
+
+    def request(self) -> None:
+        if self._error is not None:
+            raise self._error
+        self._changed.set()
+
+    def _run(self) -> None:
+        last = False
+        try:
+            while not last and self._changed.wait():
+                self._changed.clear()
+                last, due_s = self._closing.is_set(), time.monotonic() + _SYNC_S
+                os.fsync(self._disk.fileno())
+                self._closing.wait(due_s - time.monotonic())
+        except OSError as error:
+            self._error = error
+
+
+def record(frames: Iterable[Frame], path: Target, setup: Setup | None = None, force: bool = False) -> int:
     """Save frames that could be made again, committing in batches for speed. Returns their number."""
     with Recorder(path, force) as recorder:
         for frame in frames:
@@ -120,8 +175,14 @@ def record(frames: Iterable[Frame], path: Path | str, setup: Setup | None = None
     return recorder.saved
 
 
+def _rows(frame: Frame, raw: Raw | None) -> dict[str, Any]:
+    values = {name: getattr(frame, name) for name in CHECKED[:-1]} | {"checksums": np.zeros(len(CHECKED))}
+    raws = {} if raw is None else dict(zip(RAW, (raw.frames, raw.times_s, raw.faults), strict=True))
+    return raws | {name: np.asarray(values[name], kind) for name, kind in COLUMN_TYPES.items()}
+
+
 def _growing(group: h5py.Group, name: str, row: Any) -> h5py.Dataset:
-    chunks = (max(1, 2048 // row.nbytes), *row.shape)
+    chunks = (rows_per_chunk(row.nbytes), *row.shape)
     if name == "raw":
         chunks = (1, 1, int(np.clip(2**20 // row[0, 0].nbytes, 1, row.shape[1])), *row.shape[2:])
     # Variance is often one number repeated.

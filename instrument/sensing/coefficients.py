@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import FloatArray
+from .bases import Basis, SeparableBasis
 from .matrices import TransformMatrix
 from .solvers import Operator, conjugate_gradients
 
@@ -27,6 +28,8 @@ class Coefficients:
 
     def __init__(self, matrix: TransformMatrix, profile: bytes) -> None:
         self.matrix, self.profile = matrix, np.frombuffer(profile)
+        self.basis: Basis
+        self._unmix: SeparableBasis | None
         self.basis, self._unmix = matrix.basis.orthogonalised()
         self.energies = self.basis.energies()
         self.is_level = matrix.functions == 0
@@ -73,7 +76,8 @@ class Coefficients:
         return self.basis.synthesise(self._table(values) / self.energies).reshape(len(values), -1)
 
     def _covariance_times(self, values: FloatArray) -> FloatArray:
-        return values * self._variance + np.outer(self.common_noise * (values @ self._common), self._common)
+        common = np.outer(self.common_noise * (values @ self._common), self._common)
+        return np.asarray(values * self._variance + common)
 
     def _separated(self, values: FloatArray) -> FloatArray:
         return values if self._unmix is None else self.chosen(self._unmix.analyse(self._table(values)))
@@ -124,4 +128,5 @@ class DiagonalPrior:
 
     def _solved(self, readings: FloatArray) -> FloatArray:
         values = self._found.of(readings)
-        return values * self._gains - self._share * (values * self._direction).sum(1, keepdims=True) * self._direction
+        common = self._share * (values * self._direction).sum(1, keepdims=True)
+        return np.asarray(values * self._gains - common * self._direction)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ..arrays import FloatArray, IntArray, Shape
+from ..arrays import FloatArray, IntArray, Shape, freeze
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class Footprints:
         count, size = len(self.weights), self.weights.shape[-1]
         if self.weights.shape != (count, size, size) or self.corners.shape != (count, 2):
             raise ValueError("Every footprint needs a square window and a corner.")
+        freeze(self, "weights", "corners")
 
     def select(self, channels: slice) -> "Footprints":
         return replace(self, weights=self.weights[channels], corners=self.corners[channels])

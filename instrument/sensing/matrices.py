@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
-from ..arrays import FloatArray, IntArray, Shape
+from ..arrays import FloatArray, IntArray, Shape, freeze
 from ..limits import MAX_MATRIX_VALUES, check_limit
 from .bases import Basis, BasisName, basis
 
@@ -17,8 +17,16 @@ class DenseMatrix:
     """(rows, h * w), float32."""
     block: Shape
 
+    def __post_init__(self) -> None:
+        freeze(self, "values")
+
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def is_masks(self) -> bool:
+        """Whether mirrors could show it as it is."""
+        return bool(self.values.min() >= 0)
 
     def apply(self, blocks: FloatArray) -> FloatArray:
         """(k, h * w) to (k, rows)."""
@@ -49,8 +57,16 @@ class TransformMatrix:
     orthogonalised: bool = False
     """Whether the functions are those that Gram-Schmidt makes of the basis. Displayed patterns never are."""
 
+    def __post_init__(self) -> None:
+        freeze(self, "functions")
+
     def __len__(self) -> int:
         return int(self.mix.shape[0])
+
+    @property
+    def is_masks(self) -> bool:
+        level = self.functions == 0
+        return bool(np.all(self.mix @ level >= abs(self.mix) @ ~level))
 
     @cached_property
     def basis(self) -> Basis:

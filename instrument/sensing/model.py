@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import BoolArray, FloatArray, IntArray, Shape
+from ..arrays import BoolArray, FloatArray, IntArray, Shape, freeze
 from .footprints import Footprints
 from .matrices import Matrix
 from .ridge import Ridge
@@ -30,6 +30,9 @@ class Sensing:
     origin: Shape = (0, 0)
     """The DMD row and column of the picture's first mirror."""
     mirrors_per_pixel: int = 1
+
+    def __post_init__(self) -> None:
+        freeze(self, "positions")
 
     @classmethod
     def ideal(cls, matrix: Matrix, shape: Shape) -> "Sensing":

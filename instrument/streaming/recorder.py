@@ -7,6 +7,7 @@ from queue import SimpleQueue
 
 from ...drivers import BenchError
 from ..acquisition import Capture
+from ..files.output import Target
 from ..frame import Frame
 from ..recording import Raw, Recorder, Setup
 from .worker import POLL_S
@@ -23,9 +24,8 @@ class DiskTooSlowError(BenchError):
 class QueuedRecorder:
     """Made by `Stream.record`. Every frame that `put` is given reaches the file, unless a write fails."""
 
-    def __init__(self, path: Path | str, force: bool = False, backlog_bytes: int = BACKLOG_BYTES) -> None:
+    def __init__(self, path: Target, force: bool = False, backlog_bytes: int = BACKLOG_BYTES) -> None:
         self._recorder = Recorder(path, force)
-        self.path = self._recorder.path
         self.error: Exception | None = None
         """Why a write failed."""
         self._backlog_bytes = backlog_bytes
@@ -34,6 +34,10 @@ class QueuedRecorder:
         self._put_bytes = self._written_bytes = 0
         self._closed = threading.Event()
         threading.Thread(target=self._write, name="recorder", daemon=True).start()
+
+    @property
+    def path(self) -> Path:
+        return self._recorder.path
 
     @property
     def saved(self) -> int:

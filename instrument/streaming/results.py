@@ -1,8 +1,8 @@
 """Saves a processor's results as they come, however many there turn out to be."""
 
 import csv
+import io
 import threading
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..errors import InputError
-from ..files.output import check_destination
+from ..files.output import Target, destination
 from ..files.tables import as_text
 from .readout import Cell, Readout
 from .worker import Result
@@ -23,11 +23,9 @@ class ResultFiles:
     Give it to `Stream.add` as `deliver`, for a processor whose results are each a `Readout`.
     """
 
-    def __init__(self, stem: Path, force: bool = False, sources: Sequence[Path | str | None] = ()) -> None:
-        self._table_path, self._stack_path = (
-            check_destination(stem.with_name(stem.name + suffix), protect=not force, sources=sources)
-            for suffix in (".csv", ".npy")
-        )
+    def __init__(self, stem: Target, force: bool = False) -> None:
+        stem = destination(stem, force)
+        self._table_file, self._stack_file = (stem.beside(stem.path.name + end).claim() for end in (".csv", ".npy"))
         self.paths: list[Path] = []
         """The files written so far."""
         self._lock = threading.Lock()
@@ -58,13 +56,16 @@ class ResultFiles:
                 self._append(readout.picture)
 
     def _begin(self, first: Readout) -> None:
-        # Pictures left by an earlier run would pass for this one's.
-        self._stack_path.unlink(missing_ok=True)
-        if first.picture is not None:
-            self._stack, self._shape = self._files.enter_context(self._stack_path.open("wb")), first.picture.shape
-            self.paths.append(self._stack_path)
-        file = self._files.enter_context(self._table_path.open("w", buffering=1, encoding="utf-8", newline=""))
-        self.paths.append(self._table_path)
+        if first.picture is None:
+            # Pictures left by an earlier run would pass for this one's.
+            self._stack_file.remove()
+        else:
+            self._stack = self._files.enter_context(io.BufferedWriter(self._stack_file.open()))
+            self._shape = first.picture.shape
+            self.paths.append(self._stack_file.path)
+        text = io.TextIOWrapper(io.BufferedWriter(self._table_file.open()), "utf-8", newline="", line_buffering=True)
+        file = self._files.enter_context(text)
+        self.paths.append(self._table_file.path)
         self._table = csv.DictWriter(file, list(dict.fromkeys(["frame", *first.values, "flags"])))
         self._write({name: name for name in self._table.fieldnames})
 

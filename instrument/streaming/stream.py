@@ -4,16 +4,16 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 from ...drivers.playback import ignore
 from ..acquisition import Acquisition, Capture
 from ..bench.bench import Progress
 from ..errors import InputError
+from ..files.output import Target
 from ..frame import Flag
 from ..processors import Processor
 from .recorder import BACKLOG_BYTES, QueuedRecorder
@@ -75,7 +75,7 @@ class Stream:
         with self._lock:
             self.workers = tuple(other for other in self.workers if other is not worker)
 
-    def record(self, path: Path | str, force: bool = False, backlog_bytes: int = BACKLOG_BYTES) -> QueuedRecorder:
+    def record(self, path: Target, force: bool = False, backlog_bytes: int = BACKLOG_BYTES) -> QueuedRecorder:
         """Record every frame that is acquired from now on. Up to `backlog_bytes` of them may wait for the disk."""
         if self.recorder is not None:
             raise InputError(f"The stream is already recording to {self.recorder.path}. Stop that first.")
@@ -111,7 +111,7 @@ class Stream:
 
         self._started_s = self._started_s or time.perf_counter()
         first, offset_s = self.frames, max(self._ended_s, time.perf_counter() - self._started_s) * bool(self.frames)
-        with _quick_switching(), closing(run.captures(count, watched)) as captures:
+        with _QUICK_SWITCHING, closing(run.captures(count, watched)) as captures:
             for capture in captures:
                 capture = _shifted(capture, first, offset_s)
                 each(capture)
@@ -179,12 +179,28 @@ def _shifted(capture: Capture, first: int, offset_s: float) -> Capture:
     return replace(capture, frame=frame, raw=raw and replace(raw, times_s=raw.times_s + offset_s))
 
 
-@contextmanager
-def _quick_switching() -> Iterator[None]:
-    """After each NumPy call, acquisition waits this long for a thread that is busy in Python. It is usually 5 ms."""
-    usual_s = sys.getswitchinterval()
-    sys.setswitchinterval(_SWITCH_S)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual_s)
+class _QuickSwitching:
+    """After each NumPy call, acquisition waits this long for a thread that is busy in Python. It is usually 5 ms.
+
+    The setting belongs to the whole process, so the last stream to finish puts it back.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._streams, self._usual_s = threading.Lock(), 0, 0.0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._streams:
+                self._usual_s = sys.getswitchinterval()
+                sys.setswitchinterval(_SWITCH_S)
+            self._streams += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._streams -= 1
+            if not self._streams:
+                # It is stored in whole microseconds, rounded down.
+                sys.setswitchinterval(self._usual_s + 1e-7)
+
+
+_QUICK_SWITCHING = _QuickSwitching()

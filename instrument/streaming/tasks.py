@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..bench.lab_modules import importing_from
 from ..errors import InputError
 from ..patterns import PatternSet
 from ..processors import Processor
@@ -31,6 +32,8 @@ class Task:
 
     @property
     def inputs(self) -> list[Path]:
+        if self.build is _own:
+            return [self.arguments[0] / f"{self.arguments[1]}.py"]
         return [argument for argument in self.arguments if isinstance(argument, Path)]
 
     def make(self) -> Processor[Any, Any]:
@@ -38,7 +41,7 @@ class Task:
 
 
 def reconstruct(method: str | None = None) -> Task:
-    return Task("reconstruct", _reconstruction, (method,), urgent=method == "linear")
+    return Task("reconstruct", _reconstruction, (method,), urgent=str(method).lower() == "linear")
 
 
 def track(box: Sequence[float], tracker: str | None = None) -> Task:
@@ -96,7 +99,7 @@ def _parse(text: str) -> Task:
             case "box-filter", []:
                 return box_filter()
             case "box-filter", [size, *kind] if len(kind) < 2:
-                return box_filter(int(size), *kind)
+                return box_filter(int(size), *map(str.lower, kind))
             case "recognise" | "recognize", [_, *_]:
                 return recognise(argument)
     except InputError:
@@ -151,9 +154,11 @@ def _box_cells(box: Sequence[float] | None) -> dict[str, Cell]:
 
 
 def _own(folder: Path, module: str, name: str) -> Presented:
+    # This runs in a host, where the path may stay for whatever the processor imports later.
     sys.path.insert(0, str(folder))
     try:
-        make: Callable[[], Any] | None = getattr(importlib.import_module(module), name, None)
+        with importing_from(folder):
+            make: Callable[[], Any] | None = getattr(importlib.import_module(module), name, None)
     except ModuleNotFoundError as error:
         raise InputError(f"{error}. Give the processor as FILE.py:CLASS, and install what it imports.") from None
     if not (isinstance(make, type) and issubclass(make, Processor)):

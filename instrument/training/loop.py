@@ -13,6 +13,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from ..errors import InputError
+from ..files.output import Destination
 from ..processors.reconstruction.storage import check_shapes, load_tensors, read_notes, save_tensors
 from .optimiser import Soap
 from .recipe import Progress
@@ -35,7 +36,7 @@ class Lesson(Protocol):
     def scores(self) -> dict[str, float]:
         """PSNR in dB on pictures that are kept out of training."""
 
-    def save(self, path: Path, notes: Mapping[str, str]) -> None:
+    def save(self, path: Destination, notes: Mapping[str, str]) -> None:
         """Writes the result."""
 
 
@@ -65,7 +66,7 @@ def run(
 
     def save() -> None:
         notes = {"identity": identity, "curve": json.dumps([vars(point) for point in curve])}
-        save_tensors(checkpoint, _CHECKPOINT, state, notes)
+        save_tensors(Destination(checkpoint, force=True), _CHECKPOINT, state, notes)
 
     progress = curve[-1]
     try:

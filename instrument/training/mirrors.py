@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from .. import prior
 from ..arrays import Shape
-from ..files.output import replacing
+from ..files.output import Destination
 from ..patterns import PatternSet
 from ..processors.reconstruction.storage import Weights
 from ..processors.reconstruction.unrolled.corrections import SHARP_VARIANCE, Corrector
@@ -61,8 +60,8 @@ class PatternLesson:
     def scores(self) -> dict[str, float]:
         return {"patterns": examples.psnr(self._network, examples.scored_batches(self._album.held_out, self._task()))}
 
-    def save(self, path: Path, notes: Mapping[str, str]) -> None:
-        with replacing(path) as partial, partial.open("wb") as file:
+    def save(self, path: Destination, notes: Mapping[str, str]) -> None:
+        with path.writing() as partial, partial.open("wb") as file:
             np.save(file, self._shown().detach().cpu().numpy())
 
     def _shown(self) -> Tensor:

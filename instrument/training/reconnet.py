@@ -1,7 +1,6 @@
 """Teaches ReconNet."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from ..arrays import FloatArray
+from ..files.output import Destination
 from ..processors.reconstruction.reconnet.network import convolve, first_layer, own_matrix
 from ..processors.reconstruction.storage import Weights, save_tensors
 from .album import Album
@@ -55,7 +55,7 @@ class ReconNetLesson:
         errors = [float(self._error(part)) for part in np.split(self._scored, len(self._scored) // 16)]
         return {"blocks": -10 * float(np.log10(np.mean(errors) + 1e-12))}
 
-    def save(self, path: Path, notes: Mapping[str, str]) -> None:
+    def save(self, path: Destination, notes: Mapping[str, str]) -> None:
         save_tensors(path, "reconnet", self.weights, notes)
 
     def _error(self, blocks: FloatArray) -> Tensor:

@@ -5,16 +5,16 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ...simulator.scenes import SceneSource
+from ...simulator.scenes import SceneSource, scene_files
 from ..errors import InputError
-from ..files.output import check_destination
+from ..files.output import Target, destination
 from .album import Album
 from .recipe import Progress, Recipe
 
 
 def train(
     pictures: Sequence[SceneSource],
-    output: Path | str,
+    output: Target,
     recipe: Recipe | None = None,
     *,
     resume: bool = False,
@@ -26,15 +26,15 @@ def train(
     Until it ends there is a checkpoint beside the output, from which `resume` goes on.
     """
     recipe = recipe or Recipe()
-    inputs = [source for source in (*pictures, recipe.start) if isinstance(source, (str, Path))]
     suffix = ".npy" if recipe.method == "patterns" else ".safetensors"
-    output = check_destination(output, (suffix,), protect=not (force or resume), sources=inputs)
-    checkpoint = checkpoint_path(output)
+    output = destination(output, force)
+    output.guard.protect(path for source in (*pictures, recipe.start) for path in scene_files(source))
+    checkpoint = checkpoint_path(output.claim((suffix,)).path)
     if resume and not checkpoint.exists():
         raise InputError(
             f"There is no checkpoint {checkpoint} to resume. To train finished weights further, use --from."
         )
-    if checkpoint.exists() and not (resume or force):
+    if checkpoint.exists() and not (resume or output.guard.force):
         raise InputError(f"{checkpoint} holds an unfinished run. Give --resume to go on, or --force to start again.")
     album = Album.read(pictures)
 

@@ -1,13 +1,13 @@
 """Teaches the unrolled network."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from ..files.output import Destination
 from ..patterns import PatternSet
 from ..processors.reconstruction.storage import Weights, save_tensors
 from . import examples, tasks
@@ -49,5 +49,5 @@ class UnrolledLesson:
     def scores(self) -> dict[str, float]:
         return {name: examples.psnr(self.parameters, scored) for name, scored in self._scored.items()}
 
-    def save(self, path: Path, notes: Mapping[str, str]) -> None:
+    def save(self, path: Destination, notes: Mapping[str, str]) -> None:
         save_tensors(path, "unrolled", self.parameters, notes)

@@ -13,6 +13,7 @@ from ..acquisition import Acquisition
 from ..arrays import FloatArray
 from ..bench import Bench
 from ..errors import InputError
+from ..files.output import Destination
 from ..streaming import Arrival, Choices, Controller, QueuedRecorder
 from ..streaming.controller import Calibrated, Event, Failed, LongUpload, Refused
 from ..streaming.tasks import Task
@@ -287,8 +288,11 @@ class BenchWindow(StreamWindow):
             self.controller.stop()
 
     def _save_calibration(self, path: Path, force: bool) -> None:
-        assert self.controller.calibration is not None
-        self.in_background(
-            partial(self.controller.calibration.save, path, force),
-            lambda _: self.banner.say(f"Saved {path}. Give it as --calibration next time."),
-        )
+        calibration = self.controller.calibration
+        assert calibration is not None
+
+        def save() -> None:
+            with Destination(path, force=force).writing() as unfinished:
+                calibration.save(unfinished)
+
+        self.in_background(save, lambda _: self.banner.say(f"Saved {path}. Give it as --calibration next time."))

@@ -25,7 +25,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
 
     def __init__(self, box: pg.ViewBox | None = None) -> None:
         super().__init__()
-        self.box, self.image = box or pg.ViewBox(), Image()
+        self.box, self.image = box or pg.ViewBox(), Image(axisOrder="row-major")
         self.box.setAspectLocked(True)
         self.box.invertY(True)
         self.box.setMenuEnabled(False)

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...calibration import Calibration
 from ..bench import Bench
+from ..files.output import Target
 from ..recording import Recording
 from ..streaming import Choices
 from ..streaming.tasks import Task
@@ -25,7 +26,7 @@ def show_bench(
     name: str = "bench",
     folder: Path | str = ".",
     frames: int | None = None,
-    screenshot: Path | str | None = None,
+    screenshot: Target | None = None,
 ) -> None:
     """Recordings and snapshots go in `folder`. The devices are left stopped, and open."""
     application(needs_display=not (frames or screenshot))
@@ -40,7 +41,7 @@ def show_recording(
     *,
     folder: Path | str = ".",
     frames: int | None = None,
-    screenshot: Path | str | None = None,
+    screenshot: Target | None = None,
 ) -> None:
     application(needs_display=not (frames or screenshot))
     from .replay_window import ReplayWindow
@@ -49,7 +50,7 @@ def show_recording(
 
 
 def show_pose(
-    folder: Path | str, *, frames: int | None = None, screenshot: Path | str | None = None, **options: Any
+    folder: Path | str, *, frames: int | None = None, screenshot: Target | None = None, **options: Any
 ) -> None:
     """`options` are those of `pose.open_sequence`. By default, recordings are preferred to videos."""
     application(needs_display=not (frames or screenshot))

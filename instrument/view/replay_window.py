@@ -52,7 +52,7 @@ class ReplayWindow(StreamWindow):
         self.add_main_page(form)
         self.picture.wait("Reconstructing…")
         self.figures.labels["Skipped"].hide()
-        self.figures.count_flagged(len(recording.flagged))
+        self.figures.count_flagged(sum(int(segment.flags.astype(bool).sum()) for segment in recording.segments))
 
     def play_unattended(self, frames: int) -> None:
         self.player.available = frames

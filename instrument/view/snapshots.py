@@ -4,10 +4,8 @@ import itertools
 import time
 from pathlib import Path
 
-from PIL import Image
-
 from ..arrays import FloatArray
-from ..files.pictures import save_pictures, to_bytes
+from ..files.pictures import save_image, save_pictures, to_bytes
 
 
 def fresh_name(folder: Path, kind: str, *suffixes: str) -> Path:
@@ -22,5 +20,5 @@ def save_snapshot(folder: Path, picture: FloatArray, levels: tuple[float, float]
     """A PNG at these levels, whose path is returned, and a TIFF of the values beside it."""
     path = fresh_name(folder, "snapshot", ".png", ".tif")
     save_pictures([picture], 1, path.with_suffix(".tif"))
-    Image.fromarray(to_bytes(picture, levels)).save(path)
+    save_image(to_bytes(picture, levels), path)
     return path

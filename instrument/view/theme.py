@@ -42,4 +42,4 @@ def apply() -> None:
     palette.setColor(role.HighlightedText, QColor("white"))
     QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)
-    pg.setConfigOptions(background=CANVAS, foreground=FAINT, imageAxisOrder="row-major")
+    pg.setConfigOptions(background=CANVAS, foreground=FAINT)

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
@@ -15,7 +14,7 @@ from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QMainWindow, QStackedWidget, QToolBar, QVBoxLayout, QWidget
 
 from ..errors import InputError
-from ..files.output import check_destination
+from ..files.output import Target, destination
 from ..streaming import Rack, Stream, Worker
 from ..streaming.stream import describe_failure
 from ..streaming.worker import explain
@@ -103,13 +102,13 @@ class Window(QMainWindow):
         QShortcut(QKeySequence(keys), self, control.click)
         control.setToolTip(f"{control.toolTip()} ({keys})")
 
-    def run(self, frames: int | None = None, screenshot: Path | str | None = None) -> None:
+    def run(self, frames: int | None = None, screenshot: Target | None = None) -> None:
         """Show the window until it closes. Ctrl-C and a request to terminate close it too."""
         frames = frames or (1 if screenshot else None)
         loop, watch = QEventLoop(), QTimer(self, interval=_REFRESH_MS)
         self.closed.connect(loop.quit)
         try:
-            path = screenshot and check_destination(screenshot, SCREENSHOT_SUFFIXES)
+            path = screenshot and destination(screenshot).claim(SCREENSHOT_SUFFIXES)
             if frames is not None:
                 self.play_unattended(frames)
                 watch.timeout.connect(lambda: loop.quit() if self.failure or self.has_shown(frames) else None)
@@ -121,8 +120,10 @@ class Window(QMainWindow):
                 raise self.failure
             if path and not self.isVisible():
                 raise InputError(f"The window was closed before {path} could be saved.")
-            if path and not self.grab().save(str(path)):
-                raise InputError(f"Cannot write {path}. Choose a folder that you may write to.")
+            if path:
+                with path.writing() as partial:
+                    if not self.grab().save(str(partial)):
+                        raise InputError(f"Cannot write {path}. The disk may be full.")
         finally:
             watch.stop()
             self.close()

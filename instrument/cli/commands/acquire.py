@@ -8,9 +8,10 @@ import typer
 from ....calibration import Calibration
 from ....calibration.probe import NO_MODULATION
 from ....drivers import LightError, SettingsError, TriggerError
+from ....simulator.scenes import scene_files
 from ...acquisition import Acquisition, Capture
 from ...bench import Bench
-from ...files.output import check_destination
+from ...bench.settings import bench_inputs
 from ...frame import Flag
 from ...streaming import Stream
 from ...streaming.controller import LONG_UPLOAD_S
@@ -53,12 +54,11 @@ def acquire(
 ) -> None:
     """Show patterns and record their readings. Processors run alongside, and save next to the recording."""
     tasks = parse_tasks(process or [])
-    sources = [bench, calibration, patterns, scene, sequence, *(path for task in tasks for path in task.inputs)]
-    check_destination(output, protect=not force, sources=sources)
+    output.guard.protect([*bench_inputs(bench), *scene_files(scene)])
     choices = stream_work.choices_from(context, tasks)
     chosen = choices.load()
     known = Calibration.load(calibration) if calibration else None
-    with stream_work.processing(tasks, output.with_suffix(""), force, sources) as stream:
+    with stream_work.processing(tasks, output.beside(output.path.stem)) as stream:
         with Bench.open(bench) as opened:
             if scene is not None:
                 opened.set_scene(scene, fit or None)
@@ -70,7 +70,7 @@ def acquire(
             say(_description(run, frames))
             if not yes:
                 _confirm_upload(run, frames or 1)
-            recorder = stream.record(output, force)
+            recorder = stream.record(output)
             flagged = _record(run, stream, frames)
         say(f"Saved {plural(recorder.saved, 'frame')} to {output}.")
         if flagged:

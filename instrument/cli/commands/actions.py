@@ -15,8 +15,8 @@ from ...actions.clips import PICTURE_CLIP_SUFFIXES, Clip, recorded_patterns
 from ...actions.model_file import load_actions
 from ...actions.puppets import ACTIONS, write_puppets
 from ...errors import InputError
-from ...files.output import check_destination
-from ...files.suffixes import PLOT_SUFFIXES
+from ...files.output import Destination
+from ...files.suffixes import CSV, PLOT_SUFFIXES
 from ...frame import Frame
 from ...ideal import sense_video
 from ...patterns import PatternSet
@@ -43,11 +43,12 @@ Mirror = Annotated[
     bool | None, typer.Option("--mirror/--no-mirror", help="Is a mirror image the same action? The clips decide.")
 ]
 LeastChange = Annotated[
-    float | None, typer.Option("--least-change", help="Less is 'nothing'. Usually 0.025 of the brightest part.")
+    float | None, options.fraction("--least-change", "Less is 'nothing'. Usually 0.025 of the brightest part.")
 ]
 Group = Annotated[str | None, typer.Option("--group", help="A regular expression that finds the person in a name.")]
 Fps = Annotated[float | None, typer.Option("--fps", help="Resample the videos to your camera's frame rate.")]
 _RATE_TOLERANCE = 1.3
+_USUAL_OUTPUT = Destination("confusion.png")
 
 
 def train(
@@ -77,13 +78,13 @@ def train(
     """Learn actions from labelled clips, for readings through the given patterns."""
     settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
     clips, views = actions.find_clips(folder, group, fps), parse_views(view)
-    check_destination(output, protect=not force, sources=[patterns, *(clip.path for clip in clips)])
+    output.guard.protect(path for clip in clips for path in clip.files)
     chosen = _patterns(
         clips, patterns, block, count, rate, order=order, sequence=sequence, seed=seed, variable=matrix_variable
     )
     with open_workspace(output, work, workers, scheduler) as space:
         training = actions.train(clips, chosen, settings, space)
-        actions.save_model(training.model.seen_from(*views), output, force)
+        actions.save_model(training.model.seen_from(*views), output)
     report_failures(training.failed, "clip")
     bank = training.model.bank
     mirrors = "the same action" if any(own.mirrored for own in bank.views) else "told apart"
@@ -96,14 +97,15 @@ def classify(
     source: Source,
     model: ModelPath,
     as_json: AsJson = False,
-    boxes: Annotated[Path | None, typer.Option(help="Save the subject's box in each frame, as CSV.")] = None,
+    boxes: Annotated[
+        Destination | None, options.written("Save the subject's box in each frame, as CSV.", "--boxes", suffixes=CSV)
+    ] = None,
     view: Views = None,
     segment: options.SegmentNumber = None,
+    force: options.Force = False,
 ) -> None:
     """Name the action in a recording, and find its subject."""
     loaded = load_actions(model).seen_from(*parse_views(view))
-    if boxes:
-        check_destination(boxes, (".csv",), sources=[source, model])
     with _opened(source, loaded, segment) as (numbers, frames):
         result = smashed.classify(track(frames, len(numbers), "Reading"), loaded)
     if boxes:
@@ -118,13 +120,13 @@ def classify(
 def watch(
     source: Source,
     model: ModelPath,
-    output: Annotated[Path, typer.Option("--output", "-o", help="CSV: each frame's box, label and score.")],
+    output: Annotated[Destination, options.written("CSV: each frame's box, label and score.", suffixes=CSV)],
     view: Views = None,
     segment: options.SegmentNumber = None,
+    force: options.Force = False,
 ) -> None:
     """Follow a long recording with a sliding window, as the live view does."""
     loaded = load_actions(model).seen_from(*parse_views(view))
-    check_destination(output, (".csv",), sources=[source, model])
     with _opened(source, loaded, segment) as (numbers, frames):
         results = smashed.watch(track(frames, len(numbers), "Watching"), loaded)
         tally = reports.save_timeline(output, zip(numbers, results, strict=True))
@@ -134,9 +136,9 @@ def watch(
 
 def evaluate(
     folder: Folder,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The confusion matrix: .png, .pdf or .svg.")] = Path(
-        "confusion.png"
-    ),
+    output: Annotated[
+        Destination, options.written("The confusion matrix: .png, .pdf or .svg.", suffixes=PLOT_SUFFIXES)
+    ] = _USUAL_OUTPUT,
     patterns: Patterns = None,
     block: options.BlockSize = None,
     rate: options.Rate = None,
@@ -157,11 +159,12 @@ def evaluate(
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     work: WorkFolder = None,
+    force: options.Force = False,
 ) -> None:
     """Leave out each person or group in turn, and draw the confusion matrix."""
     settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
     clips = actions.find_clips(folder, group, fps)
-    check_destination(output, PLOT_SUFFIXES)
+    output.guard.protect(path for clip in clips for path in clip.files)
     chosen = _patterns(
         clips, patterns, block, count, rate, order=order, sequence=sequence, seed=seed, variable=matrix_variable
     )
@@ -180,11 +183,11 @@ def evaluate(
 
 
 def example(
-    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder.")],
+    output: Annotated[Destination, options.folder("A new folder.")],
     people: Annotated[int, typer.Option(min=1, max=100, help="Clips of each action.")] = 4,
 ) -> None:
     """Draw clips of figures who walk, wave and so on, to try these commands on."""
-    if output.is_file() or any(output.glob("*")):
+    if output.path.is_file() or any(output.path.glob("*")):
         raise InputError(f"{output} already exists. Choose a new or empty folder.")
     write_puppets(output, people=people)
     say(f"Saved {plural(people, 'clip')} each of {', '.join(ACTIONS)} to {output}.")

@@ -12,10 +12,11 @@ from ...batch import Workers, reconstruct_all
 from ...batch.inputs import find_files
 from ...batch.reconstruction import FORMATS
 from ...errors import InputError
-from ...files.output import check_destination
-from ...files.suffixes import RECORDING_SUFFIXES, VIDEO_SUFFIXES
+from ...files.output import Destination
+from ...files.suffixes import CSV, RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ...processors.reconstruction import METHODS
 from ...words import plural
+from .. import options
 from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
 from ..console import say, track
 from ..recognition_work import ModelPath, Views, parse_views
@@ -26,7 +27,7 @@ Sources = Annotated[list[Path], typer.Argument(metavar="FILES", help="Files, wil
 
 def reconstruct(
     sources: Sources,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    output: Annotated[Destination, options.folder("The folder for the results.")],
     method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
     weights: Annotated[Path | None, typer.Option(help="As for muxcam reconstruct.")] = None,
     denoiser: Annotated[str | None, typer.Option(help="As for muxcam reconstruct.")] = None,
@@ -39,20 +40,21 @@ def reconstruct(
     """Reconstruct many recordings. Run it again to resume."""
     with Workers(workers, scheduler, track) as team:
         report = reconstruct_all(
-            sources, output, method, kind, team, force, weights=weights, denoiser=denoiser, strength=strength
+            sources, output.path, method, kind, team, force, weights=weights, denoiser=denoiser, strength=strength
         )
     say(f"Saved {plural(len(report.done), 'result')} in {output}, and kept {len(report.kept):,} from before.")
-    _finish(report.failed, "recording")
+    _finish(report.failed, "recording", "Run it again")
 
 
 def classify(
     sources: Sources,
     model: ModelPath,
-    output: Annotated[Path, typer.Option("--output", "-o", help="CSV: each clip's label and score.")],
+    output: Annotated[Destination, options.written("CSV: each clip's label and score.", suffixes=CSV)],
     view: Views = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     work: WorkFolder = None,
+    force: options.Force = False,
 ) -> None:
     """Name the action in many recordings or videos. Run it again to resume."""
     loaded = load_actions(model).seen_from(*parse_views(view))
@@ -61,9 +63,7 @@ def classify(
         for path in find_files(sources, RECORDING_SUFFIXES + VIDEO_SUFFIXES)
         if not path.samefile(model)
     ]
-    check_destination(
-        output, (".csv",), sources=[model, *(path for clip in clips for path in (clip.path, clip.boxes_path))]
-    )
+    output.guard.protect(path for clip in clips for path in clip.files)
     with open_workspace(output, work, workers, scheduler) as space:
         answers = classify_all(clips, loaded, space)
         rows = [
@@ -74,13 +74,13 @@ def classify(
         ]
         reports.save_table(output, ("clip", "label", "score", "error"), rows)
     say(f"Saved the labels of {plural(len(answers), 'clip')} to {output}.")
-    _finish(space.failed, "clip")
+    _finish(space.failed, "clip", "Run it again with --force")
 
 
-def _finish(failed: Mapping[str, str], noun: str) -> None:
+def _finish(failed: Mapping[str, str], noun: str, remedy: str) -> None:
     report_failures(failed, noun)
     if failed:
-        raise InputError(f"The batch is incomplete. Run it again to retry only the {plural(len(failed), noun)} above.")
+        raise InputError(f"The batch is incomplete. {remedy} to retry only the {plural(len(failed), noun)} above.")
 
 
 def register(app: typer.Typer) -> None:

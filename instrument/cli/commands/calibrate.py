@@ -8,7 +8,8 @@ import typer
 from ....calibration import Calibration, PoorCalibrationError, assess, verdict
 from ...acquisition.recalibrate import recalibrate as recalibrate_recording
 from ...bench import Bench
-from ...files.output import check_destination
+from ...bench.settings import bench_inputs
+from ...files.output import Destination, free_name
 from ...files.suffixes import PLOT_SUFFIXES
 from ...words import plural
 from .. import options
@@ -21,26 +22,31 @@ def calibrate(
     bench: options.BenchName,
     output: options.Output,
     report: Annotated[
-        Path | None, typer.Option(help="The report: .png, .pdf or .svg. By default, a PNG beside the output.")
+        Destination | None,
+        options.written("The report: .png, .pdf or .svg. By default, a PNG beside the output.", "--report"),
     ] = None,
     force: options.Force = False,
 ) -> None:
     """Measure how mirrors reach the detector. One calibration serves every pattern set and exposure."""
     from ....calibration.report import save_report
 
-    check_destination(output, protect=not force)
-    report = check_destination(report or output.with_name(f"{output.stem}-report.png"), PLOT_SUFFIXES)
+    output.guard.protect(bench_inputs(bench))
+    report = (report or output.beside(f"{output.path.stem}-report.png")).claim(PLOT_SUFFIXES)
     with Bench.open(bench) as opened:
         try:
             calibration = calibrate_at_terminal(opened)
         except PoorCalibrationError as failure:
             # Under another name, because the old calibration stays and so should its report.
-            report = report.with_stem(f"{report.stem}-failed")
-            save_report(failure.calibration, report)
-            note(f"The report is in {report}.")
+            failed = Destination(free_name(report.path.with_stem(f"{report.path.stem}-failed")))
+            with failed.writing() as partial:
+                save_report(failure.calibration, partial)
+            note(f"The report is in {failed}.")
             raise
-    calibration.save(output, force)
-    save_report(calibration, report)
+        # Before the devices are closed, in case that fails.
+        with output.writing() as partial:
+            calibration.save(partial)
+    with report.writing() as partial:
+        save_report(calibration, partial)
     findings = assess(calibration)
     for finding in findings:
         say(f"  {finding.name:<28}{finding.value}")
@@ -55,7 +61,7 @@ def recalibrate(
     force: options.Force = False,
 ) -> None:
     """Apply another calibration to a recording made with --keep-raw."""
-    saved = recalibrate_recording(recording, Calibration.load(calibration), output, force)
+    saved = recalibrate_recording(recording, Calibration.load(calibration), output)
     say(f"Saved {plural(saved, 'frame')} to {output}.")
 
 

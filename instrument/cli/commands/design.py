@@ -1,14 +1,13 @@
 """muxcam design"""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 import typer
 
-from ....simulator.scenes import open_scene
+from ....simulator.scenes import open_scene, scene_files
 from ...errors import InputError
-from ...files.output import check_destination, replacing
+from ...files.output import Destination
 from ...patterns import count_for
 from ...patterns.pattern_set import block_shape
 from ...patterns.refine_design import Design, at_rank, sample_patches, solve_published, whole_frame_design
@@ -22,7 +21,7 @@ from . import PROCESS
 
 def design(
     pictures: Annotated[list[str], typer.Argument(help="Typical scenes: folders of pictures, pictures or videos.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The matrix to write, .npy, for --patterns.")],
+    output: Annotated[Destination, options.written("The matrix to write, .npy, for --patterns.", suffixes=(".npy",))],
     method: Annotated[
         Literal["whole-frame", "published"], typer.Option(help="Least error over a whole frame, or the dissertation's.")
     ] = "whole-frame",
@@ -30,7 +29,9 @@ def design(
     rate: options.Rate = None,
     count: options.Count = None,
     frame: Annotated[str | None, typer.Option(help="HEIGHTxWIDTH of the frames to come. Usually 240x320.")] = None,
-    dual: Annotated[Path | None, typer.Option(help="Also write the patterns' dual, .npy.")] = None,
+    dual: Annotated[
+        Destination | None, options.written("Also write the patterns' dual, .npy.", "--dual", suffixes=(".npy",))
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Design patterns for integral images and tracking from your own pictures."""
@@ -40,10 +41,7 @@ def design(
     if frame is not None and method == "published":
         raise InputError("--frame is only for the whole-frame design. The published one looks at a block alone.")
     frame_shape = DEFAULT_FRAME if frame is None else options.parse_size("--frame", frame)
-    if dual is not None and dual.resolve() == output.resolve():
-        raise InputError("The patterns and their dual need two different file names.")
-    for path in filter(None, (output, dual)):
-        check_destination(path, (".npy",), protect=not force, sources=pictures)
+    output.guard.protect(path for source in pictures for path in scene_files(source))
     scenes = [open_scene(source) for source in pictures]
     total = sum(map(len, scenes))
     patches = sample_patches(track((picture for scene in scenes for picture in scene), total, "Reading"), total, shape)
@@ -61,7 +59,7 @@ def design(
         made = whole_frame_design(shape, wanted, patches, frame_shape)
     for destination, rows in ((output, made.patterns), (dual, made.dual)):
         if destination is not None:
-            with replacing(destination) as partial, partial.open("wb") as file:
+            with destination.writing() as partial, partial.open("wb") as file:
                 np.save(file, rows.astype(np.float32))
     give = "" if shape[0] == shape[1] else f" Use them with --block {shape[0]}x{shape[1]}."
     say(f"Saved {plural(wanted, 'pattern')} for {shape[0]}x{shape[1]} blocks to {output}.{give}")

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from ...files.output import check_destination
 from ...files.readings import import_files
 from ...recording import Recording, Setup, record
 from ...words import describe_flagged, plural
@@ -37,7 +36,6 @@ def import_(
     force: options.Force = False,
 ) -> None:
     """Make a recording from another camera's readings."""
-    check_destination(output, protect=not force, sources=[file, matrix, positions])
     frames, patterns = import_files(
         file,
         matrix,
@@ -54,14 +52,14 @@ def import_(
         decimal=decimal,
     )
     settings = {"source": "import", "file": file.name, "noise": frames.noise, "noise_estimated": noise is None}
-    saved = record(track(frames, len(frames), "Importing"), output, Setup(settings, patterns), force)
+    saved = record(track(frames, len(frames), "Importing"), output, Setup(settings, patterns))
     sensing = frames.sensing
     say(
         f"Saved {plural(saved, 'frame')} to {output}: {plural(sensing.channels, 'block')} of {sensing.block[0]}x"
         f"{sensing.block[1]}, {plural(patterns.count, 'pattern')} ({patterns.rate:.1%}), noise {frames.noise:.3g}"
         f"{' (estimated)' if noise is None else ''}."
     )
-    with Recording(output) as recording:
+    with Recording(output.path) as recording:
         if recording.flagged:
             note(f"Warning: some readings are NaN, infinite or missing. {describe_flagged(recording.flagged)}.")
 

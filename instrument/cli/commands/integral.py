@@ -1,14 +1,12 @@
 """muxcam integral"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...arrays import FloatArray
 from ...errors import InputError
-from ...files.output import check_destination
-from ...files.pictures import SUFFIXES, save_pictures
+from ...files.pictures import save_pictures
 from ...processors.integral import HAAR_KINDS, IntegralImage, IntegralImages, haar_map
 from ...recording import Recording
 from ...words import describe_flagged, plural
@@ -19,13 +17,14 @@ from . import PROCESS
 
 def integral(
     recording: options.RecordingPath,
-    output: Annotated[Path, typer.Option("--output", "-o", help=".npy or .tif for values; .png or .mp4 to look at.")],
+    output: options.Pictures,
     box_filter: Annotated[
         str | None, typer.Option("--box-filter", "--box", metavar="SIZE", help="Save means over boxes of this size.")
     ] = None,
     haar: Annotated[str | None, typer.Option(help=f"Save a Haar feature: {', '.join(HAAR_KINDS)}.")] = None,
     size: Annotated[str | None, typer.Option(help="Of the Haar feature: a side, or HEIGHTxWIDTH. Usually 24.")] = None,
     segment: options.SegmentNumber = None,
+    force: options.Force = False,
 ) -> None:
     """Make integral images, box filters or Haar features straight from the readings."""
     if box_filter is not None and haar is not None:
@@ -40,11 +39,10 @@ def integral(
 
     def wanted(image: IntegralImage) -> FloatArray:
         if haar is not None:
-            return haar_map(image, haar, window)
+            return haar_map(image, haar.lower(), window)
         return image.values() if box_filter is None else image.box_filter(window)
 
     with Recording(recording) as run:
-        check_destination(output, SUFFIXES, sources=[recording])
         processor, numbers = IntegralImages(), run.numbers(segment)
         results = (wanted(processor.process(run[number])) for number in track(numbers, len(numbers), "Integrating"))
         save_pictures(results, len(numbers), output, run.fps)

@@ -7,13 +7,14 @@ import h5py
 import typer
 
 from ....calibration import Calibration
+from ....simulator.scenes import scene_files
 from ...bench import Bench
-from ...bench.settings import read_bench
+from ...bench.settings import bench_inputs, read_bench
 from ...errors import InputError
-from ...files.output import check_destination
+from ...files.output import Destination
 from ...files.suffixes import RECORDING_SUFFIXES
 from ...processors.reconstruction import METHODS
-from ...processors.reconstruction.methods import check_method
+from ...processors.reconstruction.methods import known_method
 from ...recording import Recording
 from ...streaming.tasks import parse_tasks, reconstruct
 from ...view import show_bench, show_pose, show_recording
@@ -24,7 +25,7 @@ from ..console import say
 from . import BENCH
 
 _POSE = "For several cameras"
-_ANY_SOURCE = {"source", "frames", "screenshot"}
+_ANY_SOURCE = {"source", "frames", "screenshot", "force"}
 _FOR_RECORDING = _ANY_SOURCE | {"method", "process", "folder"}
 _ONLY_POSE = {"likelihood", "first_pose", "same_axes"}
 
@@ -60,23 +61,27 @@ def live(
     matrix_variable: options.MatrixVariable = None,
     folder: Annotated[Path | None, typer.Option(help="For recordings and snapshots. Usually the current one.")] = None,
     frames: Annotated[int | None, typer.Option(min=1, help="Close after this many frames.")] = None,
-    screenshot: Annotated[Path | None, typer.Option(help="Save the window as this .png, and close.")] = None,
+    screenshot: Annotated[
+        Destination | None,
+        options.written("Save the window as this .png, and close.", "--screenshot", suffixes=SCREENSHOT_SUFFIXES),
+    ] = None,
     likelihood: Annotated[
         Literal["full", "compressive", "multilevel", "block"] | None,
         typer.Option(help="Usually block for recordings, and full for videos.", rich_help_panel=_POSE),
     ] = None,
     first_pose: Annotated[Path | None, typer.Option(help="As for pose track.", rich_help_panel=_POSE)] = None,
     same_axes: Annotated[bool, typer.Option("--same-axes", help="As for pose track.", rich_help_panel=_POSE)] = False,
+    force: options.Force = False,
 ) -> None:
     """Watch a bench in a window: align, calibrate, record and track. Or scrub through a recording."""
-    tasks = [reconstruct(method or "linear"), *parse_tasks(process or [])]
-    if method is not None:
-        check_method(method)
+    tasks = [reconstruct(known_method(method or "linear")), *parse_tasks(process or [])]
+    if method is not None and any(task.name == tasks[0].name for task in tasks[1:]):
+        raise InputError("--method and --process reconstruct both name the method. Give one of them.")
     if screenshot is not None:
-        check_destination(screenshot, SCREENSHOT_SUFFIXES, sources=[source, scene, patterns])
+        screenshot.guard.protect([*scene_files(scene), *Path(source).glob("background/*")])
         frames = frames or 1
     path, folder = Path(source), folder or Path.cwd()
-    if not source.startswith("sim:") and path.is_dir():
+    if path.is_dir():
         _check_options(context, "a folder of cameras", _ANY_SOURCE | _ONLY_POSE | {"calibration"})
         found = {"calibration": calibration, "first_pose": first_pose, "same_axes": same_axes}
         show_pose(path, frames=frames, screenshot=screenshot, likelihood=likelihood, **found)
@@ -86,6 +91,8 @@ def live(
             show_recording(recording, tasks, folder=folder, frames=frames, screenshot=screenshot)
     else:
         _check_options(context, "a bench", context.params.keys() - _ONLY_POSE)
+        if screenshot is not None:
+            screenshot.guard.protect(bench_inputs(source))
         choices = stream_work.choices_from(context, tasks)
         pacing = {} if read_bench(source)[0].simulator is None else {"realtime": True}
         application(needs_display=frames is None)

@@ -1,13 +1,20 @@
 """muxcam patterns"""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from ...errors import InputError
-from ...patterns.encoding import exposure_count
-from ...patterns.export import mirror_images, save_images, save_matrix
+from ...files.output import Destination
+from ...patterns.encoding import encode, exposure_count
+from ...patterns.export import (
+    SUFFIXES,
+    check_empty,
+    mirror_images,
+    save_images,
+    save_masks,
+    save_matrix,
+)
 from ...patterns.sources import load_patterns
 from ...words import plural
 from .. import options
@@ -18,15 +25,26 @@ from . import BENCH
 def patterns(
     family: Annotated[str, typer.Argument(metavar="PATTERNS", help=options.PATTERNS_HELP)],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The signed matrix: .npy, .mat or .csv.")
+        Destination | None,
+        options.written(
+            f"The matrix: {', '.join(SUFFIXES)}. Signed, or the masks with --images, --encoding or --bits.",
+            suffixes=SUFFIXES,
+        ),
     ] = None,
     block: options.BlockSize = None,
     rate: options.Rate = None,
     count: options.Count = None,
-    images: Annotated[Path | None, typer.Option(help="A folder for one DMD-sized picture of each exposure.")] = None,
+    images: Annotated[
+        Destination | None,
+        options.written(
+            "A folder for one DMD-sized picture of each exposure.", "--images", suffixes=None, metavar="DIR"
+        ),
+    ] = None,
     dmd: Annotated[str, typer.Option(help="The pictures' size, as HEIGHTxWIDTH.")] = "1080x1920",
     single: Annotated[bool, typer.Option("--single", help="One block in the middle, for a photodiode.")] = False,
-    image_format: Annotated[Literal["png", "bmp"], typer.Option(help="Of the pictures.")] = "png",
+    image_format: Annotated[
+        Literal["png", "bmp"], typer.Option(help="Of the pictures. TI's program takes bmp.")
+    ] = "png",
     encoding: options.Encoding = None,
     bits: options.Bits = None,
     mirrors_per_pixel: options.MirrorsPerPixel = None,
@@ -34,6 +52,7 @@ def patterns(
     sequence: options.Sequence = None,
     seed: options.Seed = None,
     matrix_variable: options.MatrixVariable = None,
+    force: options.Force = False,
 ) -> None:
     """Save patterns as a matrix, or as pictures for a DMD."""
     if output is None and images is None:
@@ -51,16 +70,28 @@ def patterns(
     costs = " or ".join(f"{exposure_count(chosen, way):,} {way}" for way in ("offset", "differential"))
     height, width = chosen.block
     say(f"{plural(chosen.count, 'pattern')} of {height}x{width} ({chosen.rate:.1%}): {costs} exposures.")
-    if output:
+    if output and images is None and encoding is None and bits is None:
         save_matrix(chosen, output)
-        say(f"Saved the matrix to {output}, with blocks flattened by row.")
+        say(f"Saved the signed matrix to {output}, with blocks flattened by row.")
+        return
+    exposures = encode(chosen)
     if images:
         shape = options.parse_size("--dmd", dmd)
         if max(shape) > 8192:
             raise InputError(f"--dmd takes HEIGHTxWIDTH up to 8192, such as 1080x1920, not '{dmd}'.")
-        playlist = mirror_images(chosen, shape, single)
+        playlist = mirror_images(chosen, exposures, shape, single)
+        check_empty(images)
+        output = output or Destination(f"{images.path.resolve()}-masks.h5", images.guard)
+    assert output is not None
+    save_masks(exposures, output)
+    if images:
         saved = sum(1 for _ in track(save_images(playlist, shape, images, image_format), len(playlist), "Saving"))
-        say(f"Saved {plural(saved, 'picture')} ({chosen.encoding or 'differential'}) in {images}.")
+        say(f"Saved {plural(saved, 'picture')} ({exposures.encoding}) in {images}.")
+    block_option = f" --block {height}x{width}" * (height != width and output.suffix != ".h5")
+    say(
+        f"Saved the matrix of the {len(exposures):,} masks to {output}. With one reading for each, in this order: "
+        f"muxcam import READINGS --matrix {output}{block_option} -o run.h5"
+    )
 
 
 def register(app: typer.Typer) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
-from ...errors import InputError
-from ...files.output import check_destination
+from ...files.output import Destination
+from ...files.suffixes import MP4
 from ...patterns.sources import load_patterns
 from ...words import plural
 from .. import options
@@ -16,12 +16,12 @@ from . import PROCESS
 
 Frames = Annotated[int | None, typer.Option("--frames", min=1, help="Only the first frames.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
-Rate = Annotated[float | None, typer.Option("--rate", help="Patterns per pixel of a block. Usually 0.01.")]
+Rate = Annotated[float | None, options.fraction("--rate", "Patterns per pixel of a block. Usually 0.01.")]
 
 
 def simulate(
     clip: Annotated[Path, typer.Argument(metavar="CLIP.bvh", help="Motion capture with the CMU joint names.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    output: Annotated[Destination, options.folder("The folder to write.")],
     frames: Frames = None,
     start: Annotated[int, typer.Option(min=0, help="The first frame, counted from 0 at 60 Hz.")] = 0,
     patterns: options.Patterns = "designed",
@@ -49,7 +49,6 @@ def simulate(
             colour=not grey,
             noise=noise,
             seed=seed,
-            force=force,
             progress=lambda done, total: bar.update(task, completed=done, total=total),
         )
     if frames is not None and saved < frames:
@@ -59,13 +58,17 @@ def simulate(
 
 def track_pose(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Videos or recordings, calibration and first pose.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The joints, as .csv or .trc.")],
+    output: Annotated[Destination, options.written("The joints, as .csv or .trc.", suffixes=(".csv", ".trc"))],
     likelihood: Annotated[
         Literal["full", "compressive", "multilevel", "block"] | None,
         typer.Option(help="Usually full for videos, and block for recordings."),
     ] = None,
-    trc: Annotated[Path | None, typer.Option(help="Also save the joints as this .trc file.")] = None,
-    overlay: Annotated[Path | None, typer.Option(help="Save an .mp4 with the skeleton drawn in.")] = None,
+    trc: Annotated[
+        Destination | None, options.written("Also save the joints as this .trc file.", "--trc", suffixes=(".trc",))
+    ] = None,
+    overlay: Annotated[
+        Destination | None, options.written("Save an .mp4 with the skeleton drawn in.", "--overlay", suffixes=MP4)
+    ] = None,
     calibration: Annotated[Path | None, typer.Option(help="The cameras' .toml file, if it is not in DIR.")] = None,
     first_pose: Annotated[Path | None, typer.Option(help="A .csv or .trc file with the first frame's joints.")] = None,
     same_axes: Annotated[
@@ -76,11 +79,12 @@ def track_pose(
     particles: Annotated[int, typer.Option(help="Poses tried in each layer.")] = 200,
     layers: Annotated[int, typer.Option(help="Annealing layers for each frame.")] = 10,
     measurements: Annotated[int | None, typer.Option(help="M of compressive. Usually from the paper's lemma.")] = None,
-    rate: Annotated[float | None, typer.Option(help="For block: sense the videos at this rate.")] = None,
+    rate: Annotated[float | None, options.fraction("--rate", "For block: sense the videos at this rate.")] = None,
     strip: Annotated[
         int | None, typer.Option(help="Draw the body in strips of this many rows. 1 is slowest and finest.")
     ] = None,
     seed: Seed = 0,
+    force: options.Force = False,
 ) -> None:
     """Follow a person's joints in 3-D through synchronised videos or recordings."""
     from ... import pose
@@ -97,10 +101,7 @@ def track_pose(
         patterns=patterns,
         fps=fps,
     ) as sequence:
-        kept = {path.resolve() for path in (*sequence.inputs, folder / "truth.csv")}
-        for path, suffixes in ((output, (".csv", ".trc")), (trc, (".trc",)), (overlay, (".mp4",))):
-            if path is not None and check_destination(path, suffixes).resolve() in kept:
-                raise InputError(f"{path} is part of the sequence. Choose another name.")
+        output.guard.protect([*sequence.inputs, folder / "truth.csv"])
         for remark in sequence.notes:
             note(remark)
         tracker = sequence.tracker(settings, measurements, seed, strip)
@@ -111,7 +112,9 @@ def track_pose(
         for doubt in pose.doubts(results):
             note(f"Warning: {doubt}")
         if overlay is not None:
-            pose.save_overlay(sequence, track(results, total, "Drawing"), overlay)
+            with progress_bar() as bar:
+                bar.add_task("Drawing", total=None)
+                pose.save_overlay(sequence, results, overlay)
     used = f", M = {tracker.measurements}" if sequence.likelihood == "compressive" else ""
     say(f"Saved the joints of {plural(total, 'frame')} to {output} ({sequence.likelihood} likelihood{used}).")
 

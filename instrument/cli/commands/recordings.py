@@ -1,17 +1,19 @@
-"""muxcam info and muxcam export"""
+"""muxcam info, export and repair"""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ...files.output import Destination
 from ...recording import Recording
+from ...recording import repair as repair_recording
+from ...recording.export import SUFFIXES
 from ...recording.export import export as export_recording
 from ...recording.summary import summarise
-from ...words import describe_flagged, plural
+from ...words import describe_flagged, listed, plural
 from .. import options
-from ..console import note, say
+from ..console import note, progress_bar, say
 from . import FILES
 
 
@@ -38,15 +40,37 @@ def info(
 
 def export(
     recording: options.RecordingPath,
-    output: Annotated[Path, typer.Option("--output", "-o", help=".mat or .npz; or .npy or .csv for readings alone.")],
+    output: Annotated[
+        Destination, options.written(".mat or .npz; or .npy or .csv for readings alone.", suffixes=SUFFIXES)
+    ],
     segment: options.SegmentNumber = None,
+    force: options.Force = False,
 ) -> None:
     """Save a recording's readings and matrix for MATLAB or NumPy."""
     with Recording(recording) as run:
         export_recording(run, output, segment)
-        if run.flagged:
-            note(f"Warning: {describe_flagged(run.flagged)}.")
+        if flagged := run.flagged_in(run.numbers(segment)):
+            note(f"Warning: {describe_flagged(flagged)}.")
         say(f"Saved {plural(len(run.numbers(segment)), 'frame')} to {output}.")
+
+
+def repair(recording: options.RecordingPath, output: options.Output, force: options.Force = False) -> None:
+    """Save every frame that can still be read from a damaged or cut-short recording."""
+    with progress_bar() as bar:
+        task = bar.add_task("Repairing", total=None)
+        report = repair_recording(
+            recording, output, progress=lambda done, total: bar.update(task, completed=done, total=total)
+        )
+    say(f"Saved {plural(report.saved, 'frame')} to {output}.")
+    if report.lost:
+        note(f"Warning: the readings of {plural(len(report.lost), 'frame')} are lost: {listed(report.lost)}.")
+    if report.doubtful:
+        note(
+            f"Warning: {plural(len(report.doubtful), 'frame')} had to take a variance or a time from a neighbour, so "
+            f"the flag damaged is set: {listed(report.doubtful)}."
+        )
+    for remark in report.notes:
+        note(f"Warning: {remark}")
 
 
 def _text(name: str, value: object) -> str:
@@ -60,3 +84,4 @@ def _text(name: str, value: object) -> str:
 def register(app: typer.Typer) -> None:
     app.command(rich_help_panel=FILES)(info)
     app.command(rich_help_panel=FILES)(export)
+    app.command(rich_help_panel=FILES)(repair)

@@ -1,12 +1,12 @@
 """muxcam replay"""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...errors import InputError
+from ...files.output import Destination
 from ...recording import Recording
 from ...streaming.tasks import FORMS, parse_tasks
 from ...words import describe_flagged
@@ -16,10 +16,12 @@ from . import PROCESS
 
 
 def replay(
+    context: typer.Context,
     recording: options.RecordingPath,
     process: stream_work.Process = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="How the files' names start. Usually as the recording's.")
+        Destination | None,
+        options.written("How the files' names start. Usually as the recording's.", suffixes=None, metavar="STEM"),
     ] = None,
     force: options.Force = False,
 ) -> None:
@@ -28,12 +30,11 @@ def replay(
         raise InputError(f"Name at least one processor with --process: {FORMS}.")
     # With no bench to make way for, they keep their priority.
     tasks = [replace(task, urgent=True) for task in parse_tasks(process)]
-    if output is not None and output.is_dir():
-        output /= recording.stem
-    with (
-        Recording(recording) as run,
-        stream_work.processing(tasks, output or recording.with_suffix(""), force, [recording]) as stream,
-    ):
+    if output is None:
+        output = Destination(recording.with_suffix(""), context.obj)
+    elif output.path.is_dir():
+        output = output.inside(recording.stem)
+    with Recording(recording) as run, stream_work.processing(tasks, output) as stream:
         stream.replay(track(run, len(run), "Processing"))
         if run.flagged:
             note(f"Warning: {describe_flagged(run.flagged)}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ....simulator.scenes import open_scene
+from ....simulator.scenes import open_scene, scene_files
 from ...ideal import sense_video
 from ...patterns.sources import load_patterns
 from ...recording import Setup, record
@@ -32,6 +32,7 @@ def sense(
     force: options.Force = False,
 ) -> None:
     """Measure a scene exactly as y = phi x, with no optics."""
+    output.guard.protect(scene_files(scene))
     pictures = open_scene(scene, colour)
     chosen = load_patterns(
         patterns,
@@ -46,7 +47,7 @@ def sense(
     total = min(len(pictures), frames or len(pictures))
     sensed = sense_video(itertools.islice(pictures, total), chosen, noise, fps=pictures.fps)
     setup = Setup({"source": "sense", "scene": pictures.name, "noise": noise}, chosen)
-    saved = record(track(sensed, total, "Sensing"), output, setup, force)
+    saved = record(track(sensed, total, "Sensing"), output, setup)
     say(f"Saved {plural(saved, 'frame')} to {output}: {plural(chosen.count, 'pattern')} per block ({chosen.rate:.1%}).")
 
 

@@ -1,17 +1,18 @@
 """muxcam standby and muxcam sketch"""
 
 import math
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ....drivers.registry import open_modulator
 from ...bench.settings import read_bench
-from ...files.output import check_destination
+from ...files.output import Destination
 from .. import options
 from ..console import say
 from . import BENCH
+
+_USUAL_OUTPUT = Destination("muxcam_photodiode")
 
 
 def standby(bench: options.BenchName) -> None:
@@ -26,16 +27,16 @@ def standby(bench: options.BenchName) -> None:
 
 
 def sketch(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The sketch's folder.")] = Path("muxcam_photodiode"),
+    output: Annotated[Destination, options.folder("The sketch's folder.")] = _USUAL_OUTPUT,
     force: options.Force = False,
 ) -> None:
     """Write the Arduino sketch for a photodiode on a microcontroller."""
     from ....drivers.serial_photodiode import SKETCH
 
-    output.mkdir(parents=True, exist_ok=True)
     # The Arduino IDE wants a sketch to be named after its folder.
-    path = check_destination(output / f"{output.resolve().name}.ino", protect=not force)
-    path.write_bytes(SKETCH.read_bytes())
+    path = output.inside(f"{output.path.resolve().name}.ino")
+    with path.writing() as partial:
+        partial.write_bytes(SKETCH.read_bytes())
     say(f"Wrote {path}. Open it in the Arduino IDE, and upload it to the board.")
 
 

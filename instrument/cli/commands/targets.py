@@ -10,7 +10,8 @@ import typer
 from ...actions import reports, save_model, train_targets
 from ...actions.model_file import load_targets
 from ...errors import InputError
-from ...files.output import check_destination
+from ...files.output import Destination
+from ...files.suffixes import CSV
 from ...processors.smashed import Recognition, TargetFinder
 from ...processors.smashed.targets import LEAST_SCORE
 from ...recording import Recording
@@ -28,9 +29,9 @@ def train(
     force: options.Force = False,
 ) -> None:
     """Make filters from example pictures. They suit any patterns."""
-    check_destination(output, protect=not force, sources=list(folder.glob("*/*")))
+    output.guard.protect(folder.glob("*/*"))
     model = train_targets(folder).seen_from(*parse_views(view))
-    save_model(model, output, force)
+    save_model(model, output)
     say(f"Saved {plural(len(model.filters), 'filter')} for {', '.join(model.labels)} to {output}.")
 
 
@@ -38,17 +39,18 @@ def find(
     recording: options.RecordingPath,
     model: ModelPath,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="CSV: each frame's box, label and score.")
+        Destination | None, options.written("CSV: each frame's box, label and score.", suffixes=CSV)
     ] = None,
     as_json: AsJson = False,
-    least_score: Annotated[float, typer.Option(help="Less is 'nothing'. 0 always gives the best match.")] = LEAST_SCORE,
+    least_score: Annotated[
+        float, options.fraction("--least-score", "Less is 'nothing'. 0 always gives the best match.")
+    ] = LEAST_SCORE,
     view: Views = None,
     segment: options.SegmentNumber = None,
+    force: options.Force = False,
 ) -> None:
     """Name and locate the best target in each frame of a recording."""
     finder = TargetFinder(load_targets(model).seen_from(*parse_views(view)), least_score)
-    if output:
-        check_destination(output, (".csv",), sources=[recording, model])
     with Recording(recording) as run:
         numbers = run.numbers(segment)
         results = {number: finder.process(run[number]) for number in track(numbers, len(numbers), "Searching")}

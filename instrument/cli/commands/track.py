@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from ...errors import InputError
-from ...files.output import check_destination
+from ...files.output import Destination
+from ...files.suffixes import CSV, MP4
 from ...files.tracks import save_tracks
 from ...processors.reconstruction import METHODS, Reconstruction
 from ...processors.tracking import DEFAULT_TRACKER, TRACKERS, Box, Tracking
@@ -20,19 +21,20 @@ from . import PROCESS
 def track(
     recording: options.RecordingPath,
     box: Annotated[str, typer.Option(metavar="X,Y,W,H", help="The target in the first frame, in pixels from 0.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The boxes, .csv.")],
+    output: Annotated[Destination, options.written("The boxes, .csv.", suffixes=CSV)],
     tracker: Annotated[str, typer.Option(help=f"One of {', '.join(TRACKERS)}.")] = DEFAULT_TRACKER,
     method: Annotated[str | None, typer.Option(help=f"Track on a reconstruction: {', '.join(METHODS)}.")] = None,
     weights: Annotated[Path | None, typer.Option(help="Your own network for that reconstruction.")] = None,
-    video: Annotated[Path | None, typer.Option(help="Also save an .mp4 with the box drawn in.")] = None,
+    video: Annotated[
+        Destination | None, options.written("Also save an .mp4 with the box drawn in.", "--video", suffixes=MP4)
+    ] = None,
     segment: options.SegmentNumber = None,
+    force: options.Force = False,
 ) -> None:
     """Follow an object through a recording."""
     first = Box.parse(box)
     tracking = Tracking(first, tracker, Reconstruction(method, weights=weights) if method or weights else None)
     with Recording(recording) as run:
-        for path in filter(None, (output, video)):
-            check_destination(path, sources=[recording, weights])
         numbers = run.numbers(segment)
         tracks = (tracking.process(run[number]) for number in console.track(numbers, len(numbers), "Tracking"))
         statuses = save_tracks(tracks, output, video, run.fps, numbers.start)

@@ -7,7 +7,7 @@ import typer
 
 from ... import training
 from ...errors import InputError
-from ...files.output import check_destination
+from ...files.output import Destination
 from ...patterns.sources import load_patterns
 from ...training.recipe import DEFAULT_MINUTES, Initialisation, Progress, Subject
 from ...words import duration, plural
@@ -18,7 +18,7 @@ from . import PROCESS
 
 def train(
     pictures: Annotated[list[str], typer.Argument(help="Typical scenes: folders of pictures, pictures or videos.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help=".safetensors for a network, .npy for patterns.")],
+    output: Annotated[Destination, options.written(".safetensors for a network, .npy for patterns.")],
     method: Annotated[Subject, typer.Option(help="The network to train, or patterns for unrolled.")] = "unrolled",
     start: Annotated[str, typer.Option("--from", help="shipped, scratch, or a file of weights.")] = "shipped",
     minutes: Annotated[float | None, typer.Option(help=f"How long to train. Usually {DEFAULT_MINUTES:g}.")] = None,
@@ -45,7 +45,6 @@ def train(
     force: options.Force = False,
 ) -> None:
     """Train a reconstruction network, or learn patterns, from your own pictures."""
-    check_destination(output, sources=[patterns])
     chosen = None
     if any(value is not None for value in (patterns, block, rate, count, bits)):
         if patterns is None and method == "unrolled":
@@ -65,7 +64,7 @@ def train(
         first_layer_only=first_layer_only,
         noise=noise,
         seed=seed,
-        device=device,
+        device=device.lower(),
     )
     with progress_bar() as bar:
         task = bar.add_task("Training, %", total=100)
@@ -77,16 +76,16 @@ def train(
                 note(f"Step {progress.step:,} ({progress.share_done:.0%}). Held-out PSNR, dB: {scores}")
 
         try:
-            last = training.train(pictures, output, recipe, resume=resume, force=force, watch=watch)[-1]
+            last = training.train(pictures, output, recipe, resume=resume, watch=watch)[-1]
         except KeyboardInterrupt:
-            saved = training.checkpoint_path(output).exists()
+            saved = training.checkpoint_path(output.path).exists()
             fail(f"Training was stopped. {'Give --resume to go on.' if saved else 'It had not begun.'}")
     use = f"--patterns {output}" if method == "patterns" else f"muxcam reconstruct --weights {output}"
     say(f"Saved {output} after {plural(last.step, 'step')} in {duration(last.seconds)}. Use it with {use}")
 
 
 def _start(text: str) -> Path | Literal["shipped", "scratch"]:
-    return "shipped" if text == "shipped" else "scratch" if text == "scratch" else Path(text)
+    return "shipped" if text.lower() == "shipped" else "scratch" if text.lower() == "scratch" else Path(text)
 
 
 def register(app: typer.Typer) -> None:

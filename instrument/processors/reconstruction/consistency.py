@@ -19,7 +19,7 @@ def reconciled(frame: Frame, canvas: FloatArray) -> FloatArray:
     contradict each other, and to chase them would amplify the noise.
     """
     sensing, variance = frame.sensing, frame.uncertainty()
-    floor = max(_ROUNDING * float(np.abs(frame.readings).max()), np.finfo(np.float32).tiny) ** 2
+    floor = (_ROUNDING * float(np.abs(frame.readings).max()) or 1.0) ** 2
     weights = 1 / (variance.astype(np.float64) + floor)
 
     def misfit(picture: FloatArray) -> float:
@@ -30,7 +30,8 @@ def reconciled(frame: Frame, canvas: FloatArray) -> FloatArray:
         return canvas
     reference = linear.estimate(frame)
     allowed = (1 + scatter) * max(1, misfit(reference))
-    change, unit = canvas - reference, float(np.sqrt(np.mean(np.square(reference, dtype=np.float64))))
+    change: FloatArray = canvas - reference
+    unit = float(np.sqrt(np.mean(np.square(reference, dtype=np.float64))))
     for spread in _SPREADS:
         if found <= allowed or not unit:
             break

@@ -16,9 +16,10 @@ Estimator = Callable[[Sequence[Frame]], list[FloatArray]]
 """Gives the canvases of grey frames that share one sensing and have finite readings."""
 
 
-def check_method(method: str) -> None:
-    if method not in METHODS:
-        raise InputError(f"There is no reconstruction method '{method}'. Choose from {', '.join(METHODS)}.")
+def known_method(name: str) -> str:
+    if name.lower() not in METHODS:
+        raise InputError(f"There is no reconstruction method '{name}'. Choose from {', '.join(METHODS)}.")
+    return name.lower()
 
 
 def choose(
@@ -30,8 +31,7 @@ def choose(
         from .storage import read_notes
 
         method = "reconnet" if read_notes(weights)["muxcam"] == "reconnet" else "unrolled"
-    method = method or METHODS[0]
-    check_method(method)
+    method, denoiser = known_method(method or METHODS[0]), denoiser and denoiser.lower()
     for option, value, takers in (
         ("weights", weights, ("unrolled", "reconnet")),
         ("denoiser", denoiser, ("reconnet",)),

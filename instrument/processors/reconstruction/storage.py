@@ -1,5 +1,6 @@
 """Networks as safetensors files, which hold numbers only and cannot run code."""
 
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ...errors import InputError
-from ...files.output import replacing
+from ...files.output import Target, destination
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("weights")
@@ -17,11 +18,11 @@ SHIPPED = Path(__file__).with_name("weights")
 Weights = Mapping[str, Tensor]
 
 
-def save_tensors(path: Path, kind: str, tensors: Weights, notes: Mapping[str, str]) -> None:
+def save_tensors(path: Target, kind: str, tensors: Weights, notes: Mapping[str, str]) -> None:
     """`kind` is the method that the weights are for, or what else the file is."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    with replacing(path) as partial:
-        partial.write_bytes(save(plain, {**notes, "muxcam": kind, "format": str(FORMAT)}))
+    with destination(path).writing() as partial:
+        partial.write_bytes(save(plain, {**notes, "muxcam": kind, "format": str(FORMAT), "checksum": _checksum(plain)}))
 
 
 def read_notes(path: Path) -> dict[str, str]:
@@ -41,14 +42,21 @@ def read_notes(path: Path) -> dict[str, str]:
 
 
 def load_tensors(path: Path, kind: str) -> dict[str, Tensor]:
-    if (found := read_notes(path)["muxcam"]) != kind:
+    notes = read_notes(path)
+    if (found := notes["muxcam"]) != kind:
         raise InputError(f"{path} is for {found}, not for {kind}. Choose another file or method.")
     with safe_open(path, "pt") as file:
         # Copied, because Windows cannot replace a file while it is mapped.
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     if not all(torch.isfinite(tensor).all() for tensor in tensors.values()):
         raise InputError(f"{path} is damaged: it holds NaN or infinite values. Train again, or restore a copy.")
+    if "checksum" in notes and notes["checksum"] != _checksum(tensors):
+        raise InputError(f"{path} is damaged: it does not match its checksum. Train again, or restore a copy.")
     return tensors
+
+
+def _checksum(tensors: Weights) -> str:
+    return str(zlib.crc32(save(dict(tensors))))
 
 
 def check_shapes(path: Path, tensors: Weights, expected: Weights) -> None:

@@ -1,6 +1,7 @@
 """Where the network cannot help, its picture fades into the linear estimate."""
 
 import numpy as np
+from scipy.special import expit
 
 from .guide import Evidence
 
@@ -10,6 +11,9 @@ _DETAIL = (0.3, 1.0)
 _BALANCE = (0.05, 0.3)
 # At these rates, nearly all training photographs show more detail than this. `_DETAIL` is in shares of it.
 _PHOTOGRAPHS = (0.04, 0.25), (0.5, 0.25)
+# A logistic fit on 15,000 simulated frames of training photographs, for the most gain with the fewest losses of 0.1 dB.
+_ODDS_WEIGHTS = (0.65, 0.66, 1.7)
+_ODDS_BIAS = -3.4
 
 
 def trust(evidence: Evidence) -> float:
@@ -28,4 +32,19 @@ def trust(evidence: Evidence) -> float:
         # The patterns are nearly blind along one axis, as the first rows of a Hadamard matrix are.
         np.interp(evidence.model.coverage.balance, _BALANCE, (0, 1)),
     )
-    return float(min(shares))
+    return float(min(shares)) * _certainty(evidence)
+
+
+def _certainty(evidence: Evidence) -> float:
+    """The network's guesses pay off on average, but in a picture with few readings or no edges they may well not."""
+    start = evidence.start
+    picture = start.picture / np.float32(start.statistics.spread)
+    axes = [axis for axis in range(2) if picture.shape[axis] > 1]
+    squares = sum((np.gradient(picture, axis=axis) ** 2 for axis in axes), np.zeros_like(picture))
+    slopes = squares[start.blocks.sensing.measured]
+    useful = start.statistics.gains.sum()
+    if not (useful and slopes.any()):
+        return 0.0
+    # 2 for a Gaussian texture, for which the linear estimate is the best there is.
+    kurtosis = np.mean(np.square(slopes / slopes.mean()))
+    return float(expit(np.log([useful, useful / slopes.size, kurtosis]) @ _ODDS_WEIGHTS + _ODDS_BIAS))

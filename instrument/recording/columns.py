@@ -1,0 +1,139 @@
+"""A segment's datasets that have a row for each frame, read so that damage costs only the rows that it touches.
+
+HDF5 refuses a whole chunk of rows for one bad bit, and gives zeros for a chunk that it cannot find. So chunks are
+taken as they are stored, and checked here.
+"""
+
+import math
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import h5py
+import imagecodecs
+import numpy as np
+
+from ...calibration.hdf5 import DAMAGE
+from .layout import CHECKED, COLUMN_TYPES, row_checksum, rows_per_chunk
+from .source import Source
+
+FLETCHER_BYTES = 4
+"""HDF5's own checksum, which ends each chunk."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    address: int
+    stored: bytes
+    rows: Any
+    """Those that lie wholly within the file."""
+    cut: bool
+    """Whether the file ends within it."""
+
+    @cached_property
+    def sound(self) -> bool:
+        """Whether its rows can be trusted with no checksums of their own. A cut changes nothing that lies before it."""
+        expected = int.from_bytes(self.stored[-FLETCHER_BYTES:], "little")
+        return self.cut or imagecodecs.h5checksum_fletcher32(self.stored[:-FLETCHER_BYTES]) == expected
+
+
+class Column:
+    def __init__(
+        self, source: Source, group: h5py.Group, name: str, row_shape: tuple[int, ...], found: Mapping[int, int]
+    ) -> None:
+        """`found` gives the addresses of chunks that HDF5's index has lost."""
+        self.name, self.row_shape, self.type = name, row_shape, np.dtype(COLUMN_TYPES[name])
+        self.row_bytes = math.prod(row_shape) * self.type.itemsize
+        self.per_chunk = rows_per_chunk(self.row_bytes)
+        self.chunk_bytes = self.per_chunk * self.row_bytes + FLETCHER_BYTES
+        self._source, self._found = source, found
+        self._dataset: h5py.Dataset | None = None
+        with suppress(*DAMAGE):
+            self._dataset = group[name]
+        self._latest: tuple[int, Chunk | None] = -1, None
+
+    def chunk(self, number: int) -> Chunk | None:
+        if self._latest[0] != number or self._latest[1] is None:
+            self._latest = number, self._read(number)
+        return self._latest[1]
+
+    def row(self, number: int) -> tuple[Any, Chunk] | None:
+        """Not yet checked."""
+        chunk, place = self.chunk(number // self.per_chunk), number % self.per_chunk
+        return None if chunk is None or place >= len(chunk.rows) else (chunk.rows[place], chunk)
+
+    def chunk_at(self, address: int) -> Chunk:
+        """One that is not compressed."""
+        self._source.journal.seek(address)
+        return self._decoded(address, self._source.journal.read(self.chunk_bytes) or b"")
+
+    def _read(self, number: int) -> Chunk | None:
+        if number in self._found:
+            return self.chunk_at(self._found[number])
+        if self._dataset is None:
+            return None
+        try:
+            _, stored = self._dataset.id.read_direct_chunk((number * self.per_chunk, *[0] * len(self.row_shape)))
+        except (*DAMAGE, MemoryError):
+            return None
+        return self._decoded(self._source.journal.tell() - len(stored), stored)
+
+    def _decoded(self, address: int, stored: bytes) -> Chunk:
+        present = stored[: max(0, self._source.journal.stored - address)]
+        values = present[: self.chunk_bytes - FLETCHER_BYTES] if len(stored) == self.chunk_bytes else b""
+        if self.name == "variance":
+            with suppress(zlib.error):
+                values = zlib.decompressobj().decompress(present, self.chunk_bytes - FLETCHER_BYTES) or values
+        count = len(values) // self.row_bytes
+        rows = np.frombuffer(values, self.type, count * math.prod(self.row_shape)).reshape(count, *self.row_shape)
+        return Chunk(address, stored, rows, len(present) < len(stored))
+
+
+class Table:
+    """Every column of one segment, for as long as `file` stays open."""
+
+    def __init__(
+        self, source: Source, place: str | int, shape: tuple[int, ...], found: Mapping[str, Mapping[int, int]]
+    ) -> None:
+        """`shape` is that of a frame's readings."""
+        self.file, self.group = source.file, source.group(place)
+        shapes = {"readings": shape, "variance": shape, "times_s": (2,), "checksums": (len(CHECKED),)}
+        self.columns = {
+            name: Column(source, self.group, name, shapes.get(name, ()), found[name]) for name in COLUMN_TYPES
+        }
+        self._has_checksums = "checksums" in self.group
+
+    def row(self, name: str, number: int) -> Any:
+        """None if it is lost or has changed."""
+        if (found := self.columns[name].row(number)) is None:
+            return None
+        values, chunk = found
+        if (matches := self.matches(name, number, values)) is not None:
+            return values if matches else None
+        # After a power cut, what never reached the disk reads as zeros, and HDF5's checksum of zeros is zero.
+        return values if chunk.sound and (values.any() or not self._has_checksums) else None
+
+    def matches(self, name: str, number: int, *values: Any) -> bool | None:
+        """Whether a row has the checksum that it was written with. None if that is not known."""
+        if (found := self.columns["checksums"].row(number)) is None:
+            return None
+        expected = found[0][CHECKED.index(name)]
+        if expected == row_checksum(number, *values):
+            return True
+        return False if expected and found[1].sound else None
+
+    def whole(self, name: str, count: int) -> tuple[Any, Any]:
+        """A small column's first rows, and which of them are known."""
+        column = self.columns[name]
+        values, known = np.zeros((count, *column.row_shape), column.type), np.zeros(count, bool)
+        for start in range(0, count, column.per_chunk):
+            if (chunk := column.chunk(start // column.per_chunk)) is None:
+                continue
+            rows = chunk.rows[: count - start]
+            numbers = range(start, start + len(rows))
+            values[start : numbers.stop] = rows
+            known[start : numbers.stop] = chunk.sound or [self.row(name, number) is not None for number in numbers]
+        return values, known
