@@ -1,6 +1,8 @@
 """Seeded truncations and bit flips, each read and repaired in a process that is stopped if it hangs.
 
 python benchmarks/recording_damage.py [CASES] [RECORDING ...]
+
+A recording made by muxcam 0.1.0 has no checksum for its patterns, so a bit flipped in those counts as a fault.
 """
 
 import multiprocessing

@@ -40,14 +40,14 @@ def prepared(bench, kind="photodiode"):
     return CHOICES[kind].prepare(bench, CHOICES[kind].load(), calibration_of(kind))
 
 
-def write_small_bench(folder, realtime=False):
+def write_small_bench(folder, realtime=False, family="hadamard"):
     """Returns the arguments that make a command use it."""
     (folder / "bench.toml").write_text(
         f'[simulator]\npreset = "photodiode"\nrealtime = {str(realtime).lower()}\n'
         "dmd.shape = [64, 64]\nlight.photons_per_mirror_s = 6e9\n"
     )
     calibration_of("photodiode").save(folder / "cal.h5")
-    patterns = ["--patterns", "hadamard", "--block", "8", "--rate", "0.25", "--exposure-ms", "2"]
+    patterns = ["--patterns", family, "--block", "8", "--rate", "0.25", "--exposure-ms", "2"]
     return [str(folder / "bench.toml"), "--calibration", str(folder / "cal.h5"), *patterns]
 
 

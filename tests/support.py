@@ -37,6 +37,11 @@ def psnr(estimate, truth):
     return float(-10 * np.log10(np.mean((np.clip(estimate, 0, 1) - truth) ** 2) + 1e-20))
 
 
+def as_options(values):
+    """A command's options, each given once."""
+    return [word for pair in values.items() for word in pair]
+
+
 @dataclass
 class Outcome:
     """What the `cli` fixture returns."""

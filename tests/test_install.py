@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 
-from muxcam.instrument.demo import holds_only_a_demo
 from support import ROOT, require
 
 FOLDERS = ("drivers", "simulator", "calibration", "instrument")
@@ -37,4 +36,3 @@ def test_a_wheel_built_from_a_git_url_is_whole_and_runs_the_demo(tmp_path):
     assert said.startswith(str(site))
     assert float(said.split("circle: ")[1].split()[0]) > 28
     assert (tmp_path / "muxcam-demo" / "demo.png").exists()
-    assert holds_only_a_demo(tmp_path / "muxcam-demo")

@@ -61,7 +61,7 @@ def _message(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "This needs more memory than the computer has. Use a smaller block or fewer patterns."
     if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
     return str(error)
 
 

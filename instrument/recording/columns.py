@@ -30,14 +30,20 @@ class Chunk:
     stored: bytes
     rows: Any
     """Those that lie wholly within the file."""
-    cut: bool
-    """Whether the file ends within it."""
+    before_tail: int | None
+    """If the file's data ends within it, the number of rows before that end."""
 
     @cached_property
     def sound(self) -> bool:
-        """Whether its rows can be trusted with no checksums of their own. A cut changes nothing that lies before it."""
+        """HDF5's checksum of zeros is zero, which proves nothing where the data may never have reached the disk."""
         expected = int.from_bytes(self.stored[-FLETCHER_BYTES:], "little")
-        return self.cut or imagecodecs.h5checksum_fletcher32(self.stored[:-FLETCHER_BYTES]) == expected
+        matches = imagecodecs.h5checksum_fletcher32(self.stored[:-FLETCHER_BYTES]) == expected
+        return bool(matches and (expected or self.before_tail is None))
+
+    @property
+    def trusted(self) -> int:
+        """How many of its first rows need no checksums of their own. A lost tail changes nothing before it."""
+        return len(self.rows) if self.sound else self.before_tail or 0
 
 
 class Column:
@@ -82,14 +88,20 @@ class Column:
         return self._decoded(self._source.journal.tell() - len(stored), stored)
 
     def _decoded(self, address: int, stored: bytes) -> Chunk:
-        present = stored[: max(0, self._source.journal.stored - address)]
-        values = present[: self.chunk_bytes - FLETCHER_BYTES] if len(stored) == self.chunk_bytes else b""
-        if self.name == "variance":
-            with suppress(zlib.error):
-                values = zlib.decompressobj().decompress(present, self.chunk_bytes - FLETCHER_BYTES) or values
+        def unpacked(end: int) -> bytes:
+            present, size = stored[: max(0, end - address)], self.chunk_bytes - FLETCHER_BYTES
+            values = present[:size] if len(stored) == self.chunk_bytes else b""
+            if self.name == "variance":
+                with suppress(zlib.error):
+                    return zlib.decompressobj().decompress(present, size) or values
+            return values
+
+        values, end = unpacked(self._source.journal.stored), self._source.journal.data_end
         count = len(values) // self.row_bytes
         rows = np.frombuffer(values, self.type, count * math.prod(self.row_shape)).reshape(count, *self.row_shape)
-        return Chunk(address, stored, rows, len(present) < len(stored))
+        return Chunk(
+            address, stored, rows, len(unpacked(end)) // self.row_bytes if address + len(stored) > end else None
+        )
 
 
 class Table:
@@ -113,8 +125,18 @@ class Table:
         values, chunk = found
         if (matches := self.matches(name, number, values)) is not None:
             return values if matches else None
-        # After a power cut, what never reached the disk reads as zeros, and HDF5's checksum of zeros is zero.
-        return values if chunk.sound and (values.any() or not self._has_checksums) else None
+        chunk_number, place = divmod(number, self.columns[name].per_chunk)
+        if chunk_number == 0 and name in ("times_s", "flags", "index") and not any(chunk.stored):
+            # These may well be all zero, and so end a healthy file.
+            return values if self._ends_with_readings else None
+        # After a power cut, what never reached the disk reads as zeros.
+        return (
+            values if place < chunk.trusted and (values.any() or name == "flags" or not self._has_checksums) else None
+        )
+
+    @cached_property
+    def _ends_with_readings(self) -> bool:
+        return all(self.row(name, len(self.group["readings"]) - 1) is not None for name in ("readings", "variance"))
 
     def matches(self, name: str, number: int, *values: Any) -> bool | None:
         """Whether a row has the checksum that it was written with. None if that is not known."""
@@ -123,7 +145,7 @@ class Table:
         expected = found[0][CHECKED.index(name)]
         if expected == row_checksum(number, *values):
             return True
-        return False if expected and found[1].sound else None
+        return False if expected and number % self.columns["checksums"].per_chunk < found[1].trusted else None
 
     def whole(self, name: str, count: int) -> tuple[Any, Any]:
         """A small column's first rows, and which of them are known."""

@@ -10,6 +10,7 @@ _PATCH = struct.Struct("<QQ")
 _TRAILER = struct.Struct("<QI8s")
 _MAGIC = b"muxcamJ1"
 _SUPERBLOCK = b"\x89HDF\r\n\x1a\n\0"
+_STEP = 2**16
 _END_FIELD = slice(40, 48)
 """Where that version of HDF5's superblock gives the length of the file."""
 
@@ -25,11 +26,18 @@ class JournaledFile(io.RawIOBase):
         self._file = file
         self.stored = self._size = file.seek(0, os.SEEK_END)
         """The length of the file on the disk."""
+        self.data_end = self.stored
+        """Where the zeros that end the file begin, once `ignore_lost_tail` has looked. A power cut can leave those."""
         self._position = 0
         self._pending = self._unfinished_log()
 
     def ignore_lost_tail(self) -> None:
         """For reading. HDF5 refuses a file that is shorter than it says, so the rest is given as zeros."""
+        for low in reversed(range(0, self.stored, _STEP)):
+            self._file.seek(low)
+            self.data_end = low + len(self._file.read(min(_STEP, self.stored - low)).rstrip(b"\0"))
+            if self.data_end > low:
+                break
         self.seek(0)
         start = self.read(_END_FIELD.stop) or b""
         if start.startswith(_SUPERBLOCK):

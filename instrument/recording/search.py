@@ -3,6 +3,7 @@
 HDF5 moves entries to new tables as a file grows, so a lost tail takes with it the way to some earlier data.
 """
 
+import math
 import mmap
 import re
 from collections.abc import Iterator
@@ -35,7 +36,7 @@ def find_lost_chunks(segment: Segment) -> None:
         # Only these can be taken for each other.
         alike = [each for each in table.columns.values() if each.chunk_bytes == table.columns["readings"].chunk_bytes]
         indexed = {column.name: _addresses(column, len(segment)) for column in alike}
-        start, end = h5py.h5o.get_info(table.group.id).addr, segment.source.journal.stored
+        start, end = h5py.h5o.get_info(table.group.id).addr, segment.source.journal.data_end
         for name in ("readings", "variance"):
             for lost, entries in groupby(enumerate(indexed[name]), lambda entry: entry[1] is None):
                 if lost:
@@ -65,8 +66,15 @@ def _search_run(
     claimed = {address for addresses in indexed.values() for address in addresses}
     examples = {other: _example(table.columns[other], addresses, after) for other, addresses in indexed.items()}
     found: list[int] = []
-    for address in _checksummed(segment.source, column.chunk_bytes, after + 1, min(before or end, end)):
-        if address not in claimed and _owner(column.chunk_at(address), examples, table) == name:
+    stop = min(before or math.inf, end + FLETCHER_BYTES, segment.source.journal.stored)
+    for address in _checksummed(segment.source, column.chunk_bytes, after + 1, int(stop)):
+        chunk, wanted = column.chunk_at(address), (run[0] + len(found)) * column.per_chunk
+        if address in claimed:
+            continue
+        if (matches := table.matches(name, wanted, chunk.rows[0])) is None:
+            # Zeros leave the checksum as it is, so padding and then a shorter chunk passes for one of this size.
+            matches = any(chunk.stored[:16]) and _owner(chunk, examples, table) == name
+        if matches:
             found.append(address)
             if len(found) == len(run) and before is None:
                 break
@@ -84,7 +92,7 @@ def _example(column: Column, addresses: list[int | None], near: int) -> Chunk | 
     """The column's last sound chunk up to about there."""
     numbers = [number for number, address in enumerate(addresses) if address is not None]
     chunks = map(column.chunk, sorted(numbers, key=lambda number: abs((addresses[number] or 0) - near)))
-    return next((chunk for chunk in chunks if chunk and not chunk.cut and chunk.sound), None)
+    return next((chunk for chunk in chunks if chunk and chunk.sound), None)
 
 
 def _owner(chunk: Chunk, examples: dict[str, Chunk | None], table: Table) -> str:

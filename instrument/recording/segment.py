@@ -14,6 +14,7 @@ from scipy.interpolate import make_interp_spline
 
 from ...calibration import Calibration, hdf5
 from ..arrays import BoolArray, FloatArray
+from ..errors import InputError
 from ..frame import Flag, Frame
 from ..limits import MAX_FRAME_READINGS, MAX_FRAMES, check_limit
 from ..patterns import PatternSet
@@ -44,6 +45,9 @@ class Segment:
         self.times_s, self._even_times = _completed(*times_s, np.array([[0, 1], [1, 2]]) / 25)
         self.indices, self._even_indices = _completed(*indices, np.arange(2))
         self._verdicts = np.full(count, -1, np.int16)
+        with suppress(InputError):
+            # Read now, so that it outlasts the file.
+            _ = self.settings
 
     def __len__(self) -> int:
         return len(self.flags)

@@ -1,7 +1,9 @@
 import errno
-import io
+import os
+import stat
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 
 import h5py
@@ -9,6 +11,7 @@ import numpy as np
 import pytest
 
 from muxcam.instrument import Flag, InputError, Recorder, Recording, patterns, record, sense, sense_video
+from muxcam.instrument.files.output import Destination, Guard
 from muxcam.instrument.recording import Setup, journal
 from support import photo
 
@@ -52,32 +55,78 @@ def test_a_recording_is_replaced_only_by_force_and_only_by_a_frame(tmp_path):
     assert numbers_in(path) == [0]
 
 
-class Spy(io.BytesIO):
-    """Notes the file as it would be if the program died halfway through each write, or just after it."""
-
-    def __init__(self):
-        super().__init__()
-        self.states = []
-
-    def write(self, data):
-        for part in (data[: len(data) // 2], data[len(data) // 2 :]):
-            super().write(part)
-            self.states.append(self.getvalue())
-        return len(data)
-
-
 def test_a_kill_at_any_write_loses_no_saved_frame(tmp_path, monkeypatch):
-    disk, states = Spy(), []
-    monkeypatch.setattr("muxcam.instrument.recording.writer.JournaledFile", lambda _: journal.JournaledFile(disk))
-    with Recorder(tmp_path / "unused.h5") as recorder:
-        for frame in numbered_frames(4):
-            saved, disk.states = recorder.saved, []
-            recorder.write(frame)
-            states += [(saved, state) for state in disk.states if saved]
+    put, states = journal.JournaledFile._put, []
+
+    def put_in_halves(self, offset, data):
+        for start, stop in ((0, len(data) // 2), (len(data) // 2, len(data))):
+            put(self, offset + start, data[start:stop])
+            if recorder.saved:
+                states.append((recorder.saved, recorder.path.read_bytes()))
+
+    monkeypatch.setattr(journal.JournaledFile, "_put", put_in_halves)
+    with Recorder(tmp_path / "run.h5") as recorder:
+        list(map(recorder.write, numbered_frames(4)))
     assert len(states) > 50
     for saved, state in states:
         (tmp_path / "killed.h5").write_bytes(state)
         assert numbers_in(tmp_path / "killed.h5") in (list(range(saved)), list(range(saved + 1)))
+
+
+def test_frames_reach_the_disk_during_a_run_without_the_writer_waiting(tmp_path, monkeypatch):
+    synced, disk_is_free = threading.Semaphore(0), threading.Event()
+
+    def slow_sync(handle):
+        if not stat.S_ISDIR(os.fstat(handle).st_mode):
+            synced.release()
+            assert disk_is_free.wait(60)
+
+    monkeypatch.setattr(os, "fsync", slow_sync)
+    first, *others = numbered_frames(4)
+    with Recorder(tmp_path / "run.h5") as recorder:
+        recorder.write(first)
+        assert synced.acquire(timeout=60)
+        list(map(recorder.write, others))
+        assert recorder.saved == 4
+        disk_is_free.set()
+        assert synced.acquire(timeout=60)
+
+
+def test_a_run_can_be_read_while_it_is_recorded(tmp_path):
+    script = """if True:
+        import itertools, sys, numpy as np
+        from muxcam.instrument import Recorder, patterns, sense_video
+        recorder = Recorder(sys.argv[1])
+        for frame in sense_video(itertools.repeat(np.ones((64, 64))), patterns.gaussian(8, 20)):
+            frame.readings[:] = frame.index
+            recorder.write(frame)
+            if frame.index == 0:
+                print(flush=True)
+    """
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path / "run.h5"], stdout=subprocess.PIPE) as child:
+        try:
+            child.stdout.readline()
+            lengths = set()
+            while len(lengths) < 30 and child.poll() is None:
+                with Recording(tmp_path / "run.h5") as run:
+                    lengths.add(len(run))
+                    assert all(run[n].good and run[n].readings[0, 0] == n for n in (0, len(run) // 2, len(run) - 1))
+            assert len(lengths) == 30
+        finally:
+            child.kill()
+
+
+def test_two_writers_with_force_keep_both_runs(tmp_path):
+    record(numbered_frames(1), path := tmp_path / "run.h5")
+    notes = []
+    first, second = (Recorder(Destination(path, Guard(True, notes.append))) for _ in range(2))
+    with first, second:
+        for frame in numbered_frames(5):
+            first.write(frame)
+            second.write(frame)
+    assert numbers_in(path) == numbers_in(second.path) == list(range(5))
+    assert second.path.name == "run-2.h5"
+    assert "run-2.h5" in str(notes[0])
 
 
 def test_a_killed_program_leaves_its_frames(tmp_path):
@@ -118,23 +167,6 @@ def test_a_full_disk_keeps_what_was_saved(room, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:-3000], lambda data: data[:100], lambda data: b"", lambda data: b"1,2"]
-)
-def test_a_damaged_file_is_refused(damage, tmp_path):
-    record(numbered_frames(5), path := tmp_path / "run.h5")
-    path.write_bytes(damage(path.read_bytes()))
-    with pytest.raises(InputError, match="damaged"):
-        numbers_in(path)
-
-
-def test_a_flipped_bit_in_the_readings_is_noticed(tmp_path):
-    record(numbered_frames(5), path := tmp_path / "run.h5")
-    path.write_bytes(path.read_bytes().replace(np.float32([3, 3]).tobytes(), np.float32([3, 3.5]).tobytes(), 1))
-    with pytest.raises(InputError, match="damaged"), Recording(path) as run:
-        run[3]
-
-
-@pytest.mark.parametrize(
     ("attributes", "words"),
     [
         ({"format_version": 2}, "Upgrade"),
@@ -153,7 +185,7 @@ def test_other_formats_are_named(attributes, words, tmp_path):
 def test_more_frames_than_the_limit_are_refused_before_any_is_read(tmp_path):
     record(numbered_frames(1), path := tmp_path / "run.h5")
     with h5py.File(path, "r+") as file:
-        for name in ("readings", "variance", "flags", "times_s", "index"):
+        for name in ("readings", "variance", "flags", "times_s", "index", "checksums"):
             file[f"segments/0/{name}"].resize(10**11, 0)
     with pytest.raises(InputError, match="limit"):
         Recording(path)

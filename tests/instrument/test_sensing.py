@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from muxcam.instrument import Sensing, patterns
 from muxcam.instrument.patterns.encoding import half_on
 from muxcam.instrument.sensing import DenseMatrix, Footprints, TransformMatrix
+from muxcam.instrument.sensing.solvers import ConvergenceError, conjugate_gradients
 
 
 @st.composite
@@ -67,3 +68,9 @@ def test_footprints_that_do_not_match_their_corners_are_refused():
 def test_blocks_are_flattened_by_row_and_counted_by_row():
     sensing = Sensing.ideal(DenseMatrix(np.eye(4, dtype=np.float32), (2, 2)), (2, 3))
     assert sensing.forward(sensing.pad(np.array([[1.0, 2, 3], [4, 5, 6]]))).tolist() == [[1, 2, 4, 5], [3, 0, 6, 0]]
+
+
+def test_a_solve_that_cannot_reach_its_tolerance_says_so():
+    scales = np.logspace(-14, 0, 20_000)
+    with pytest.raises(ConvergenceError):
+        conjugate_gradients(lambda x: scales * x, np.ones_like(scales), lambda x: x.copy(), 1e-9)

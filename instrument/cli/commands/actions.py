@@ -185,10 +185,11 @@ def evaluate(
 def example(
     output: Annotated[Destination, options.folder("A new folder.")],
     people: Annotated[int, typer.Option(min=1, max=100, help="Clips of each action.")] = 4,
+    force: options.Force = False,
 ) -> None:
     """Draw clips of figures who walk, wave and so on, to try these commands on."""
-    if output.path.is_file() or any(output.path.glob("*")):
-        raise InputError(f"{output} already exists. Choose a new or empty folder.")
+    if output.path.is_file() or (any(output.path.glob("*")) and not force):
+        raise InputError(f"{output} already exists. Choose a new or empty folder, or give --force.")
     write_puppets(output, people=people)
     say(f"Saved {plural(people, 'clip')} each of {', '.join(ACTIONS)} to {output}.")
 

@@ -63,3 +63,11 @@ def test_other_files_are_refused(tmp_path):
     for name, words in (("run.h5", "It is a muxcam recording"), ("cut.h5", "cut short"), ("none.h5", "no model")):
         with pytest.raises(InputError, match=words):
             load_model(tmp_path / name)
+
+
+def test_a_changed_number_in_a_saved_model_is_noticed(tmp_path):
+    save_model(load_model(ACTIONS), tmp_path / "model.h5")
+    with h5py.File(tmp_path / "model.h5", "r+") as file:
+        file["offsets"][0] += 1e-3
+    with pytest.raises(InputError, match="checksum"):
+        load_model(tmp_path / "model.h5")

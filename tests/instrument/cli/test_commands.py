@@ -26,7 +26,7 @@ def scene(tmp_path):
 
 
 def linear(cli, recording):
-    cli("reconstruct", recording, "--method", "linear", "-o", "out.npy").succeeded()
+    cli("reconstruct", recording, "--method", "linear", "-o", "out.npy", "--force").succeeded()
     return np.load("out.npy")
 
 

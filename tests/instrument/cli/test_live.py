@@ -50,9 +50,7 @@ def test_a_recording_saves_its_window_even_with_no_display(run, tmp_path):
 
 
 def test_unattended_a_refusal_ends_the_command(cli, tmp_path):
-    cli("live", *write_small_bench(tmp_path), "--exposure-ms", 1e5, "--screenshot", "view.png").refused(
-        "exposures from"
-    )
+    cli("live", *write_small_bench(tmp_path)[:-1], 1e5, "--screenshot", "view.png").refused("exposures from")
     assert not (tmp_path / "view.png").exists()
 
 

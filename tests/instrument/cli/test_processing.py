@@ -47,8 +47,8 @@ def test_replay_needs_a_processor(cli):
 
 
 def test_the_options_reach_the_bench(cli, tmp_path):
-    options = "--patterns bernoulli --seed 3 --order f --encoding offset --average 2 --mirrors-per-pixel 4 --keep-raw"
-    cli("acquire", *write_small_bench(tmp_path), *options.split(), "-o", "run.h5").succeeded()
+    options = "--seed 3 --order f --encoding offset --average 2 --mirrors-per-pixel 4 --keep-raw"
+    cli("acquire", *write_small_bench(tmp_path, family="bernoulli"), *options.split(), "-o", "run.h5").succeeded()
     with Recording(tmp_path / "run.h5") as run:
         (segment,) = run.segments
         chosen = segment.patterns

@@ -10,7 +10,7 @@ import pytest
 from tracking_support import SHAPE, SIDE, clip, diagonal, sensed
 
 from muxcam.instrument import Flag, record
-from support import photo
+from support import as_options, photo
 
 PATH = diagonal(6)
 BOX = f"{PATH[0][0]},{PATH[0][1]},{SIDE},{SIDE}"
@@ -67,9 +67,9 @@ def test_track_refuses_bad_input_and_leaves_no_file(cli, run):
         (("--tracker", "best"), "correlation, struck"),
         (("--method", "best"), "no reconstruction method"),
         (("--video", "v.gif"), ".mp4"),
-        (("-o", run), "also an input"),
+        (("-o", run), "must end in"),
     ):
-        cli("track", run, "--box", BOX, "-o", "boxes.csv", *changes).refused(words)
+        cli("track", run, *as_options({"--box": BOX, "-o": "boxes.csv"} | dict([changes]))).refused(words)
     assert [path.name for path in Path().iterdir()] == [run]
 
 

@@ -42,7 +42,7 @@ def test_learned_patterns_can_be_sensed(cli, pictures):
     ("arguments", "words"),
     [
         (["--minutes", "0"], "--minutes must be above 0"),
-        (["--learning-rate", "nan"], "--learning-rate must be above 0"),
+        (["--learning-rate", "nan"], "--learning-rate takes a number"),
         (["--batch", "100000"], "limit is 256"),
         (["--rate", "0.1"], "Give --patterns too"),
         (["--init", "transpose"], "only for --method reconnet"),

@@ -7,12 +7,14 @@ import pytest
 from muxcam.instrument import Recording, pose
 from muxcam.instrument.files.pictures import save_video, to_bytes
 from muxcam.simulator.scenes import open_scene
+from support import as_options
 
 QUICK = ("--particles", 60, "--layers", 6)
 
 
 def refilm(path, change, fps=60):
     pictures = [to_bytes(picture, (0, 1)) for picture in open_scene(path, colour=True)]
+    path.unlink()
     save_video(change(pictures), path, fps)
 
 
@@ -111,7 +113,9 @@ def test_a_faulty_folder_names_its_fault(cli, folder, tmp_path, spoil, words):
     ("option", "name"), [("-o", "truth.csv"), ("-o", "first_pose.csv"), ("--overlay", "cam01.mp4")]
 )
 def test_no_output_replaces_an_input(cli, folder, option, name):
-    cli("pose", "track", folder, "-o", "joints.csv", option, folder / name).refused("part of the sequence")
+    cli("pose", "track", folder, "--force", *as_options({"-o": "joints.csv", option: folder / name})).refused(
+        "an input"
+    )
 
 
 def test_a_codecs_padding_is_accepted_with_a_note(folder):

@@ -64,6 +64,47 @@ def test_every_form_of_sensing(method, gain, form):
     assert psnr(picture, SCENE) > psnr(reconstruct(seen, "linear"), SCENE) + gain
 
 
+def seeded_frame(seed):
+    """Any kind of operator, at any rate and noise."""
+    generator = np.random.default_rng(seed)
+    family, block = [
+        ("hadamard", 64), ("fourier", 64), ("designed", 16), ("gaussian", 12), ("hadamard", 20), ("fourier", 33),
+        ("bernoulli", 8),
+    ][seed % 7]  # fmt: skip
+    chosen = patterns.named(family, block, rate=(0.06, 0.3, 0.7, 1.0)[seed % 4])
+    encoding = generator.choice(["signed", "offset", "differential"])
+    matrix = chosen.matrix if encoding == "signed" else patterns.encode(chosen.shown_as(encoding)).displayed
+    sensing = Sensing.ideal(matrix, SCENE.shape)
+    if block == 16:
+        sensing = replace(sensing, footprints=blurred_cells(*[(16, 1.0, False), (8, 1.5, True)][seed % 2]))
+    clean = sensing.forward(sensing.pad(SCENE))
+    sigma = np.float32(generator.choice([3e-4, 3e-3, 3e-2]) * block * matrix.row(len(matrix) - 1).std())
+    return Frame(sensing, clean + sigma * generator.standard_normal(clean.shape, np.float32), 0 * clean + sigma**2)
+
+
+@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("method", METHODS)
+def test_a_pictures_own_readings_agree_with_the_frames_within_their_noise(method, seed):
+    frame = seeded_frame(seed)
+    whole = replace(frame, sensing=replace(frame.sensing, shape=frame.sensing.canvas_shape))
+    predicted = frame.sensing.forward(reconstruct(whole, method))
+    if frame.sensing.channels > len(frame.sensing.positions):
+        # The gains of a coarse sensor's pixels are taken as known to 2%.
+        gains = (predicted * frame.readings).sum(1) / (predicted**2).sum(1)
+        assert np.std(gains) < 0.02
+        predicted *= gains[:, None]
+    misfit = np.mean((predicted - frame.readings) ** 2 / frame.variance)
+    assert misfit < 1.1 + 4 * (2 / frame.readings.size) ** 0.5
+
+
+@pytest.mark.parametrize("rate", [0.06, 0.5, 1])
+@pytest.mark.parametrize("family", ["hadamard", "fourier"])
+def test_the_default_does_not_lose_to_linear_on_one_large_block(family, rate):
+    scene = photo(128)
+    frame = sense(scene, patterns.named(family, 128, rate=rate), noise=1e-3)
+    assert psnr(reconstruct(frame), scene) > psnr(reconstruct(frame, "linear"), scene) - 0.1
+
+
 @pytest.mark.parametrize("unit", [1e-12, -1.0, 1e9])
 @pytest.mark.parametrize("form", ["stored", "matrix-free"])
 @pytest.mark.parametrize("method", NONLINEAR)
@@ -127,7 +168,7 @@ def test_missing_and_untrusted_blocks_spoil_no_others(method):
     bad = np.isnan(picture)
     assert bad.sum() == 16 * 16
     assert bad[*sensing.positions[0] * 16]
-    assert np.abs(picture[~sensing.measured]).max() < 0.005
+    assert not picture[~sensing.measured].any()
     good = sensing.measured & ~bad
     assert psnr(picture[good], SCENE[good]) > psnr(reconstruct(whole, method)[good], SCENE[good]) - 1
 

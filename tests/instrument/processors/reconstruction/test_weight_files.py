@@ -4,7 +4,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from muxcam.instrument import InputError, Reconstruction, patterns, reconstruct, sense
-from muxcam.instrument.processors.reconstruction.storage import SHIPPED
+from muxcam.instrument.processors.reconstruction.storage import SHIPPED, save_tensors
 from support import ROOT, photo, psnr
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -16,7 +16,9 @@ def test_the_shipped_weights_fit_in_15_megabytes():
 
 
 @pytest.mark.parametrize("path", [UNROLLED, RECONNET], ids=lambda path: path.stem)
-def test_format_1_files_still_give_the_pictures_that_they_gave(path):
+def test_format_1_files_still_give_the_pictures_that_they_gave(path, monkeypatch):
+    # The network's own picture, without the steps after it, which are free to improve.
+    monkeypatch.setattr("muxcam.instrument.processors.reconstruction.unrolled._finished", lambda picture, _: picture)
     processor = Reconstruction(weights=path, denoiser="none" if path == RECONNET else None)
     assert path.stem.startswith(processor.method)
     picture = processor.process(sense(photo(16), patterns.gaussian(8, 16)))
@@ -26,7 +28,9 @@ def test_format_1_files_still_give_the_pictures_that_they_gave(path):
 def test_a_users_reconnet_takes_its_patterns_as_mirrors_show_them():
     signed = patterns.gaussian(8, 16)
     shown = patterns.from_matrix(patterns.encode(signed).displayed.dense())
-    plain, through_mirrors = (reconstruct(sense(photo(32), chosen), weights=RECONNET) for chosen in (signed, shown))
+    plain, through_mirrors = (
+        reconstruct(sense(photo(32), chosen), weights=RECONNET, denoiser="none") for chosen in (signed, shown)
+    )
     assert psnr(through_mirrors, plain.clip(0, 1)) > 35
 
 
@@ -72,3 +76,13 @@ def test_bad_files_are_refused(source, fault, words, tmp_path):
 def test_weights_for_the_other_network_are_refused():
     with pytest.raises(InputError, match="is for reconnet, not for unrolled"):
         Reconstruction("unrolled", weights=RECONNET)
+
+
+def test_a_changed_bit_in_saved_weights_is_noticed(tmp_path):
+    save_tensors(path := tmp_path / "w.safetensors", "unrolled", load_file(UNROLLED), {})
+    Reconstruction(weights=path)
+    content = bytearray(path.read_bytes())
+    content[-4] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="checksum"):
+        Reconstruction(weights=path)
