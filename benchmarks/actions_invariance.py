@@ -5,8 +5,8 @@ import numpy as np
 import weizmann
 from common import report, set11
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument.actions.examples import shifted
-from muxcam.instrument.arrays import FloatArray
 
 RANDOM = np.random.default_rng(0)
 GROUNDS = [cv2.resize(picture, (180, 144), interpolation=cv2.INTER_AREA) for picture in set11().values()]

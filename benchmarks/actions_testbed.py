@@ -12,9 +12,9 @@ import numpy as np
 import weizmann
 from common import report
 
+from muxcam.drivers.arrays import FloatArray, Shape
 from muxcam.instrument import Bench, Frame, Sensing, sense_video
 from muxcam.instrument.actions import Clip
-from muxcam.instrument.arrays import FloatArray, Shape
 from muxcam.instrument.processors.smashed import ActionModel
 from muxcam.instrument.processors.smashed.clip import classify_pictures, project_frames
 

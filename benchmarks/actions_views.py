@@ -8,7 +8,7 @@ import numpy as np
 import weizmann
 from common import report
 
-from muxcam.instrument.arrays import FloatArray
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument.processors.smashed import ActionModel, View
 from muxcam.instrument.processors.smashed.clip import moving_windows
 

@@ -5,7 +5,7 @@ from common import report
 from scoring import direct_psnr, set11_file
 
 from muxcam.instrument import Bench, patterns, reconstruct
-from muxcam.simulator import open_scene
+from muxcam.instrument.files.scenes import open_scene
 
 UNSTEADY = {"drift": 0.02, "flicker": 0.05}
 PRESETS = {"sim:testbed": (33, 109), "sim:swir": (33, 109), "sim:photodiode": (64, 409)}

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import patterns, reconstruct, sense
-from muxcam.instrument.arrays import FloatArray
 from muxcam.instrument.files.matrices import read_matrix
-from muxcam.simulator.pictures import read_picture
-from muxcam.simulator.scenes import picture_files
+from muxcam.instrument.files.picture_reader import read_picture
+from muxcam.instrument.files.scenes import picture_files
 
 DATA = Path(os.environ.get("MUXCAM_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 COUNTS = (10, 43, 109, 272)

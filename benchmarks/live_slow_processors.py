@@ -12,8 +12,7 @@ from live_common import live_window, spin, spin_until
 from muxcam.instrument import Frame, Processor, Recording
 from muxcam.instrument.processors.reconstruction import METHODS
 from muxcam.instrument.streaming import Choices, tasks
-from muxcam.instrument.streaming.readout import Presented
-from muxcam.instrument.streaming.tasks import Task
+from muxcam.instrument.streaming.tasks import ProcessorSpec
 from muxcam.instrument.view.bench_window import BenchWindow
 
 
@@ -24,7 +23,7 @@ class Busy(Processor[Frame, int]):
         return sum(number % 7 for number in range(20_000_000))
 
 
-def watch(window: BenchWindow, started: list[Task], seconds: float) -> tuple[float, float]:
+def watch(window: BenchWindow, started: list[ProcessorSpec], seconds: float) -> tuple[float, float]:
     """The frames acquired in a second, and the longest freeze in seconds."""
     first, began_s = window.stream.latest, time.perf_counter()
     for task in started:
@@ -49,7 +48,7 @@ def main(seconds: float) -> None:
             report(f"{name}: rate lost", 100 * (1 - rate / usual), "%", at_most=5)
             report(f"{name}: longest freeze", 1e3 * freeze_s, "ms", at_most=100)
         window.rack.close()
-        window.stream.add(Presented(Busy()))
+        window.stream.add(Busy())
         rate, _ = watch(window, [], seconds)
         report("plain Python on a thread, with no host: rate lost", 100 * (1 - rate / usual), "%")
         window.start.click()

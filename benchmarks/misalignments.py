@@ -8,7 +8,7 @@ from common import report
 from scoring import SCENES, direct_psnr, set11_file
 
 from muxcam.instrument import Bench, Frame, patterns, reconstruct
-from muxcam.instrument.processors.reconstruction import as_block_frame
+from muxcam.instrument.core import Posterior
 from muxcam.simulator import PRESETS, Rig
 
 TARGETS = {"testbed": (0.02, 0.4), "swir": (0.05, 0.0)}
@@ -17,7 +17,7 @@ FAMILIES = {"gaussian": patterns.gaussian(33, 109), "designed": patterns.designe
 
 def ideal_frame(frame: Frame, rig: Rig, seed: int) -> Frame:
     """Exact block sums of the same exposures, with the noise that the same pixels and photons have."""
-    variance, sensing = as_block_frame(frame).variance, replace(frame.sensing.without_overlap, model_error=0.0)
+    variance, sensing = Posterior(frame).blocks.variance, replace(frame.sensing.without_overlap, model_error=0.0)
     top, left = sensing.origin
     scene = sensing.pad(rig.stage.on_mirrors(0)[top : top + sensing.shape[0], left : left + sensing.shape[1]])
     noise = np.sqrt(variance) * np.random.default_rng(seed).standard_normal(variance.shape, np.float32)

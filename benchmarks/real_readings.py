@@ -10,8 +10,8 @@ from common import DATA, report
 from scipy.io import loadmat
 from scoring import registered_psnr, set11_file
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import Recording, import_readings, patterns, reconstruct
-from muxcam.instrument.arrays import FloatArray
 from muxcam.instrument.files.pictures import save_pictures
 
 REAL = DATA / "real-spc"

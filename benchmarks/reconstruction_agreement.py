@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 from common import DATA, report
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import Frame, Sensing, patterns, reconstruct
-from muxcam.instrument.arrays import FloatArray
-from muxcam.instrument.sensing.matrices import stored_if_small
-from muxcam.simulator.pictures import read_picture
+from muxcam.instrument.files.picture_reader import read_picture
 
 BLOCKS = {
     "hadamard": (16, 24, 32, 33, 48, 64, 96, 100, 128, 192, 256),
@@ -34,15 +33,16 @@ def photograph(generator: np.random.Generator, side: int) -> FloatArray:
     return cv2.resize(picture[top : top + size, left : left + size], (side, side), interpolation=cv2.INTER_AREA)
 
 
-def case(seed: int, number: int) -> tuple[str, FloatArray, Frame]:
+def case(seed: int, number: int, largest: int = 256) -> tuple[str, FloatArray, Frame]:
     generator = np.random.default_rng([seed, number])
     family = generator.choice(list(BLOCKS), p=(0.35, 0.25, 0.2, 0.1, 0.1))
-    block, rate, noise = (generator.choice(options).item() for options in (BLOCKS[family], RATES, NOISES))
+    blocks = [block for block in BLOCKS[family] if block <= largest]
+    block, rate, noise = (generator.choice(options).item() for options in (blocks, RATES, NOISES))
     encoding = generator.choice(["signed", "signed", "offset", "differential"])
     scene = photograph(generator, block * max(1, 100 // block))
     chosen = patterns.named(family, block, rate=rate)
     shown = chosen.matrix if encoding == "signed" else patterns.encode(chosen.shown_as(encoding)).displayed
-    sensing = Sensing.ideal(stored_if_small(shown), scene.shape)
+    sensing = Sensing.ideal(shown.stored_if_small(), scene.shape)
     row = shown.row(len(shown) - 1)
     sigma = np.float32(noise * block * row.std())
     readings = sensing.forward(scene) + sigma * generator.standard_normal((sensing.channels, len(shown)), np.float32)

@@ -8,8 +8,8 @@ import pywt.data
 from common import COUNTS, gain, report
 from scipy.ndimage import gaussian_filter
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import patterns
-from muxcam.instrument.arrays import FloatArray
 
 SIDE = 132
 

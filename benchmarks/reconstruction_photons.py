@@ -17,4 +17,4 @@ for rate, target in ((0.1, 22.2), (0.25, 25.2)):
     frames = [Frame(sensing, count / PHOTONS, count / PHOTONS**2) for count in counts]
     for method in METHODS:
         score = np.mean(list(map(psnr, Reconstruction(method).process_all(frames), pictures)))
-        report(f"{method}, {rate:.0%}", score, "dB", at_least=target if method == METHODS[0] else None)
+        report(f"{method}, {rate:.0%}", score, "dB", at_least=target if method == "unrolled" else None)

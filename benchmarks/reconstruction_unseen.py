@@ -6,8 +6,8 @@ from common import DATA, gain, reconnet_matrix, report, set11
 from scipy.io import loadmat
 from scoring import registered_psnr, set11_file
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import import_readings, patterns, reconstruct
-from muxcam.instrument.arrays import FloatArray
 from muxcam.instrument.files.arrays import read_arrays
 
 ARIZONA = DATA / "real-spc" / "arizona-block"

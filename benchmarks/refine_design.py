@@ -7,10 +7,10 @@ from importlib.resources import files
 import numpy as np
 from common import DATA, report, set11
 
+from muxcam.instrument.files.picture_reader import read_picture
+from muxcam.instrument.files.scenes import picture_files
 from muxcam.instrument.patterns import refine_design
 from muxcam.instrument.patterns.refine_design.design import integrate
-from muxcam.simulator.pictures import read_picture
-from muxcam.simulator.scenes import picture_files
 
 BLOCK = refine_design.READY_BLOCK
 

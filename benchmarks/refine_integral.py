@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from common import best_times, report, set11
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import patterns, sense
-from muxcam.instrument.arrays import FloatArray
 from muxcam.instrument.processors.integral import IntegralImage, IntegralImages
 
 BOXES = (3, 7, 15)

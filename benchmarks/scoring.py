@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from common import DATA, psnr
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import Bench, Frame
-from muxcam.instrument.arrays import FloatArray
-from muxcam.simulator.scenes import picture_files
+from muxcam.instrument.files.scenes import picture_files
 
 SCENES = ("Monarch", "cameraman", "house")
 

@@ -10,7 +10,7 @@ import numpy as np
 from common import best_times, report
 
 from muxcam.instrument import Bench, Frame, Reconstruction, patterns
-from muxcam.instrument.processors.reconstruction import as_block_frame
+from muxcam.instrument.core import Posterior
 
 linear = Reconstruction("linear")
 
@@ -29,7 +29,7 @@ for preset in ("sim:testbed", "sim:swir"):
             start = time.perf_counter()
             (capture,) = run.captures(1)
             simulating_s = time.perf_counter() - start
-            frame, plain = capture.frame, as_block_frame(capture.frame)
+            frame, plain = capture.frame, Posterior(capture.frame).blocks
             times = best_times(lambda f=frame: linear.process(f), lambda f=plain: linear.process(f), repeats=5)
             report(f"{preset}, {family}, {encoding}: with overlap / plain linear", times[0] / times[1], "x", at_most=30)
             if (preset, family, encoding) == ("sim:testbed", "designed", "offset"):

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 from common import DATA, report
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import patterns, sense_video
 from muxcam.instrument.actions import train_targets
-from muxcam.instrument.arrays import FloatArray
+from muxcam.instrument.files.picture_reader import read_picture
+from muxcam.instrument.files.scenes import picture_files
 from muxcam.instrument.processors.smashed import NOTHING, TargetFinder
-from muxcam.simulator.pictures import read_picture
-from muxcam.simulator.scenes import picture_files
 
 SIDE, SCENES, NOISE = 48, 50, 0.01
 CAMERAS = {

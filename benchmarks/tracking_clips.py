@@ -10,9 +10,9 @@ from common import DATA
 from scipy.io import loadmat
 from scipy.ndimage import gaussian_filter1d
 
-from muxcam.instrument.arrays import BoolArray, ByteArray, FloatArray
-from muxcam.simulator.pictures import read_picture
-from muxcam.simulator.scenes import picture_files
+from muxcam.drivers.arrays import BoolArray, ByteArray, FloatArray
+from muxcam.instrument.files.picture_reader import read_picture
+from muxcam.instrument.files.scenes import picture_files
 
 TEST_FRAMES = 200
 _SHAPE = (240, 320)

@@ -13,7 +13,7 @@ from tracking_clips import otb
 from tracking_runs import describe, on_frames, on_full_frames
 
 from muxcam.instrument import Frame, patterns, sense_video
-from muxcam.instrument.sensing import Sensing
+from muxcam.instrument.core import Sensing
 
 COUNTS = (10, 5, 3, 2)
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from tracking_clips import Clip
 
+from muxcam.drivers.arrays import BoolArray, FloatArray
 from muxcam.instrument import Frame, Reconstruction, sense_video
-from muxcam.instrument.arrays import BoolArray, FloatArray
 from muxcam.instrument.patterns import PatternSet
 from muxcam.instrument.processors.integral import IntegralImage
 from muxcam.instrument.processors.tracking import Box, Tracking
-from muxcam.instrument.processors.tracking.pursuit import Pursuit
+from muxcam.instrument.processors.tracking.supervisor import TrackSupervisor
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def on_readings(clip: Clip, patterns: PatternSet, tracker: str | None, method: R
 
 def on_full_frames(clip: Clip, tracker: str) -> Run:
     pictures, start = clip.pictures(), time.process_time()
-    pursuit = Pursuit(IntegralImage.of(next(pictures)), Box(*clip.boxes[0]), 1, tracker)
+    pursuit = TrackSupervisor(IntegralImage.of(next(pictures)), Box(*clip.boxes[0]), 1, tracker)
     boxes, lost = [pursuit.box], [False]
     for picture in pictures:
         pursuit.follow(IntegralImage.of(picture))

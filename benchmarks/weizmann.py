@@ -15,11 +15,11 @@ import numpy as np
 from common import DATA
 from scipy.io import loadmat
 
+from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import patterns
 from muxcam.instrument.actions import Clip, Settings, find_clips
 from muxcam.instrument.actions.evaluation import fold_models
 from muxcam.instrument.actions.training import Trainer
-from muxcam.instrument.arrays import FloatArray
 from muxcam.instrument.batch import Workspace
 from muxcam.instrument.processors.smashed import ActionModel, ClipRecognition
 from muxcam.instrument.processors.smashed.clip import classify_pictures

@@ -1,12 +1,16 @@
-"""What every HDF5 file of muxcam's shares: checksums, and the errors that damage gives."""
+"""What every HDF5 file of muxcam's shares: checksums, its format, and the errors that damage gives."""
 
 import io
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
+
+from ..drivers.errors import MuxcamError, check_version
 
 DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, OverflowError, AttributeError)
 """What h5py, and code that trusts what it gives, may raise for a damaged file."""
@@ -51,3 +55,24 @@ def _add(value: Any, total: int) -> int:
     values = np.asarray(value)
     total = zlib.crc32(f"{values.dtype.str}{values.shape}".encode(), total)
     return zlib.crc32(np.ascontiguousarray(values).data, total)
+
+
+def check_format(
+    attributes: Mapping[str, Any], kinds: Sequence[str], newest: int, name: object, error: type[MuxcamError]
+) -> int:
+    """The version of a file that is one of these `kinds`, such as "muxcam calibration". Any other is refused."""
+    if (kind := str(attributes.get("format", ""))) not in kinds:
+        raise error(f"{name} is not a {' or '.join(kinds)}." + f" It is a {kind}." * kind.startswith("muxcam"))
+    return check_version(int(attributes["format_version"]), newest, name, error)
+
+
+@contextmanager
+def opened(path: Path | str, what: str, error: type[MuxcamError]) -> Iterator[h5py.File]:
+    """For reading a small file, with any sign of damage turned into `error`."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            yield file
+    except MuxcamError:
+        raise
+    except DAMAGE as damage:
+        raise error(f"{path} is damaged, cut short, or not a {what}: {damage}") from damage

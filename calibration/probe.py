@@ -7,7 +7,7 @@ import numpy as np
 
 from ..drivers import (
     Detector,
-    Fault,
+    Flag,
     Hooks,
     LightError,
     Modulator,
@@ -72,7 +72,7 @@ class Probe:
     def measure(self, playlist: Playlist, timing: Timing) -> Pass:
         """One pass that is lit and in step."""
         result = self._play(playlist, timing, verify=True)
-        if result.fault is Fault.DARK:
+        if result.fault is Flag.DARK:
             raise LightError(NO_MODULATION)
         return result
 

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 def save(calibration: object, path: Path, force: bool) -> None:
     if path.exists() and not force:
-        raise CalibrationError(f"{path} already exists. Choose another name, or give --force to replace it.")
+        raise CalibrationError(f"{path} already exists. Choose another name, or give `force=True` to replace it.")
     # Moved into place, so that a full disk spoils no earlier calibration.
     partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
@@ -36,11 +36,8 @@ def save(calibration: object, path: Path, force: bool) -> None:
 def load(kind: type[T], path: Path) -> T:
     if not path.is_file():
         raise CalibrationError(f"There is no calibration at {path}. Make one with muxcam calibrate.")
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            return read(kind, file, str(path))
-    except hdf5.DAMAGE as error:
-        raise CalibrationError(f"{path} is damaged, cut short, or not a muxcam calibration: {error}") from error
+    with hdf5.opened(path, FORMAT, CalibrationError) as file:
+        return read(kind, file, str(path))
 
 
 def write(calibration: object, group: h5py.Group) -> None:
@@ -50,12 +47,7 @@ def write(calibration: object, group: h5py.Group) -> None:
 
 
 def read(kind: type[T], group: h5py.Group, name: str = "The calibration") -> T:
-    if str(group.attrs.get("format")) != FORMAT:
-        raise CalibrationError(f"{name} is not a muxcam calibration. Make one with muxcam calibrate.")
-    if (found := int(group.attrs["format_version"])) > FORMAT_VERSION:
-        raise CalibrationError(
-            f"{name} has format {found}, and this muxcam reads up to {FORMAT_VERSION}. Upgrade muxcam."
-        )
+    hdf5.check_format(group.attrs, [FORMAT], FORMAT_VERSION, name, CalibrationError)
     hdf5.verify(group)
     return _read_fields(kind, group)
 

@@ -8,14 +8,15 @@ from .errors import (
     DeviceNotFoundError,
     DeviceTimeoutError,
     LightError,
+    MuxcamError,
     SettingsError,
     TriggerError,
 )
-from .interfaces import Depth, Detector, DetectorLimits, Modulator, ModulatorLimits, Progress, Readings, Timing
+from .events import Flag, Progress
+from .interfaces import Depth, Detector, DetectorLimits, Modulator, ModulatorLimits, Readings, Timing, UploadProgress
 from .playback import Hooks, Pass, Playback
 from .playlist import ALL_OFF, ALL_ON, Placement, Playlist
 from .stepped import SteppedDetector, SteppedModulator
-from .sync import Fault
 from .timing import exposure_range_s, fastest_timing
 
 __all__ = [
@@ -30,11 +31,12 @@ __all__ = [
     "DeviceError",
     "DeviceNotFoundError",
     "DeviceTimeoutError",
-    "Fault",
+    "Flag",
     "Hooks",
     "LightError",
     "Modulator",
     "ModulatorLimits",
+    "MuxcamError",
     "Pass",
     "Placement",
     "Playback",
@@ -46,6 +48,7 @@ __all__ = [
     "SteppedModulator",
     "Timing",
     "TriggerError",
+    "UploadProgress",
     "exposure_range_s",
     "fastest_timing",
 ]

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from .errors import (
     DeviceTimeoutError,
     SettingsError,
 )
+from .events import suppressed
 from .interfaces import Detector, DetectorLimits, Readings, Timing
 from .polling import armed
 from .timing import check_exposure
@@ -132,7 +133,7 @@ class Basler(Detector):
 
     def stop(self) -> None:
         self._run = None
-        with suppress(genicam.GenericException):
+        with suppressed(genicam.GenericException):
             self._camera.StopGrabbing()
 
     def close(self) -> None:
@@ -242,7 +243,7 @@ class Basler(Detector):
         """Sets a feature and reads it back. `setting` is what the user should look at if the camera refuses."""
         feature, offers = self._feature(name), ""
         if feature.IsReadable():
-            with suppress(genicam.OutOfRangeException, genicam.InvalidArgumentException, genicam.AccessException):
+            with suppressed(genicam.OutOfRangeException, genicam.InvalidArgumentException, genicam.AccessException):
                 feature.SetValue(value)
             taken = feature.Value
             if taken == value or (isinstance(value, float) and abs(taken - value) <= tolerance * (value + 1000) + 1e-3):

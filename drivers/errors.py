@@ -1,8 +1,16 @@
-"""What can go wrong on a bench. Every message names the cause and the remedy."""
+"""What can go wrong. Every message names the cause and the remedy, with options as Python spells them: `bits=1`."""
 
 
-class BenchError(Exception):
-    """The base of every expected failure of a bench, its settings or its calibration."""
+class MuxcamError(Exception):
+    """The base of every expected failure. Any other exception is a bug."""
+
+
+class InputError(MuxcamError, ValueError):
+    """A file, array or option cannot be used."""
+
+
+class BenchError(MuxcamError):
+    """A failure of a bench, its settings or its calibration."""
 
 
 class SettingsError(BenchError):
@@ -35,3 +43,14 @@ class TriggerError(DeviceError):
 
 class LightError(BenchError):
     """There is too little light, or too much."""
+
+
+class SceneError(BenchError):
+    """A picture, video or folder cannot be used as a scene."""
+
+
+def check_version(version: int, newest: int, name: object, error: type[MuxcamError] = InputError) -> int:
+    """Of a file's format. Every older one opens."""
+    if version > newest:
+        raise error(f"{name} has format {version}, and this muxcam reads up to {newest}. Upgrade muxcam.")
+    return version

@@ -11,7 +11,7 @@ from .arrays import BoolArray, ByteArray, FloatArray, Pixels, Shape
 from .errors import SettingsError
 from .playlist import Playlist
 
-Progress = Callable[[int, int], None]
+UploadProgress = Callable[[int, int], object]
 """Called with (done, total). It may raise, to abandon the work."""
 
 
@@ -109,7 +109,7 @@ class Modulator(ABC):
     latency_s: float = 0.0
     """How long `show` waits for a display that cannot say when an image has reached its mirrors."""
 
-    def load(self, playlist: Playlist, timing: Timing, progress: Progress | None = None) -> None:
+    def load(self, playlist: Playlist, timing: Timing, progress: UploadProgress | None = None) -> None:
         """Replace the stored patterns. Raises `SettingsError` for a list or timing beyond `limits`."""
         raise SettingsError(f"{type(self).__name__} has no trigger, so it can only show one pattern at a time.")
 
@@ -143,6 +143,8 @@ class Detector(ABC):
     limits: DetectorLimits
     identity: str = ""
     """Model, serial number and any setting that moves or scales the picture, such as region, binning or range."""
+    can_wait: bool = False
+    """Whether time stands still while nobody reads it, as on a virtual clock, so that no frame need be skipped."""
 
     def arm(self, timing: Timing, count: int | None) -> None:
         """Discard old readings, and return once `count` triggers can be taken; None means no end."""

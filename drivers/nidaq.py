@@ -1,7 +1,7 @@
 """A photodiode on an analog input of an NI-DAQmx device."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from .errors import (
     DeviceNotFoundError,
     SettingsError,
 )
+from .events import suppressed
 from .interfaces import Detector, DetectorLimits, Readings, Timing
 from .polling import armed, poll
 from .timing import check_exposure
@@ -131,7 +132,7 @@ class NiDaq(Detector):
     def stop(self) -> None:
         run, self._run = self._run, None
         if run:
-            with suppress(nidaqmx.DaqError):
+            with suppressed(nidaqmx.DaqError):
                 run.task.close()
 
     def close(self) -> None:

@@ -10,9 +10,10 @@ import numpy as np
 
 from .arrays import BoolArray, FloatArray, IntArray, Pixels
 from .errors import SettingsError, TriggerError
+from .events import LOG, Flag, Progress, ignore
 from .interfaces import Detector, Modulator, Readings, Timing
 from .playlist import ALL_OFF, ALL_ON, Playlist
-from .sync import REFERENCES, Fault, check_references, check_times, into_uploads
+from .sync import REFERENCES, check_references, check_times, into_uploads
 from .timing import is_triggered
 
 Reduce = Callable[[Pixels], tuple[FloatArray, BoolArray]]
@@ -34,8 +35,8 @@ class Pass:
     saturated: BoolArray
     """(k, channels)"""
     times_s: FloatArray
-    """(k,) when each exposure began, from the start of playback."""
-    fault: Fault
+    """(k,) when each exposure began, from the start of playback, by the detector's own stamps if it has any."""
+    fault: Flag
     all_on_frame: Pixels
     """The detector's own view of the first exposure, for display."""
     raw: Pixels | None = None
@@ -53,15 +54,11 @@ class Pass:
         return self.values.compress(self.shown == ALL_OFF, 0)
 
 
-def ignore(*_: object) -> None:
-    """The hook that does nothing."""
-
-
 @dataclass(frozen=True)
 class Hooks:
     """Any of these may raise, to abandon playback; the devices are stopped."""
 
-    progress: Callable[[str, int, int], None] = ignore
+    progress: Progress = ignore
     """The stage is "upload" or "expose". It is called at least every 0.1 s while readings are awaited."""
     starting: Callable[[int], None] = ignore
     """Called with a pass's number when playback starts or restarts there."""
@@ -106,7 +103,7 @@ class Playback:
         """One pass that is in step, trying up to three times. It may be dark."""
         with closing(self.passes(3, loop=False)) as passes:
             for result in passes:
-                if result.fault in (Fault.NONE, Fault.DARK):
+                if result.fault in (Flag.NONE, Flag.DARK):
                     return result
         raise self._out_of_step()
 
@@ -127,10 +124,12 @@ class Playback:
                 if not self._running:
                     self.hooks.starting(number)
                 result = self._one_pass(looped)
+                if result.fault:
+                    LOG.info("Pass %d is %s, so the devices restart.", number, result.fault.describe())
                 if result.fault or number + 1 == count:
                     self._stop()
                 yield result
-                bad = bad + 1 if result.fault & ~Fault.DARK else 0
+                bad = bad + 1 if result.fault & ~Flag.DARK else 0
                 if bad == _MOST_BAD_PASSES:
                     raise self._out_of_step()
         finally:
@@ -166,6 +165,7 @@ class Playback:
         self.modulator.start(loop=looped)
         self._running, self._room = True, self.detector.limits.capacity
         self._clock_s = max(self._clock_s, time.perf_counter() - self._started)
+        self._stamp_lag_s = np.nan
 
     def _receive(self, collected: "_Collector", count: int) -> None:
         start = collected.count
@@ -176,11 +176,15 @@ class Playback:
             batch, self._waiting = _slice(batch, slice(count - got)), _slice(batch, slice(count - got, None))
             silent_s = 0.0 if batch else silent_s + _POLL_S
             if batch:
-                collected.add(batch.values, self._clock_s + np.arange(got, got + len(batch)) * self.timing.period_s)
+                times_s = self._clock_s + np.arange(got, got + len(batch)) * self.timing.period_s
                 if batch.times_s is not None:
                     stamps[got : got + len(batch)] = batch.times_s
+                    if np.isnan(self._stamp_lag_s):
+                        self._stamp_lag_s = times_s[0] - batch.times_s[0]
+                    times_s = np.where(np.isfinite(stamped := batch.times_s + self._stamp_lag_s), stamped, times_s)
+                collected.add(batch.values, times_s)
                 if batch.failed is not None and batch.failed.any():
-                    collected.fault |= Fault.MISSING_READINGS
+                    collected.fault |= Flag.MISSING_READINGS
             self.hooks.progress("expose", collected.count, len(self.shown))
         if not got:
             raise TriggerError(
@@ -188,8 +192,10 @@ class Playback:
                 "to the detector's trigger input."
             )
         self._clock_s += count * self.timing.period_s
+        if np.isfinite(last_s := stamps[-1] + self._stamp_lag_s):
+            self._clock_s = last_s + self.timing.period_s
         if got < count:
-            collected.fault |= Fault.OUT_OF_STEP
+            collected.fault |= Flag.OUT_OF_STEP
             blank = np.zeros((1, *self.detector.limits.shape), np.uint16)
             for _ in range(count - got):
                 collected.add(blank, np.array([self._clock_s]))
@@ -232,11 +238,11 @@ class _Collector:
         self._raw: list[Pixels] = []
         self._brightness = np.zeros(len(playback.shown))
         self.count = 0
-        self.fault = Fault.NONE
+        self.fault = Flag.NONE
 
     def add(self, frames: Pixels, times_s: FloatArray) -> None:
         if frames.dtype.kind == "f" and not np.isfinite(frames).all():
-            self.fault |= Fault.MISSING_READINGS
+            self.fault |= Flag.MISSING_READINGS
             frames = np.nan_to_num(frames, posinf=0, neginf=0)
         values, saturated = (self._playback.reduce or self._every_pixel)(frames)
         self._parts.append((values, saturated, times_s))

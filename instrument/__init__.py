@@ -2,20 +2,19 @@
 
 from . import patterns
 from .bench import Bench
-from .errors import InputError
-from .frame import Flag, Frame
-from .ideal import sense, sense_video
-from .importing import import_readings
-from .processors import Processor
+from .core import Bands, Flag, Frame, InputError, MuxcamError, Processor, Sensing
+from .files.importing import import_readings
+from .files.recording import Recorder, Recording, record, repair
+from .patterns.ideal import sense, sense_video
 from .processors.reconstruction import Reconstruction, reconstruct
-from .recording import Recorder, Recording, record, repair
-from .sensing import Sensing
 
 __all__ = [
+    "Bands",
     "Bench",
     "Flag",
     "Frame",
     "InputError",
+    "MuxcamError",
     "Processor",
     "Reconstruction",
     "Recorder",

@@ -1,8 +1,7 @@
-"""Bench physics behind the device interfaces, and the scenes that it looks at."""
+"""Bench physics behind the device interfaces."""
 
-from .pictures import SceneError
+from ..drivers.errors import SceneError
 from .rig import Rig
-from .scenes import Scene, open_scene
 from .settings import PRESETS, SimulatorSettings
 
-__all__ = ["PRESETS", "Rig", "Scene", "SceneError", "SimulatorSettings", "open_scene"]
+__all__ = ["PRESETS", "Rig", "SceneError", "SimulatorSettings"]

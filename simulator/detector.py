@@ -24,7 +24,7 @@ class SimulatedDetector(Detector):
     """The most readings that one `read` makes."""
 
     def __init__(self, dmd: SimulatedDmd, stage: Stage, clock: Clock, timestamps: bool) -> None:
-        self.cable_connected = True
+        self.cable_connected, self.can_wait = True, not clock.realtime
         self.exposures = 0
         """Readings made so far."""
         self._dmd, self._stage, self._clock, self._timestamps = dmd, stage, clock, timestamps

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..drivers import Depth, DeviceError, Modulator, ModulatorLimits, Playlist, Progress, Timing
+from ..drivers import Depth, DeviceError, Modulator, ModulatorLimits, Playlist, Timing, UploadProgress
 from ..drivers.arrays import ByteArray, FloatArray
 from ..drivers.timing import check_load
 from .clock import Clock
@@ -48,7 +48,7 @@ class SimulatedDmd(Modulator):
         self._clock = clock
         self._loaded: tuple[Playlist, Timing] | None = None
 
-    def load(self, playlist: Playlist, timing: Timing, progress: Progress | None = None) -> None:
+    def load(self, playlist: Playlist, timing: Timing, progress: UploadProgress | None = None) -> None:
         check_load(self.limits, playlist, timing)
         if self.run:
             raise DeviceError("The DMD cannot load patterns while it is playing. Stop it first.")

@@ -1,11 +1,22 @@
 """What lies in front of the camera: a scene, a white card or a lens cap, under a lamp."""
 
+from typing import Protocol
+
+import cv2
 import numpy as np
+import pywt.data
 
 from ..drivers import Placement
 from ..drivers.arrays import FloatArray, IntArray, Shape
-from .scenes import Scene, SceneSource, open_scene
 from .settings import LightSettings
+
+
+class Pictures(Protocol):
+    """Grey, where white is 1."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, number: int, /) -> FloatArray: ...
 
 
 class Stage:
@@ -20,16 +31,15 @@ class Stage:
         self._scene_fps = scene_fps
         self._placement = Placement(shape)
         self._first, self._repeats = 0, 1
-        self.set_scene("builtin:camera", fit=True)
+        self.set_scene([pywt.data.camera() / np.float32(255)], fit=True)
 
     def prepare(self, step: str) -> None:
         """ "dark", "white" or "scene"."""
         self.step = step
 
-    def set_scene(self, source: SceneSource, fit: bool = False) -> None:
+    def set_scene(self, scene: Pictures, fit: bool = False) -> None:
         """The scene is centred, one pixel to a pattern pixel; with `fit` it is resized to fill the patterns."""
-        self.scene: Scene = open_scene(source)
-        self._fit = fit
+        self.scene, self._fit = scene, fit
         self._latest: tuple[int, FloatArray] | None = None
 
     def aim(self, placement: Placement) -> None:
@@ -65,11 +75,12 @@ class Stage:
 
     def picture(self, number: int = 0) -> tuple[FloatArray, Shape]:
         """A frame of the scene in pattern pixels, and the mirror at its first corner."""
-        placement, picture = self._placement, self.scene.read(number)
+        placement, picture = self._placement, self.scene[number]
         sizes = [side * count for side, count in zip(placement.tile_shape, placement.repeats, strict=True)]
         if self._fit:
             zoom = max(size / side for size, side in zip(sizes, picture.shape, strict=True))
-            picture = self.scene.resized((round(zoom * picture.shape[0]), round(zoom * picture.shape[1]))).read(number)
+            size_px = round(zoom * picture.shape[1]), round(zoom * picture.shape[0])
+            picture = cv2.resize(picture, size_px, interpolation=cv2.INTER_AREA)
         # One block is centred wherever the bench's field is; many blocks look at the middle of the DMD.
         single = placement.repeats == (1, 1)
         top, left = (

@@ -7,7 +7,7 @@ import numpy as np
 import pywt.data
 
 from muxcam.instrument import InputError, Recording, patterns, reconstruct, record, repair, sense_video
-from muxcam.instrument.recording import Setup
+from muxcam.instrument.files.recording import Setup
 
 
 def write_examples(folder):

@@ -114,15 +114,15 @@ class Witness(Processor):
 class _Lazy:
     needs_continuity = True
 
-    def __init__(self, make):
-        self._make, self._made = make, None
+    def __init__(self, make, present=lambda _, result: result):
+        self._make, self._present, self._made = make, present, None
 
     def gap(self, missed):
         self._made.gap(missed)
 
     def process(self, frame):
         self._made = self._made or self._make()
-        return self._made.process(frame)
+        return self._present(self._made, self._made.process(frame))
 
 
 class ThisProcess:

@@ -3,7 +3,7 @@
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,8 @@ from pydantic import NonNegativeInt
 
 from ..arrays import ByteArray
 from ..errors import BenchError, DeviceDisconnectedError, DeviceError, SettingsError
-from ..interfaces import Depth, Modulator, ModulatorLimits, Progress, Timing
+from ..events import suppressed
+from ..interfaces import Depth, Modulator, ModulatorLimits, Timing, UploadProgress
 from ..playlist import Playlist
 from ..timing import check_load, whole_us
 from .library import Library
@@ -53,7 +54,7 @@ class Alp(Modulator):
             self._take_over()
             on_failure.pop_all()
 
-    def load(self, playlist: Playlist, timing: Timing, progress: Progress | None = None) -> None:
+    def load(self, playlist: Playlist, timing: Timing, progress: UploadProgress | None = None) -> None:
         check_load(self.limits, playlist, timing)
         illuminate_us, picture_us = whole_us(timing.show_s), whole_us(timing.period_s)
         least_us, dark_us = self._normal_us[playlist.bits]
@@ -105,7 +106,7 @@ class Alp(Modulator):
         if kind in _UNUSABLE_TYPES:
             raise DeviceError(_UNUSABLE_TYPES[kind])
         # Older modules cannot power their DMD down, so they refuse to resume it too.
-        with suppress(SettingsError):
+        with suppressed(SettingsError):
             self._call("AlpDevControl", _DEV_DMD_MODE, _DMD_RESUME)
         self._call("AlpDevControl", _SYNCH_POLARITY, _LEVEL_HIGH)
         for setting, value in ((_PROJ_MODE, _MASTER), (_PROJ_INVERSION, _DEFAULT), (_PROJ_UPSIDE_DOWN, _DEFAULT)):
@@ -157,7 +158,7 @@ class Alp(Modulator):
             if wanted_us != _DEFAULT and abs((taken_us := self._inquire(sequence, what)) - wanted_us) > 1:
                 raise DeviceError(f"The ALP took {wanted_us} µs for {taken_us} µs. Choose another exposure.")
 
-    def _put(self, sequence: int, playlist: Playlist, progress: Progress | None) -> None:
+    def _put(self, sequence: int, playlist: Playlist, progress: UploadProgress | None) -> None:
         # The library takes a bare pointer: one byte for each mirror, in C order, and a binary mirror is the top bit.
         playlist.placement.check_fits(self._shape)
         step = min(len(playlist), max(1, _BYTES_IN_A_PUT // (self._shape[0] * self._shape[1])))
@@ -185,5 +186,5 @@ class Alp(Modulator):
 
 def _release(api: Library, device: int) -> None:
     for name in ("AlpDevHalt", "AlpDevFree"):
-        with suppress(BenchError):
+        with suppressed(BenchError):
             api.call(name, device)

@@ -2,11 +2,11 @@
 
 import ctypes
 import sys
-from contextlib import suppress
 from ctypes import POINTER, c_int32, c_uint32, c_void_p
 from pathlib import Path
 
 from ..errors import DeviceBusyError, DeviceDisconnectedError, DeviceError, DeviceNotFoundError, SettingsError
+from ..events import suppressed
 
 # The Windows and the Linux file of each version.
 _FILES = {
@@ -80,7 +80,7 @@ class Library:
 
 def _load(candidates: list[str]) -> ctypes.CDLL:
     for candidate in candidates:
-        with suppress(OSError):
+        with suppressed(OSError):
             return ctypes.CDLL(candidate)
     raise DeviceNotFoundError(
         "ViALUX's ALP library is missing. Install the ALP software that came with the device, or set `library` in "
@@ -93,7 +93,7 @@ def _places(version: str) -> list[str]:
     if sys.platform == "win32":
         import winreg
 
-        with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, rf"SOFTWARE\ViALUX\ALP-{version}") as key:
+        with suppressed(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, rf"SOFTWARE\ViALUX\ALP-{version}") as key:
             root = Path(winreg.QueryValueEx(key, "Path")[0])
             return [str(root / f"ALP-{version} {api}" / "x64" / on_windows) for api in ("high-speed API", "API")]
         return [on_windows]

@@ -1,6 +1,6 @@
 """The DLPC900 in pattern-on-the-fly mode."""
 
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from time import perf_counter, sleep
 from typing import Literal
@@ -10,7 +10,8 @@ from pydantic import PositiveFloat
 
 from ..arrays import ByteArray, Shape
 from ..errors import DeviceError
-from ..interfaces import Depth, Modulator, ModulatorLimits, Progress, Timing
+from ..events import suppressed
+from ..interfaces import Depth, Modulator, ModulatorLimits, Timing, UploadProgress
 from ..playlist import Playlist
 from ..polling import poll
 from ..timing import check_load, whole_us
@@ -86,7 +87,7 @@ class Dlpc900(Modulator):
         self.limits = ModulatorLimits(self._board.shape, depths, longest_s=16.0)
         self.identity = f"DLPC900 with {self._board.name}"
 
-    def load(self, playlist: Playlist, timing: Timing, progress: Progress | None = None) -> None:
+    def load(self, playlist: Playlist, timing: Timing, progress: UploadProgress | None = None) -> None:
         check_load(self.limits, playlist, timing)
         exposure_us, period_us = whole_us(timing.show_s), whole_us(timing.period_s)
         dark_us = min(period_us - exposure_us, _LONGEST_US)
@@ -126,7 +127,7 @@ class Dlpc900(Modulator):
 
     def close(self) -> None:
         """Idle mode keeps the mirrors flipping, since a static image shortens their life."""
-        with closing(self._link), suppress(DeviceError):
+        with closing(self._link), suppressed(DeviceError):
             self.stop()
             self._link.write(Command.IDLE, 1)
             # It must stay on for this long, however soon the next program starts.
@@ -175,7 +176,7 @@ class Dlpc900(Modulator):
             link.write(Command.LED_ENABLES, _LEDS_BY_SEQUENCER)
 
     def _store(
-        self, playlist: Playlist, exposure_us: int, dark_us: int, triggers: bool, progress: Progress | None
+        self, playlist: Playlist, exposure_us: int, dark_us: int, triggers: bool, progress: UploadProgress | None
     ) -> None:
         playlist.placement.check_fits(self._board.shape)
         uploads = plan_uploads(playlist, *self._layout)
@@ -195,7 +196,7 @@ class Dlpc900(Modulator):
         elif progress:
             progress(1, 1)
 
-    def _upload(self, uploads: list[Upload], progress: Progress | None) -> None:
+    def _upload(self, uploads: list[Upload], progress: UploadProgress | None) -> None:
         total, sent, started_s = sum(upload.size for upload in uploads), 0, perf_counter()
         for number, upload in reversed(list(enumerate(uploads))):
             for (announce, send), data in zip(_CONTROLLERS, upload.parts, strict=False):

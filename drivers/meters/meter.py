@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from typing import ClassVar
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from ..arrays import Pixels
 from ..errors import DeviceError, DeviceTimeoutError
+from ..events import suppressed
 from ..interfaces import Detector, DetectorLimits, Readings, Timing
 from ..polling import armed, poll
 from ..timing import check_exposure
@@ -83,7 +84,7 @@ class Meter(Detector):
             self._scpi.write(":ABOR")
 
     def close(self) -> None:
-        with closing(self._scpi), suppress(DeviceError):
+        with closing(self._scpi), suppressed(DeviceError):
             self.stop()
 
     def _begin(self, timing: Timing, count: int | None, external: bool) -> Fetch:

@@ -1,7 +1,7 @@
 """A conversation in SCPI, in which no reply is ever taken for the answer to another question."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import cast
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..errors import (
     DeviceTimeoutError,
     SettingsError,
 )
+from ..events import suppressed
 
 _MOST_STALE_LINES = 100_000
 _MOST_ERRORS = 100
@@ -100,7 +101,7 @@ class Scpi:
 
     def close(self) -> None:
         self.is_open = False
-        with suppress(pyvisa.Error, OSError):
+        with suppressed(pyvisa.Error, OSError):
             self._resource.close()
 
     def _identify(self) -> str:

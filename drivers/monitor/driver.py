@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 
 from ..arrays import ByteArray
 from ..errors import DeviceDisconnectedError, DeviceError, DeviceNotFoundError, DeviceTimeoutError
+from ..events import suppressed
 from ..interfaces import Depth, Modulator, ModulatorLimits
 from ..playlist import Playlist
 
@@ -68,14 +69,14 @@ class Monitor(Modulator):
     def close(self) -> None:
         self._window.kill()
         self._worker.shutdown()
-        with suppress(OSError), self._window:
+        with suppressed(OSError), self._window:
             pass
 
     def _exchange(self, pixels: bytes) -> Any:
         def talk() -> bytes:
             assert self._window.stdin is not None
             assert self._window.stdout is not None
-            with suppress(OSError):
+            with suppressed(OSError):
                 self._window.stdin.write(pixels)
                 self._window.stdin.flush()
             return self._window.stdout.readline()

@@ -3,7 +3,7 @@
 import itertools
 import secrets
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from ..arrays import Pixels
 from ..errors import DeviceError, DeviceNotFoundError, DeviceTimeoutError
+from ..events import suppressed
 from ..interfaces import Detector, DetectorLimits, Readings, Timing
 from ..polling import armed, poll
 from ..timing import check_exposure
@@ -85,7 +86,7 @@ class SerialPhotodiode(Detector):
             self._request(STOP)
 
     def close(self) -> None:
-        with closing(self._port), suppress(DeviceError):
+        with closing(self._port), suppressed(DeviceError):
             self.stop()
 
     def _request(self, kind: int, delay_s: float = 0.0, exposure_s: float = 0.0) -> Frame:

@@ -8,6 +8,7 @@ from contextlib import suppress
 import serial
 
 from ..errors import DeviceBusyError, DeviceDisconnectedError, DeviceNotFoundError
+from ..events import suppressed
 from .protocol import Frame, take_frames
 
 _BLOCK_BYTES = 4096
@@ -51,7 +52,7 @@ class Port:
         self._serial.close()
 
     def _drain(self) -> None:
-        with suppress(OSError):
+        with suppressed(OSError):
             while self.is_open:
                 if block := self._serial.read(_BLOCK_BYTES):
                     self._blocks.put(block)

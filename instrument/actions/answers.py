@@ -8,9 +8,9 @@ import numpy as np
 
 from ..batch import Task, Workspace
 from ..batch.workspace import Arrays, load
+from ..files.recording import Recording
 from ..processors.smashed import NOTHING, ActionModel, ClipRecognition, classify
 from ..processors.smashed.clip import classify_pictures
-from ..recording import Recording
 from .clips import Clip
 from .model_file import load_actions, save_model
 

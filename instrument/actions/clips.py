@@ -8,16 +8,15 @@ from pathlib import Path
 import numpy as np
 from natsort import natsorted
 
-from ...simulator.pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES
-from ...simulator.scenes import Scene, open_scene, scene_files
-from ..arrays import FloatArray
-from ..errors import InputError
+from ..core import FloatArray, InputError
+from ..files.picture_reader import PICTURE_SUFFIXES, TIFF_SUFFIXES
+from ..files.recording import Recording
+from ..files.scenes import Scene, open_scene, scene_files
 from ..files.suffixes import RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ..patterns import PatternSet
 from ..processors.smashed import NOTHING
 from ..processors.smashed.clip import project_frames
 from ..processors.smashed.projection import project_video
-from ..recording import Recording
 
 PICTURE_CLIP_SUFFIXES = (*VIDEO_SUFFIXES, *TIFF_SUFFIXES)
 CLIP_SUFFIXES = (*PICTURE_CLIP_SUFFIXES, *RECORDING_SUFFIXES)
@@ -78,7 +77,7 @@ def find_clips(folder: Path | str, group_pattern: str | None = None, fps: float 
     Or it is what the regular expression `group_pattern` finds in the name: its first bracket, if it has one.
     """
     if fps is not None and not 0.1 <= fps <= 1000:
-        raise InputError(f"--fps is from 0.1 to 1000, not {fps:g}.")
+        raise InputError(f"`fps` is from 0.1 to 1000, not {fps:g}.")
     clips = []
     for home in label_folders(folder, "clip"):
         paths = [path for path in _entries(home) if path.is_dir() or path.suffix.lower() in CLIP_SUFFIXES]
@@ -135,7 +134,7 @@ def _found(pattern: str, clip: Clip) -> str:
     try:
         match = re.search(pattern, _stem(clip))
     except re.error as error:
-        raise InputError(f"--group is a regular expression, and '{pattern}' is not one: {error}.") from None
+        raise InputError(f"`group` is a regular expression, and '{pattern}' is not one: {error}.") from None
     if match is None:
-        raise InputError(f"--group '{pattern}' finds nothing in the name of {clip.name}.")
+        raise InputError(f"`group` '{pattern}' finds nothing in the name of {clip.name}.")
     return match[1 if match.lastindex else 0] or ""

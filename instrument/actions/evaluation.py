@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import IntArray
 from ..batch import Workspace
-from ..errors import InputError
+from ..core import InputError, IntArray
 from ..patterns import PatternSet
 from ..processors.smashed import NOTHING, ActionModel, ClipRecognition
 from .answers import classify_all
@@ -70,7 +69,7 @@ def fold_models(
 def _folds(clips: Sequence[Clip], count: int | None) -> list[list[str]]:
     groups = list(dict.fromkeys(clip.group for clip in clips))
     if count is not None and not 2 <= count <= len(groups):
-        raise InputError(f"--folds is from 2 to the number of groups, which is {len(groups)}, not {count}.")
+        raise InputError(f"`folds` is from 2 to the number of groups, which is {len(groups)}, not {count}.")
     count = count or len(groups)
     folds = [groups[first::count] for first in range(count)]
     for fold in folds:
@@ -78,6 +77,6 @@ def _folds(clips: Sequence[Clip], count: int | None) -> list[list[str]]:
         if short := [clip.label for clip in clips if kept[clip.label] < 2]:
             raise InputError(
                 f"Without the group '{', '.join(fold)}', '{short[0]}' has fewer than the two clips that training "
-                "needs. Add clips of other people, or say who is who with --group."
+                "needs. Add clips of other people, or say who is who with `group`."
             )
     return folds

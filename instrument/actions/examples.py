@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import FloatArray, IntArray
 from ..batch.workspace import Arrays
-from ..errors import InputError
+from ..core import FloatArray, InputError, IntArray
 from ..patterns import PatternSet
 from ..processors.smashed.projection import project_video, to_cells
 from .clips import Clip

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import FloatArray, IntArray, Shape
+from ..core import FloatArray, IntArray, Shape
 from ..processors.smashed.filters import unit
 from ..processors.smashed.responses import cut
 from .examples import Example

@@ -9,15 +9,16 @@ import h5py
 import numpy as np
 
 from ...calibration import hdf5
-from ..errors import InputError
+from ..core import InputError
 from ..files.output import Target, destination
+from ..files.recording import layout
+from ..files.recording.layout import read_patterns, read_whole
 from ..patterns import PatternSet
 from ..processors.smashed import ActionModel, TargetModel, View
 from ..processors.smashed.bank import Bank
 from ..processors.smashed.features import LEVELS
 from ..processors.smashed.filters import combined
 from ..processors.smashed.projection import describe
-from ..recording.layout import read_patterns, read_whole, write_matrix
 
 ACTION_FORMAT = "muxcam action model"
 TARGET_FORMAT = "muxcam target model"
@@ -47,23 +48,11 @@ def load_model(path: Path | str) -> ActionModel | TargetModel:
     """Opening a model runs no code from it."""
     if not Path(path).is_file():
         raise InputError(f"There is no model at {path}. Make one with muxcam actions train or muxcam targets train.")
-    try:
-        with h5py.File(path, "r") as file:
-            kind = str(file.attrs.get("format", ""))
-            if kind not in (ACTION_FORMAT, TARGET_FORMAT):
-                found = f" It is a {kind}." if kind.startswith("muxcam") else ""
-                raise InputError(f"{path} is not a model of actions or targets.{found}")
-            if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format {version}, and this muxcam reads up to {FORMAT_VERSION}. Upgrade muxcam."
-                )
-            hdf5.verify(file)
-            labels = tuple(map(str, json.loads(file["labels"][()])))
-            return _read_actions(file, labels) if kind == ACTION_FORMAT else _read_targets(file, labels)
-    except InputError:
-        raise
-    except hdf5.DAMAGE as error:
-        raise InputError(f"{path} is damaged, cut short, or not a model: {error}") from error
+    with hdf5.opened(path, "model", InputError) as file:
+        hdf5.check_format(file.attrs, (ACTION_FORMAT, TARGET_FORMAT), FORMAT_VERSION, path, InputError)
+        hdf5.verify(file)
+        labels = tuple(map(str, json.loads(file["labels"][()])))
+        return _read_actions(file, labels) if file.attrs["format"] == ACTION_FORMAT else _read_targets(file, labels)
 
 
 def load_actions(path: Path | str) -> ActionModel:
@@ -79,8 +68,7 @@ def load_targets(path: Path | str) -> TargetModel:
 
 
 def write_patterns(file: h5py.Group, patterns: PatternSet) -> None:
-    write_matrix(file.create_group("patterns"), patterns.matrix)
-    file["patterns"].attrs["family"] = patterns.family
+    layout.write_patterns(file.create_group("patterns"), PatternSet(patterns.family, patterns.matrix))
 
 
 def write_bank(file: h5py.Group, bank: Bank) -> None:

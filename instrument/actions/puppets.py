@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..arrays import FloatArray, Shape
+from ..core import FloatArray, Shape
 from ..files.output import Target, destination
 
 _SUBPIXELS = 16

@@ -1,26 +1,14 @@
 """Results as tables and pictures."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from ..files.output import Target, destination
-from ..files.tables import as_text
+from ..files.writers import save_table
 from ..processors.smashed import NOTHING, Recognition
 from .evaluation import Evaluation
-
-
-def save_table(path: Target, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """CSV in UTF-8. NaN and None are empty cells."""
-    with (
-        destination(path).writing() as partial,
-        partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(header)
-        writer.writerows([_cell(value) for value in row] for row in rows)
 
 
 def save_timeline(path: Target, results: Iterable[tuple[int, Recognition]]) -> Counter[str]:
@@ -34,12 +22,6 @@ def save_timeline(path: Target, results: Iterable[tuple[int, Recognition]]) -> C
 
     save_table(path, ("frame", "x", "y", "w", "h", "label", "score"), rows())
     return tally
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return None if np.isnan(value) else round(value, 3)
-    return as_text(value)
 
 
 def summary(evaluation: Evaluation) -> dict[str, object]:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import BoolArray, FloatArray
+from ..core import BoolArray, FloatArray
 
 _LARGEST_BODY = 12
 """The area of a whole body's box, in boxes of the part of it that moves."""

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import FloatArray, IntArray, Shape
 from ..batch.workspace import Arrays
-from ..errors import InputError
+from ..core import FloatArray, InputError, IntArray, Shape
+from ..files.recording import Recording
 from ..files.tables import read_tables
 from ..patterns import PatternSet
 from ..processors.smashed.projection import blur_cells, to_cells
-from ..recording import Recording
 from .clips import Clip
 from .subject import find_subject
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import FloatArray, IntArray
+from ..core import FloatArray, IntArray
 from ..processors.smashed.features import LEVELS, PLACES
 
 _PENALTY = 30.0

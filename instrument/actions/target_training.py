@@ -6,10 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...simulator.pictures import read_picture
-from ...simulator.scenes import picture_files
-from ..arrays import FloatArray
-from ..errors import InputError
+from ..core import FloatArray, InputError
+from ..files.picture_reader import read_picture
+from ..files.scenes import picture_files
 from ..processors.smashed import TargetModel
 from ..processors.smashed.filters import mach, unit
 from ..processors.smashed.responses import cut

@@ -10,10 +10,10 @@ import h5py
 import numpy as np
 
 from ..batch.workspace import Arrays, load
-from ..errors import InputError
+from ..core import InputError
+from ..files.recording.layout import read_patterns
 from ..patterns import PatternSet
 from ..processors.smashed.bank import Bank
-from ..recording.layout import read_patterns
 from .clips import Clip
 from .examples import Example, prepare
 from .form import Form
@@ -46,7 +46,7 @@ def match_windows(prepared: Path, bank_file: Path) -> Arrays:
     whole = [window for window in load(prepared)["windows"] if np.isfinite(window).all()]
     features = [bank.match(window, near).features for window in whole if (near := bank.motion(window)) is not None]
     if not features:
-        raise InputError("Its readings show no motion. If the subject is faint, give a smaller --least-change.")
+        raise InputError("Its readings show no motion. If the subject is faint, give a smaller `least_change`.")
     return {"features": over_time(np.array(features))}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from ..arrays import FloatArray
+from ..core import FloatArray
 from ..processors.smashed.filters import mach, unit
 from ..processors.smashed.responses import Correlator, cut
 from .examples import Example

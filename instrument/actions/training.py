@@ -9,15 +9,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from ..arrays import FloatArray, Shape
 from ..batch import Task, Workspace
 from ..batch.workspace import load
-from ..errors import InputError
+from ..core import FloatArray, InputError, Shape
 from ..patterns import PatternSet
 from ..processors.smashed import ActionModel, View
 from ..processors.smashed.bank import Bank
 from ..processors.smashed.projection import blur_cells
-from ..sensing.matrices import stored_if_small
 from . import tasks
 from .clips import Clip, find_clips
 from .form import choose_form
@@ -75,11 +73,10 @@ class Trainer:
     """It may train on several choices of clips, which share what does not depend on the choice."""
 
     def __init__(self, patterns: PatternSet, settings: Settings, workspace: Workspace) -> None:
-        self._patterns = PatternSet(patterns.family, stored_if_small(patterns.matrix))
+        self._patterns = PatternSet(patterns.family, patterns.matrix.stored_if_small())
         self._settings, self._space = settings, workspace
-        matrix = self._patterns.matrix
-        probe = matrix.transpose(np.random.default_rng(0).standard_normal((1, len(matrix)), np.float32))
-        self._patterns_file = self._share(partial(write_patterns, patterns=self._patterns), matrix.block, probe)
+        digest = self._patterns.matrix.digest.hex()
+        self._patterns_file = self._share(partial(write_patterns, patterns=self._patterns), digest)
 
     def train(self, clips: Sequence[Clip]) -> Training:
         labels = tuple(dict.fromkeys(clip.label for clip in clips))

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
-from ..errors import InputError
-from .jobs import Job, attempt
-from .workers import Outcomes
+from ..core import InputError
+from .jobs import Job, Outcomes, attempt
 
 CONNECT_S = 10.0
 PATIENCE_S = 120.0
@@ -22,7 +21,7 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise InputError("--scheduler needs Dask. Install it with: pip install 'muxcam[dask]'") from None
+            raise InputError("`scheduler` needs Dask. Install it with: pip install 'muxcam[dask]'") from None
         self._dask, self._address = distributed, address
         try:
             self._client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)

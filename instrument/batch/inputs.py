@@ -6,7 +6,7 @@ from pathlib import Path
 
 from natsort import natsorted
 
-from ..errors import InputError
+from ..core import InputError
 from ..files.suffixes import RECORDING_SUFFIXES
 
 

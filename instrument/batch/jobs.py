@@ -1,14 +1,13 @@
 """A job writes one file. A stamp beside it records what the file was made from, which is how a rerun resumes."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from ...drivers import BenchError
-from ..errors import InputError
+from ..core import LOG, MuxcamError, explain
 
 STAMPS = ".muxcam-batch"
 
@@ -57,14 +56,18 @@ class Report:
     """With the reason for each."""
 
 
+Outcomes = Generator[tuple[Job, str | None], None, None]
+"""Each job as it ends, with why it failed or None."""
+
+
 def attempt(job: Job) -> str | None:
     """Runs on a worker. Returns why the job failed, or None."""
     try:
         job.write(job.output)
-    except (InputError, BenchError) as error:
-        return str(error)
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        if not isinstance(error, MuxcamError | OSError):
+            LOG.exception("%s failed.", job.name)
+        return explain(error)
     return None
 
 

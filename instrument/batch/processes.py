@@ -12,8 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 import cv2
 from threadpoolctl import threadpool_limits
 
-from .jobs import Job, attempt
-from .workers import Outcomes
+from .jobs import Job, Outcomes, attempt
 
 
 class Processes:
@@ -35,7 +34,7 @@ class Processes:
                 if not isinstance(future.exception(), BrokenProcessPool):
                     yield job, future.result()
                 elif job in died:
-                    yield job, "Its process died twice. It may be damaged, or need more memory: try fewer --workers."
+                    yield job, "Its process died twice. It may be damaged, or need more memory: try fewer `processes`."
                 else:
                     died.add(job)
                     waiting.append(job)

@@ -6,11 +6,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..core import InputError
 from ..files.output import Destination, Guard
 from ..files.pictures import save_pictures
+from ..files.recording import Recording
 from ..processors.reconstruction import Reconstruction
-from ..recording import Recording
 from .inputs import find_files
 from .jobs import Job, Report, fingerprint
 from .workers import Workers
@@ -53,7 +53,7 @@ def reconstruct_all(
         if job.foreign and not force:
             raise InputError(
                 f"{output} already exists, and is not the result of this recording with these options. Choose another "
-                "folder, or give --force to replace it."
+                "folder, or give `force=True` to replace it."
             )
     guard = Guard(force=True)
     guard.protect([*found, options.get("weights")])

@@ -1,17 +1,12 @@
 """Runs jobs here, on local processes or on a cluster, and keeps the books."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Protocol, Self
 
-from ..errors import InputError
-from .jobs import Job, Report, attempt
-
-Outcomes = Generator[tuple[Job, str | None], None, None]
-"""Each job as it ends, with why it failed or None."""
-Tracker = Callable[[Outcomes, int, str], Iterable[tuple[Job, str | None]]]
-"""Passes outcomes on while it shows progress. It is also given their number and a description."""
+from ..core import InputError, Progress, ignore
+from .jobs import Job, Outcomes, Report, attempt
 
 
 class Backend(Protocol):
@@ -26,12 +21,12 @@ class Workers:
     `scheduler` is the address of a Dask scheduler, whose workers must see the same files under the same paths.
     """
 
-    def __init__(self, processes: int | None = None, scheduler: str | None = None, track: Tracker | None = None):
+    def __init__(self, processes: int | None = None, scheduler: str | None = None, progress: Progress = ignore):
         if scheduler is not None and processes is not None:
-            raise InputError("Give --workers for local processes or --scheduler for a cluster, not both.")
+            raise InputError("Give `processes` for local processes or `scheduler` for a cluster, not both.")
         if processes is not None and processes < 1:
             raise InputError(f"The number of workers is at least 1, not {processes}.")
-        self._track = track
+        self._progress = progress
         self._backend: Backend | None = None
         if scheduler is not None:
             from .cluster import Cluster
@@ -58,7 +53,9 @@ class Workers:
                 due.append(job)
         outcomes = self._backend.run(due) if self._backend else ((job, attempt(job)) for job in due)
         with closing(outcomes):
-            for job, failure in self._track(outcomes, len(due), description) if self._track else outcomes:
+            self._progress(description, 0, len(due))
+            for done, (job, failure) in enumerate(outcomes, 1):
+                self._progress(description, done, len(due))
                 if failure is None and not job.output.is_file():
                     failure = (
                         f"The worker wrote {job.output}, but it is not here. Use a folder that all machines share."

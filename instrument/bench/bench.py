@@ -1,6 +1,5 @@
 """A modulator and a detector, real or simulated."""
 
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -21,22 +20,18 @@ from ...drivers import (
     TriggerError,
     fastest_timing,
 )
-from ...drivers.playback import ignore
-from ...drivers.registry import open_detector, open_modulator
+from ...drivers.devices import open_detector, open_modulator
+from ...drivers.user_code import importing_from
 from ...simulator import Rig
-from ...simulator.scenes import SceneSource, is_built_in
-from ..acquisition import Acquisition
-from ..acquisition.choices import choose_display, choose_placement, needs_planes
-from ..acquisition.plan import make_plan
-from ..acquisition.survey import check_alignment, fitting_timing
-from ..frame import Flag, Frame
+from ..core import Flag, Frame, Progress, ignore
+from ..files.scenes import SceneSource, is_built_in, open_scene
 from ..patterns import PatternSet
-from .lab_modules import importing_from
+from .acquisition import Acquisition
+from .acquisition.choices import choose_display, choose_placement, needs_planes
+from .acquisition.plan import make_plan
+from .acquisition.preflight import check_alignment, fitting_timing
 from .settings import AcquisitionSettings, BenchSettings, preset, read_bench, split_simulator, with_changes
 from .twin import build_twin
-
-Progress = Callable[[str, int, int], None]
-"""Called with ("upload" or "expose", done, total). It may raise, to stop the devices at once."""
 
 PROMPTS = {
     "dark": "Block the light, or cap the lens.",
@@ -103,8 +98,8 @@ class Bench:
         With `fit` it is resized to fill the patterns, as the built-in scenes are by default.
         """
         if self.rig is None:
-            raise SettingsError("A real bench looks at a real scene, so it takes no --scene.")
-        self.rig.stage.set_scene(scene, is_built_in(scene) if fit is None else fit)
+            raise SettingsError("A real bench looks at a real scene, so it takes no `scene`.")
+        self.rig.stage.set_scene(open_scene(scene), is_built_in(scene) if fit is None else fit)
 
     def calibrate(self, ask: Ask | None = None, progress: Progress = ignore) -> Calibration:
         """`ask` is called with "dark" and then "white". Without it, a real bench prompts at the terminal."""
@@ -186,7 +181,7 @@ def ask_at_terminal(step: str) -> None:
     except (EOFError, OSError):
         raise CalibrationError(
             "Calibration needs someone to block the light and place the white card, and there is no terminal to ask "
-            "at. Run muxcam calibrate in a terminal, or pass `ask` in Python."
+            "at. Run muxcam calibrate in a terminal, or in Python give calibrate a function that asks."
         ) from None
 
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationEr
 from ...drivers import SettingsError
 from ...drivers.registry import suggestion
 from ...simulator import PRESETS, SimulatorSettings
-from ...simulator.scenes import scene_files
 from ...simulator.settings import Section
+from ..files.scenes import scene_files
 from ..files.text import read_toml
 from .privacy import without_secrets
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...calibration import Finding
 from ...calibration.exposure import peak
 from ...calibration.probe import NO_MODULATION, Probe
-from ...drivers.arrays import FloatArray, Pixels
+from ..core import FloatArray, Pixels
 
 LONGEST_LAG_S = 1.0
 MOST_STALE_FRAMES = 8

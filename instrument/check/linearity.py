@@ -9,7 +9,7 @@ from ...calibration.exposure import peak
 from ...calibration.probe import Probe
 from ...calibration.verdict import linearity_limits
 from ...drivers import Timing
-from ...drivers.arrays import BoolArray, FloatArray
+from ..core import BoolArray, FloatArray
 from .light import Light
 from .triggers import rows_playlist
 

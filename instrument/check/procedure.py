@@ -8,9 +8,9 @@ from typing import Any
 from ...calibration import Calibration, Finding
 from ...calibration.probe import Probe
 from ...drivers import BenchError, Hooks
-from ...drivers.registry import open_detector, open_modulator
+from ...drivers.devices import open_detector, open_modulator
+from ...drivers.user_code import importing_from
 from ..bench import Bench
-from ..bench.lab_modules import importing_from
 from ..bench.settings import read_bench
 from .alignment import check_alignment, check_fit
 from .latency import check_latency

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from ...calibration import Finding
 from ...calibration.probe import Probe
-from ...drivers import Fault, Placement, Playback, Playlist, Timing, TriggerError
-from ...drivers.arrays import BoolArray, FloatArray, Pixels
+from ...drivers import Flag, Placement, Playback, Playlist, Timing, TriggerError
+from ..core import BoolArray, FloatArray, Pixels
 from .light import Light
 
 _SLOWDOWNS = (1, 1.25, 1.5, 2, 3, 5, 10, 30)
@@ -70,7 +70,7 @@ def _settling_s(probe: Probe, light: Light) -> float:
     return probe.delay_s
 
 
-def _play(probe: Probe, light: Light, code: BoolArray, timing: Timing) -> tuple[FloatArray, Fault]:
+def _play(probe: Probe, light: Light, code: BoolArray, timing: Timing) -> tuple[FloatArray, Flag]:
     def reduce(frames: Pixels) -> tuple[FloatArray, BoolArray]:
         return light.share(frames)[:, None], np.zeros((len(frames), 1), bool)
 

@@ -13,8 +13,7 @@ from typing import Annotated
 import cv2
 import typer
 
-from ...drivers import BenchError
-from ..errors import InputError
+from ..core import MuxcamError, explain
 from . import commands
 from .command import apply_rules
 from .console import fail, note
@@ -34,8 +33,14 @@ def build_app() -> typer.Typer:
         _: Annotated[
             bool, typer.Option("--version", callback=_show_version, metavar="", help="Show the version.")
         ] = False,
+        verbose: Annotated[
+            bool, typer.Option("--verbose", help="Show retries, and errors that were passed over.")
+        ] = False,
     ) -> None:
         """Run a compressive camera, on the bench or in simulation. Start with: muxcam demo"""
+        if verbose:
+            logging.basicConfig()
+            logging.getLogger("muxcam").setLevel(logging.DEBUG)
 
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}").register(app)
@@ -51,18 +56,10 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with _quiet_libraries():
             build_app()(arguments, prog_name="muxcam")
-    except (BenchError, InputError, OSError, MemoryError) as error:
+    except (MuxcamError, OSError, MemoryError) as error:
         for remark in getattr(error, "__notes__", ()):
-            note(f"Warning: {remark}")
-        fail(_message(error))
-
-
-def _message(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "This needs more memory than the computer has. Use a smaller block or fewer patterns."
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
-    return str(error)
+            note(remark)
+        fail(explain(error))
 
 
 @contextmanager

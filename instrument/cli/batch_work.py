@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from ..batch import Workers, Workspace
+from ..core import plural
 from ..files.output import Destination
-from ..words import plural
-from .console import note, track
+from .console import note, showing_progress
 
 WorkerCount = Annotated[int | None, typer.Option("--workers", help="Local processes. By default, one for each core.")]
 Scheduler = Annotated[
@@ -27,7 +27,7 @@ def open_workspace(
     output: Destination, folder: Path | None, count: int | None, scheduler: str | None
 ) -> Iterator[Workspace]:
     """By default a hidden folder beside the output, which stays until a run has finished every clip."""
-    with Workers(count, scheduler, track) as workers:
+    with showing_progress() as progress, Workers(count, scheduler, progress) as workers:
         space, complete = Workspace(folder or output.path.with_name(f".{output.path.name}.work"), workers), False
         try:
             yield space

@@ -1,23 +1,11 @@
 """What the commands that drive a bench share: progress, and calibrating at the terminal."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import typer
 
 from ...calibration import Calibration, assess
 from ..bench import Bench
-from ..bench.bench import Progress, ask_at_terminal
+from ..bench.bench import ask_at_terminal
 from .console import note, progress_bar
-
-_STAGES = {"upload": "Uploading patterns", "expose": "Exposing"}
-
-
-@contextmanager
-def bench_progress() -> Iterator[Progress]:
-    with progress_bar() as bar:
-        task = bar.add_task("Starting", total=None)
-        yield lambda stage, done, total: bar.update(task, description=_STAGES[stage], completed=done, total=total)
 
 
 def calibrate_at_terminal(bench: Bench) -> Calibration:

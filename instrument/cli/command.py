@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperCommand
 from typer.models import CommandInfo, ParameterInfo
 
-from ..errors import InputError
+from ..core import InputError
 from ..files.output import Destination, DivertedError, Guard
 from .options import Written, parse_number
 
@@ -46,7 +46,7 @@ class Command(TyperCommand):
             super().invoke(ctx)
         except BaseException as error:
             for diversion in diversions:
-                error.add_note(str(diversion))
+                error.add_note(f"Warning: {diversion}")
             raise
         if diversions:
             # A script that went on would read the old file.

@@ -1,19 +1,22 @@
 """Arguments and options that several commands share."""
 
+import inspect
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
-from ..arrays import Shape
-from ..errors import InputError
+from ..core import InputError, Shape
 from ..files.output import Destination
 from ..files.tables import parse_number as parse_cell
 from ..patterns import FAMILIES
+from ..processors.reconstruction.methods import DEFAULT_METHOD, METHODS
 
-PATTERNS_HELP = f"{', '.join(FAMILIES)}, or a matrix file."
+PATTERNS_HELP = f"{', '.join(FAMILIES.built_in)}, or a matrix file."
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,9 @@ Bits = Annotated[int | None, typer.Option("--bits", help="8 for grey patterns, 1
 MirrorsPerPixel = Annotated[
     int | None, typer.Option("--mirrors-per-pixel", help="Mirrors along a pattern pixel's side.")
 ]
+Method = Annotated[
+    str | None, typer.Option("--method", help=f"One of {', '.join(METHODS.built_in)}. Default: {DEFAULT_METHOD}.")
+]
 SegmentNumber = Annotated[int | None, typer.Option("--segment", min=0, help="Only this segment, counted from 0.")]
 
 
@@ -107,3 +113,33 @@ def parse_size(option: str, text: str) -> Shape:
 
 def parse_block(text: str | None) -> Shape | None:
     return None if text is None else parse_size("--block", text)
+
+
+def with_method_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command, in place of its `method_options`, a flag for each option of the built-in methods.
+
+    The options of another package's method come through --option.
+    """
+    declared: dict[str, Any] = {
+        "option": Annotated[list[str] | None, typer.Option(help="NAME=VALUE, for a method from another package.")]
+    }
+    for method in METHODS.built_in:
+        for name, parameter in inspect.signature(METHODS[method]).parameters.items():
+            kind, text = get_args(parameter.annotation)
+            declared[name] = Annotated[kind | None, typer.Option(help=text)]
+
+    @wraps(command)
+    def collected(**given: Any) -> None:
+        pairs = (text.partition("=") for text in given.pop("option") or ())
+        chosen = {name: given.pop(name) for name in declared.keys() & given.keys()}
+        chosen |= {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs}
+        command(**given, method_options={name: value for name, value in chosen.items() if value is not None})
+
+    own = [each for name, each in inspect.signature(command).parameters.items() if name != "method_options"]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in declared.items()
+    ]
+    collected.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    collected.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+    return collected

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import InputError
+from ..core import InputError, describe_flagged
+from ..files.recording import Recording
 from ..processors.smashed import View
-from ..recording import Recording
-from ..words import describe_flagged
 from .console import note
 
 ModelPath = Annotated[Path, typer.Option("--model", help="A trained model.")]

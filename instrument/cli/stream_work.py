@@ -7,13 +7,12 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
+from ..core import InputError, plural
 from ..files.output import Destination
 from ..streaming import Choices, Rack, Stream, Worker
 from ..streaming.results import ResultFiles
 from ..streaming.stream import describe_failure
-from ..streaming.tasks import FORMS, Task, suited_patterns
-from ..words import plural
+from ..streaming.tasks import FORMS, ProcessorSpec, suited_patterns
 from . import options
 from .console import note, say
 
@@ -34,7 +33,7 @@ Process = Annotated[
 ]
 
 
-def choices_from(context: typer.Context, tasks: Sequence[Task]) -> Choices:
+def choices_from(context: typer.Context, tasks: Sequence[ProcessorSpec]) -> Choices:
     """From the options that acquire and live share. With none that names patterns, they are a model's, or designed."""
     given = context.params
     sized = any(given[name] is not None for name in ("block", "rate", "count"))
@@ -50,13 +49,13 @@ def choices_from(context: typer.Context, tasks: Sequence[Task]) -> Choices:
 
 
 @contextmanager
-def processing(tasks: Sequence[Task], stem: Destination) -> Iterator[Stream]:
+def processing(tasks: Sequence[ProcessorSpec], stem: Destination) -> Iterator[Stream]:
     """A stream whose tasks save to STEM-NAME files. One that fails is reported at once, and makes the command fail."""
     failed: list[str] = []
 
     def warn(worker: Worker) -> None:
         failed.append(worker.name)
-        note(f"Warning: {describe_failure(worker)}")
+        note("\n".join([*getattr(worker.error, "__notes__", ()), f"Warning: {describe_failure(worker)}"]))
 
     stem.guard.protect(path for task in tasks for path in task.inputs)
     with ExitStack() as stack:

@@ -12,8 +12,7 @@ import h5py
 import numpy as np
 from scipy import io, sparse
 
-from ..errors import InputError
-from ..limits import MAX_ARRAY_BYTES, check_limit
+from ..core import MAX_ARRAY_BYTES, InputError, check_limit
 from .tables import Decimal, Table, read_tables
 
 _COUNTER = re.compile(r"\b(time|t|index|idx|frame|sample|pattern|block|no|nr|n|id)\b|#|time")

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from ..arrays import FloatArray, Shape
-from ..errors import InputError
+from ..core import FloatArray, InputError, Shape
 from ..patterns import PatternSet, from_matrix
 from ..patterns.pattern_set import Block, block_shape
 from .arrays import read_arrays, without_counters
@@ -28,7 +27,7 @@ def read_matrix(
     shape = None if block is None else block_shape(block)
     if (own := read_pattern_file(path)) is not None:
         if order != "C" or shape not in (None, own.block):
-            raise InputError(f"{path} states its own block and order. Leave out --block and --order.")
+            raise InputError(f"{path} states its own block and order. Leave out `block` and `order`.")
         return own
     tables = read_arrays(path, variable, decimal)
     found = [(table, rows) for table in tables for rows in _layouts(table, shape)]
@@ -40,11 +39,11 @@ def read_matrix(
         wanted = f"a {shape[0]}x{shape[1]} block" if shape else "a square block"
         raise InputError(
             f"{path} holds {sizes} values, but a matrix has one row for each pattern, as long as {wanted} has pixels. "
-            "For another shape of block, give --block HEIGHTxWIDTH."
+            "For another shape of block, give `block` as height and width."
         )
     if len({id(table) for table, _ in found}) > 1:
         ways = " or as ".join(dict.fromkeys(table.reading for table, _ in found))
-        option = "--decimal" if tables[0].text else "--matrix-variable"
+        option = "`decimal`" if tables[0].text else "`matrix_variable`"
         raise InputError(f"{path} is ambiguous: the matrix can be read as {ways}. Say which with {option}.")
     return from_matrix(found[0][1], shape, order)
 

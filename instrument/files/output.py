@@ -6,11 +6,11 @@ import os
 import secrets
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from ..errors import InputError
+from ..core import InputError, suppressed
 
 if sys.platform != "win32":
     import fcntl
@@ -43,7 +43,7 @@ class Guard:
             raise InputError(f"{path} is a folder. Give a file name.")
         self._check_not_input(path)
         if path.exists() and not force:
-            raise InputError(f"{path} already exists. Choose another name, or give --force to replace it.")
+            raise InputError(f"{path} already exists. Choose another name, or give `force=True` to replace it.")
         # Compared without case, as Windows would.
         if (key := str(path.resolve()).casefold()) in self._outputs:
             raise InputError(f"Two results would both be saved as {path}. Give them different names.")
@@ -107,9 +107,9 @@ class Destination:
         file = io.FileIO(self.path, "r+")
         if sys.platform != "win32":
             # Windows replaces no open file. Elsewhere this lock says so, and a name lasts once its folder is synced.
-            with suppress(OSError):
+            with suppressed(OSError):
                 fcntl.flock(file, fcntl.LOCK_SH)
-            with suppress(OSError):
+            with suppressed(OSError):
                 _sync(self.path.parent, os.O_RDONLY)
         file.seek(0, os.SEEK_END)
         return file
@@ -130,7 +130,7 @@ class Destination:
                 raise
             raise OSError(error.errno, error.strerror, str(self)) from error
         finally:
-            with suppress(OSError):
+            with suppressed(OSError):
                 partial.unlink()
 
     def _publish(self, partial: Path) -> DivertedError | None:

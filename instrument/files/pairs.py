@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import fdtri
 
-from ..arrays import FloatArray
+from ..core import FloatArray
 from .arrays import without_counters
 from .tables import Table
 

@@ -11,9 +11,9 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from ..arrays import BoolArray, ByteArray, FloatArray
-from ..errors import InputError
+from ..core import BoolArray, ByteArray, FloatArray, InputError
 from .output import Target, destination
+from .writers import save_stack
 
 SUFFIXES = (".npy", ".tif", ".tiff", ".png", ".mp4")
 _PERCENTILES = (0.5, 99.8)
@@ -30,7 +30,7 @@ def save_pictures(pictures: Iterable[FloatArray], count: int, path: Target, fps:
     elif output.claim(SUFFIXES).suffix == ".mp4":
         save_video(for_viewing(_same_size(pictures), output.path.parent), output, fps)
     elif output.suffix == ".npy":
-        save_stack(pictures, count, output)
+        save_stack(pictures, output)
     else:
         first, stream = _peek(_same_size(pictures))
         with output.writing() as partial:
@@ -43,16 +43,6 @@ def save_image(picture: ByteArray | BoolArray, path: Target) -> None:
     """As it is, in the format that the suffix names."""
     with destination(path).writing() as partial:
         Image.fromarray(picture).save(partial, compress_level=1)
-
-
-def save_stack(arrays: Iterable[FloatArray], count: int, path: Target) -> None:
-    """One .npy file of `count` arrays, in their own type."""
-    with destination(path).writing() as partial, partial.open("wb") as file:
-        first, stream = _peek(_same_size(arrays))
-        header = {"descr": first.dtype.str, "fortran_order": False, "shape": (count, *first.shape)}
-        np.lib.format.write_array_header_1_0(file, header)
-        for array in stream:
-            file.write(array.tobytes())
 
 
 def save_video(pictures: Iterable[ByteArray], path: Target, fps: float) -> None:
@@ -131,7 +121,7 @@ def _same_size(pictures: Iterable[FloatArray]) -> Iterator[FloatArray]:
     first, stream = _peek(iter(pictures))
     for number, picture in enumerate(stream):
         if picture.shape != first.shape:
-            raise InputError(f"The pictures change size at frame {number}. Save one segment at a time with --segment.")
+            raise InputError(f"The pictures change size at frame {number}. Save one segment at a time with `segment`.")
         yield picture
 
 

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from ..arrays import FloatArray, IntArray
-from ..errors import InputError
-from ..importing import Imported, Kind, arrange, checked_positions, import_readings, mismatch, readings_per_block
+from ..core import FloatArray, InputError, IntArray
 from ..patterns import FAMILIES, PatternSet
+from ..patterns.encoding import Kind
 from ..patterns.pattern_set import Block, block_shape
-from ..patterns.sources import load_patterns
 from .arrays import read_arrays, without_counters
+from .importing import Imported, arrange, checked_positions, import_readings, mismatch, readings_per_block
 from .matrices import Order
 from .pairs import in_turn
+from .pattern_sources import load_patterns
 from .tables import Decimal, Table
 
 
@@ -40,7 +40,7 @@ def import_files(
     if (family := str(matrix).lower()) in FAMILIES:
         if block is None or (family == "hadamard" and sequence is None):
             raise InputError(
-                "To import without a matrix file, give --block, and for hadamard also --sequence: natural (the rows of "
+                "To import without a matrix file, give `block`, and for hadamard also `sequence`: natural (the rows of "
                 "scipy's or MATLAB's hadamard), sequency, cake, frequency, or a file of row numbers."
             )
         used = _patterns_measured(tables, block, kind, places, readings)
@@ -57,7 +57,7 @@ def import_files(
     values = _choose(tables, patterns.count, kind, places, readings, count)
     if count is not None:
         if not 1 <= count <= patterns.count:
-            raise InputError(f"--count must be from 1 to the matrix's {patterns.count} patterns, not {count}.")
+            raise InputError(f"`count` must be from 1 to the matrix's {patterns.count} patterns, not {count}.")
         patterns, values = patterns.first(count), values[..., : count * (2 if kind == "pairs" else 1)]
     return import_readings(values, patterns, places, noise, kind), patterns
 
@@ -108,5 +108,5 @@ def _patterns_measured(tables: list[Table], block: Block, kind: Kind, positions:
 
 def _ambiguous(tables: list[Table], path: Path) -> InputError:
     ways = " or as ".join(table.reading for table in tables)
-    option = "--decimal point or --decimal comma" if tables[0].text else "--variable"
+    option = "`decimal='point'` or `decimal='comma'`" if tables[0].text else "`variable`"
     return InputError(f"{path} is ambiguous: the readings can be read as {ways}. Say which with {option}.")

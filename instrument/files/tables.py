@@ -9,12 +9,12 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import FloatArray
-from ..errors import InputError
+from ..core import FloatArray, InputError
 from .text import read_text
 
 Decimal = Literal["point", "comma"]
 
+DELIMITERS = ",;\t| "
 _GROUPED = {
     "point": re.compile(r"[+-]?[1-9]\d{0,2}([,' ])\d{3}(\1\d{3})*(\.\d*)?"),
     "comma": re.compile(r"[+-]?[1-9]\d{0,2}([.' ])\d{3}(\1\d{3})*(,\d*)?"),
@@ -38,19 +38,13 @@ class Table:
     text: bool = False
 
 
-def as_text(cell: object) -> object:
-    """A cell for a CSV file. A spreadsheet would run text that starts like a formula."""
-    risky = isinstance(cell, str) and (cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@")))
-    return f"'{cell}" if risky else cell
-
-
 def read_tables(path: Path, decimal: Decimal | None = None) -> list[Table]:
     """Every distinct way to read the file: "1,5" is one number or two, and only the caller knows which fits."""
     text = read_text(path, "Save it as .npy or .mat.")
     lines = [(n, line.strip(" ")) for n, line in enumerate(text.translate(_PLAIN).splitlines(), 1)]
     lines = [(n, line) for n, line in lines if line.strip(' \t,;|"')]
     marks: tuple[Decimal, ...] = (decimal,) if decimal else ("point", "comma")
-    styles = [(delimiter, mark) for mark in marks for delimiter in ",;\t| " if (delimiter, mark) != (",", "comma")]
+    styles = [(delimiter, mark) for mark in marks for delimiter in DELIMITERS if (delimiter, mark) != (",", "comma")]
     styles += [(",", "comma")] * ("comma" in marks and '"' in text)
     scores = {style: _score(lines[-_SAMPLE_ROWS:], *style) for style in styles}
     if not any(scores.values()):
@@ -89,16 +83,15 @@ def parse_number(cell: str, decimal: Decimal) -> float | None:
 
 
 def _rows(lines: list[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    for number, line in lines:
-        try:
-            cells = next(
-                csv.reader(
-                    [line.expandtabs(1) if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True
-                )
-            )
-        except csv.Error:
-            cells = [line]
-        yield number, [cell.strip() for cell in cells]
+    return ((number, split_cells(line, delimiter)) for number, line in lines)
+
+
+def split_cells(line: str, delimiter: str) -> list[str]:
+    try:
+        line = line.expandtabs(1) if delimiter == " " else line
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error:
+        return [line]
 
 
 def _score(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import webencodings
 
-from ..limits import MAX_TEXT_BYTES, check_limit
+from ..core import MAX_TEXT_BYTES, check_limit
 
 
 def read_text(path: Path, remedy: str = "Check that it is the right file.") -> str:

@@ -1,22 +1,26 @@
 """A tracker's results as a table of boxes, and as pictures with the box drawn in."""
 
-import csv
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from typing import Any
 
 import cv2
 import numpy as np
 
-from ..arrays import ByteArray, FloatArray
-from ..processors.tracking import Box, Track
+from ..core import ByteArray, FloatArray
 from .output import Target, destination
 from .pictures import for_viewing, save_video
 from .suffixes import CSV, MP4
+from .writers import TableWriter
 
-COLUMNS = ("frame", *Box._fields, "status", "confidence")
+COLUMNS = ("frame", "x", "y", "w", "h", "status", "confidence")
 _COLOURS = {"tracked": (0, 255, 120), "lost": (255, 60, 60), "skipped": (255, 200, 0)}
 _LEAST_VIDEO_PX = 480
+
+Box = tuple[float, float, float, float]
+Track = Any
+"""A tracker's result, with its `box`, `status`, `confidence` and `integral` image."""
 
 
 def save_tracks(
@@ -34,11 +38,10 @@ def save_tracks(
 
     def tabled() -> Generator[Track, None, None]:
         with output.writing() as partial, partial.open("w", newline="", encoding="ascii") as file:
-            table = csv.writer(file)
-            table.writerow(COLUMNS)
+            table = TableWriter(file, COLUMNS)
             for number, track in enumerate(tracks, first):
-                table.writerow(
-                    [number, *(f"{value:.2f}" for value in track.box), track.status, f"{track.confidence:.2f}"]
+                table.write(
+                    [number, *(round(value, 2) for value in track.box), track.status, round(track.confidence, 2)]
                 )
                 marks.append((track.box, track.status))
                 yield track

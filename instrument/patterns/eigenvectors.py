@@ -6,8 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.linalg import eigh
 
-from .. import prior
-from ..arrays import FloatArray, Shape
+from ..core import FloatArray, Shape, prior
 
 
 @lru_cache(maxsize=4)

@@ -1,17 +1,18 @@
 """Mirrors cannot show negative numbers: turn a signed matrix into exposures, and say what they really display."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from PIL import Image
 from scipy import sparse
 
-from .. import prior
-from ..arrays import ByteArray, FloatArray
-from ..sensing import DenseMatrix, Matrix, TransformMatrix
-from ..sensing.matrices import stored_if_small
+from ..core import ByteArray, DenseMatrix, FloatArray, Matrix, TransformMatrix, prior
 from .pattern_set import Encoding, PatternSet
+
+Kind = Literal["signed", "pairs", "masks"]
+"""A reading is phi x; or one of a positive and negative pair; or is taken through the mask (1 + phi) / 2."""
 
 LINEAR_GREY = np.linspace(0, 1, 256)
 
@@ -37,15 +38,20 @@ def exposure_count(patterns: PatternSet, encoding: Encoding) -> int:
     return patterns.count + 1 if encoding == "offset" else 2 * patterns.count
 
 
-def encode(patterns: PatternSet, grey_response: FloatArray = LINEAR_GREY) -> Exposures:
-    """`grey_response` (256,) is the light passed at each mirror value. Open choices become differential and 8 bits."""
+def encode(
+    patterns: PatternSet, grey_response: FloatArray = LINEAR_GREY, passed: FloatArray | None = None
+) -> Exposures:
+    """`grey_response` (256,) is the light passed at each mirror value. Open choices become differential and 8 bits.
+
+    `passed` is a later measurement of that, for mirror values that were chosen by the earlier one.
+    """
     encoding, bits = patterns.encoding or "differential", patterns.bits or 8
-    matrix = stored_if_small(patterns.matrix)
+    matrix = patterns.matrix.stored_if_small()
     if isinstance(matrix, TransformMatrix):
         return _encode_transform(matrix, encoding, bits, grey_response)
-    wanted = _offset(matrix.values, bits) if encoding == "offset" else _differential(matrix.values, bits)
+    wanted = _offset(matrix.dense(), bits) if encoding == "offset" else _differential(matrix.dense(), bits)
     tiles = _nearest_values(wanted, grey_response)
-    displayed = DenseMatrix(grey_response.astype(np.float32)[tiles], matrix.block)
+    displayed = DenseMatrix((grey_response if passed is None else passed).astype(np.float32)[tiles], matrix.block)
     return Exposures(encoding, bits, lambda index: tiles[index].reshape(matrix.block), displayed)
 
 
@@ -93,6 +99,29 @@ def half_on(matrix: TransformMatrix, encoding: Encoding) -> TransformMatrix:
     rows = np.arange(len(columns))
     entries = np.append(np.ones(len(rows)), signs) / 2, (np.tile(rows, 2), np.append(0 * columns, columns))
     return TransformMatrix(matrix.basis_name, matrix.block, functions, sparse.csr_array(entries))
+
+
+def measured_matrix(matrix: Matrix, kind: Kind) -> Matrix:
+    """What another program's readings of these patterns measure. Pairs are subtracted, and add up to all on."""
+    if kind == "masks" and matrix.is_masks:
+        return matrix
+    if isinstance(matrix, DenseMatrix):
+        if kind == "masks":
+            return DenseMatrix((1 + matrix.values / np.abs(matrix.values).max()) / 2, matrix.block)
+        if kind == "pairs" and np.all(np.abs(matrix.values) == 1):
+            return DenseMatrix(np.concatenate([matrix.values, np.ones_like(matrix.values[:1])]), matrix.block)
+        return matrix
+    assert isinstance(matrix, TransformMatrix)
+    if kind == "masks":
+        masks = half_on(matrix, "offset")
+        matrix = replace(masks, mix=masks.mix[1:])
+    elif kind == "pairs" and 0 not in matrix.functions:
+        matrix = replace(
+            matrix,
+            functions=np.append(matrix.functions, 0),
+            mix=sparse.csr_array(sparse.block_diag([matrix.mix, sparse.eye_array(1)])),
+        )
+    return matrix
 
 
 def _encode_transform(matrix: TransformMatrix, encoding: Encoding, bits: int, grey_response: FloatArray) -> Exposures:

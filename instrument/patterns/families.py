@@ -1,7 +1,6 @@
 """The built-in pattern families, and a user's own matrix. Each takes a count or a rate."""
 
 import math
-from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -9,23 +8,31 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 
-from ..arrays import FloatArray, IntArray, Shape
-from ..errors import InputError
-from ..limits import MAX_DENSE_EXPOSURES, MAX_MATRIX_VALUES, check_limit
-from ..sensing import DenseMatrix, TransformMatrix
-from ..sensing.bases import BasisName, basis
+from ..core import (
+    MAX_DENSE_EXPOSURES,
+    MAX_MATRIX_VALUES,
+    DenseMatrix,
+    FloatArray,
+    InputError,
+    IntArray,
+    Registry,
+    Shape,
+    TransformMatrix,
+    check_limit,
+)
+from ..core.bases import BasisName, basis
 from .eigenvectors import leading_eigenvectors
-from .orders import HadamardOrder, by_frequency, hadamard_order
+from .orders import by_frequency, hadamard_order
 from .pattern_set import Block, PatternSet, block_shape, count_for
 from .refine_design import READY_BLOCK, at_rank, ready_published, whole_frame_design
 
-_LARGEST_EIGENPROBLEM = 64 * 64
+LARGEST_EIGENPROBLEM = 64 * 64
 
 
 def designed(block: Block = 33, count: int | None = None, *, rate: float | None = None) -> PatternSet:
     """Orthonormal eigenvectors of the natural-picture prior; above 64x64, the cosines that they tend to."""
     shape, count = block_shape(block), count_for(block, count, rate)
-    if shape[0] * shape[1] <= _LARGEST_EIGENPROBLEM:
+    if shape[0] * shape[1] <= LARGEST_EIGENPROBLEM:
         return PatternSet("designed", DenseMatrix(leading_eigenvectors(shape, count), shape))
     functions = by_frequency(shape)[:count]
     scales = basis("cosine", shape).energies().ravel()[functions] ** -0.5
@@ -70,7 +77,7 @@ def bernoulli(block: Block = 33, count: int | None = None, *, rate: float | None
 
 
 def hadamard(
-    block: Block = 33, count: int | None = None, *, rate: float | None = None, order: HadamardOrder = "frequency"
+    block: Block = 33, count: int | None = None, *, rate: float | None = None, order: str = "frequency"
 ) -> PatternSet:
     """Square waves of ±1, orthogonal when the sides are powers of two and independent otherwise."""
     shape, count = block_shape(block), count_for(block, count, rate)
@@ -114,33 +121,29 @@ def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C
     if matrix.shape[1] != shape[0] * shape[1]:
         wanted = "a square block" if block is None else f"a {shape[0]}x{shape[1]} block"
         raise InputError(
-            f"The matrix has rows of {matrix.shape[1]} values, which is not {wanted}. Give --block HEIGHTxWIDTH."
+            f"The matrix has rows of {matrix.shape[1]} values, which is not {wanted}. Give `block` as height and width."
         )
     _check_dense(len(matrix), shape)
     if not np.isfinite(matrix).all():
         raise InputError("The matrix holds NaN or infinite values.")
     if not matrix.any():
         raise InputError("The matrix is all zeros.")
-    if order == "F":
-        matrix = matrix.reshape(-1, shape[1], shape[0]).swapaxes(1, 2).reshape(len(matrix), -1)
     # A copy, because the caller may reuse the array.
-    return PatternSet("matrix", DenseMatrix(np.array(matrix, order="C"), shape))
+    stored = DenseMatrix(np.array(matrix, order="C"), shape)
+    return PatternSet("matrix", stored.by_column() if order == "F" else stored)
 
 
-FAMILIES: dict[str, Callable[..., PatternSet]] = {
-    family.__name__.replace("_", "-"): family
-    for family in (designed, designed_coarse, gaussian, bernoulli, hadamard, fourier, refine, refine_published)
-}
+_BUILT_IN = (designed, designed_coarse, gaussian, bernoulli, hadamard, fourier, refine, refine_published)
+FAMILIES = Registry[PatternSet](
+    "pattern family", "muxcam.families", {family.__name__.replace("_", "-"): family for family in _BUILT_IN}
+)
 
 
 def named(
     family: str, block: Block | None = None, count: int | None = None, rate: float | None = None, **options: object
 ) -> PatternSet:
-    """A family by its name. The block is 33 unless given, or 32 for the refine families."""
-    if (family := family.lower()) not in FAMILIES:
-        raise InputError(f"There is no pattern family '{family}'. Choose from {', '.join(FAMILIES)}.")
-    given = {} if block is None else {"block": block}
-    return FAMILIES[family](count=count, rate=rate, **given, **options)
+    """A family by its name, with its own `options`. The block is 33 unless given, or 32 for the refine families."""
+    return FAMILIES.bind(family, options)(count=count, rate=rate, **({} if block is None else {"block": block}))
 
 
 def _transform(name: BasisName, block: Shape, functions: IntArray, scales: FloatArray) -> TransformMatrix:

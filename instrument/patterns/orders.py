@@ -1,15 +1,10 @@
 """The order in which basis functions are shown."""
 
-from typing import Literal
-
 import numpy as np
 from scipy.linalg import hadamard
 
-from ..arrays import IntArray, Shape
-from ..errors import InputError
-from ..sensing.bases import sign_changes
-
-HadamardOrder = Literal["frequency", "natural", "sequency", "cake"]
+from ..core import InputError, IntArray, Shape
+from ..core.bases import sign_changes
 
 
 def by_frequency(block: Shape, periodic: bool = False) -> IntArray:

@@ -6,16 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import IntArray, Shape
-from ..errors import InputError
-from ..limits import MAX_BLOCK_SIDE, check_limit
-from ..sensing import DenseMatrix, Matrix
+from ..core import MAX_BLOCK_SIDE, InputError, IntArray, Matrix, Shape, check_limit
 
 Encoding = Literal["offset", "differential"]
 Block = int | Shape
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class PatternSet:
     """Choices left as None are made by the bench, from the limits of its devices."""
 
@@ -47,11 +44,7 @@ class PatternSet:
 
     def select(self, rows: IntArray) -> "PatternSet":
         """These patterns only, in this order."""
-        matrix = self.matrix
-        if isinstance(matrix, DenseMatrix):
-            return replace(self, matrix=DenseMatrix(matrix.values[rows], self.block))
-        used = np.unique(matrix.mix[rows].indices)
-        return replace(self, matrix=replace(matrix, functions=matrix.functions[used], mix=matrix.mix[rows][:, used]))
+        return replace(self, matrix=self.matrix.select(rows))
 
     def first(self, count: int) -> "PatternSet":
         return self.select(np.arange(count))

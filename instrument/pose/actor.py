@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import FloatArray
-from ..compiled import compiled
+from ..core import FloatArray
+from ..core.compiled import compiled
 from ..processors.pose import Camera
 from .bvh import LANDMARKS
 
@@ -19,7 +19,7 @@ _LIGHT = np.array([0.45, 0.35, 0.82])
 _STRIPE_MM = 70.0
 
 
-class _Flesh(NamedTuple):
+class _BodyPart(NamedTuple):
     start: str
     end: str
     turns_with: str
@@ -34,14 +34,14 @@ class _Flesh(NamedTuple):
 
 
 _FLESH = [
-    _Flesh("Hip", "Spine", "Hip", (-0.8, 0.3), (150, 165, 145), 0.7, _TROUSERS),
-    _Flesh("Hip", "Spine", "Spine", (0.5, 1), (142, 135), 0.72, _SHIRT, 0.2),
-    _Flesh("Spine", "Neck", "Spine", (0.1, 0.95), (135, 150, 165, 160), 0.68, _SHIRT, 0.2),
-    _Flesh("Neck", "Skull", "Neck", (0.2, 0.8), (62, 50, 50), 1.05, _SKIN),
-    _Flesh("Skull", "Head", "Skull", (-0.25, 0.35), (58, 72, 76), 1.25, _SKIN),
-    _Flesh("Skull", "Head", "Skull", (0.55, 0.75), (79, 70), 1.22, _HAIR),
+    _BodyPart("Hip", "Spine", "Hip", (-0.8, 0.3), (150, 165, 145), 0.7, _TROUSERS),
+    _BodyPart("Hip", "Spine", "Spine", (0.5, 1), (142, 135), 0.72, _SHIRT, 0.2),
+    _BodyPart("Spine", "Neck", "Spine", (0.1, 0.95), (135, 150, 165, 160), 0.68, _SHIRT, 0.2),
+    _BodyPart("Neck", "Skull", "Neck", (0.2, 0.8), (62, 50, 50), 1.05, _SKIN),
+    _BodyPart("Skull", "Head", "Skull", (-0.25, 0.35), (58, 72, 76), 1.25, _SKIN),
+    _BodyPart("Skull", "Head", "Skull", (0.55, 0.75), (79, 70), 1.22, _HAIR),
 ] + [
-    _Flesh(start if start == "Neck" else side + start, side + end, side + turns_with, *rest)  # type: ignore[arg-type]
+    _BodyPart(start if start == "Neck" else side + start, side + end, side + turns_with, *rest)  # type: ignore[arg-type]
     for side in "LR"
     for start, end, turns_with, *rest in (
         ("Neck", "Shoulder", "Shoulder", (0.3, 0.95), (55, 50, 54), 1.0, _SHIRT),

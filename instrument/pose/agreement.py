@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Shape
-from ..errors import InputError
+from ..core import InputError, Shape
 from ..processors.pose import Camera
 from .sources import Source
 
@@ -22,7 +21,7 @@ def check_in_step(sources: Sequence[Source], by_clock: bool) -> None:
     if by_clock and any(abs(source.fps / first.fps - 1) > max(1 / first.count, 0.01) for source in sources):
         rates = ", ".join(f"{source.path.name} has {source.fps:.4g}" for source in sources)
         raise InputError(
-            f"The cameras have different frame rates: {rates}. If their frames do belong together, give --fps."
+            f"The cameras have different frame rates: {rates}. If their frames do belong together, give `fps`."
         )
     for source in sources:
         if (apart := np.flatnonzero(source.indices - source.indices[0] != first.indices - first.indices[0])).size:

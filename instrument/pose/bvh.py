@@ -8,10 +8,8 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation, Slerp
 
-from ..arrays import FloatArray
-from ..errors import InputError
+from ..core import FloatArray, InputError, check_limit
 from ..files.text import read_text
-from ..limits import check_limit
 from .names import plain
 
 _CMU_UNIT_MM = 56.444

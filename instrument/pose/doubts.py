@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import BoolArray
+from ..core import BoolArray
 from ..processors.pose import LIMBS, PoseResult
 
 _LEAST_LIMB_MATCH = 0.15

@@ -7,11 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from ...simulator.scenes import open_scene
-from ..arrays import FloatArray
-from ..errors import InputError
+from ..core import FloatArray, Frame, InputError
+from ..files.scenes import open_scene
 from ..files.suffixes import RECORDING_SUFFIXES
-from ..frame import Frame
 from ..patterns import PatternSet
 from ..processors.pose import Camera, Likelihood, PoseResult, PoseTracker, Settings
 from ..processors.pose.background import estimate_backgrounds
@@ -117,7 +115,7 @@ def open_sequence(
     if not videos and not recordings:
         recordings = find_files(folder, cameras, RECORDING_SUFFIXES)
         if not recordings or likelihood is not None or patterns is not None:
-            remedy = "Use --likelihood block, with no --rate." if recordings else "Name each file after its camera."
+            remedy = "Use `likelihood='block'`, with no `rate`." if recordings else "Name each file after its camera."
             raise InputError(f"{folder} has no videos for {', '.join(camera.name for camera in cameras)}. {remedy}")
     likelihood = likelihood or ("full" if videos else "block")
     if patterns is not None and likelihood != "block":
@@ -148,9 +146,9 @@ def open_sequence(
         for source, empty in zip(sources, empty_scenes, strict=False):
             check_same_field(source, empty)
         turned = first_pose.suffix.lower() == ".trc" and not same_axes
-        check_in_view(cameras, joints, " If the TRC file is not turned to Y up, give --same-axes." * turned)
+        check_in_view(cameras, joints, " If the TRC file is not turned to Y up, give `same_axes=True`." * turned)
         if fps is None and not sources[0].timed:
-            notes.append("The frames carry no times, so they are taken as 25 a second. Give --fps if they are not.")
+            notes.append("The frames carry no times, so they are taken as 25 a second. Give `fps` if they are not.")
         inputs = [calibration, first_pose, *videos, *recordings, *empties]
         rate = sources[0].fps if fps is None else fps
         return PoseSequence(cameras, joints, likelihood, rate, sources, empty_scenes, inputs, notes, stack.pop_all())

@@ -1,6 +1,5 @@
 """Joint positions as CSV, in the calibration's axes, and as TRC, turned from Z up to Y up as Pose2Sim does."""
 
-import csv
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import FloatArray
-from ..errors import InputError
+from ..core import FloatArray, InputError
 from ..files.output import Target, destination
-from ..files.tables import Decimal, parse_number
+from ..files.tables import DELIMITERS, Decimal, parse_number, split_cells
 from ..files.text import read_text
+from ..files.writers import save_table
 from ..processors.pose import JOINTS
 from .names import plain
 
@@ -44,23 +43,24 @@ def write_joints(
     """`joints_mm` is (frames, 15, 3). With `same_axes` a TRC file is not turned."""
     output = destination(path, force).claim(SUFFIXES)
     if output.suffix == ".csv":
-        lines = ["frame,joint,x_mm,y_mm,z_mm"] + [
-            f"{frame},{name},{x:.2f},{y:.2f},{z:.2f}"
-            for frame, joints in enumerate(joints_mm)
-            for name, (x, y, z) in zip(JOINTS, joints, strict=True)
-        ]
-    else:
-        count, metres = len(joints_mm), (joints_mm if same_axes else joints_mm[..., [1, 2, 0]]) / 1000
-        lines = [
-            f"PathFileType\t4\t(X/Y/Z)\t{output.path.name}",
-            "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\tOrigDataRate\tOrigDataStartFrame\tOrigNumFrames",
-            f"{fps:g}\t{fps:g}\t{count}\t{len(JOINTS)}\tm\t{fps:g}\t1\t{count}",
-            "Frame#\tTime\t" + "".join(f"{name}\t\t\t" for name in JOINTS)[:-1],
-            "\t\t" + "\t".join(f"{axis}{number}" for number in range(1, len(JOINTS) + 1) for axis in "XYZ"),
-        ] + [
-            f"{frame + 1}\t{frame / fps:.6f}\t" + "\t".join(f"{value:.5f}" for value in joints.ravel())
-            for frame, joints in enumerate(metres)
-        ]
+        rows = (
+            (n, name, *at)
+            for n, joints in enumerate(joints_mm.tolist())
+            for name, at in zip(JOINTS, joints, strict=True)
+        )
+        save_table(output, ("frame", "joint", "x_mm", "y_mm", "z_mm"), rows)
+        return
+    count, metres = len(joints_mm), (joints_mm if same_axes else joints_mm[..., [1, 2, 0]]) / 1000
+    lines = [
+        f"PathFileType\t4\t(X/Y/Z)\t{output.path.name}",
+        "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\tOrigDataRate\tOrigDataStartFrame\tOrigNumFrames",
+        f"{fps:g}\t{fps:g}\t{count}\t{len(JOINTS)}\tm\t{fps:g}\t1\t{count}",
+        "Frame#\tTime\t" + "".join(f"{name}\t\t\t" for name in JOINTS)[:-1],
+        "\t\t" + "\t".join(f"{axis}{number}" for number in range(1, len(JOINTS) + 1) for axis in "XYZ"),
+    ] + [
+        f"{frame + 1}\t{frame / fps:.6f}\t" + "\t".join(f"{value:.5f}" for value in joints.ravel())
+        for frame, joints in enumerate(metres)
+    ]
     with output.writing() as partial:
         partial.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
@@ -101,12 +101,7 @@ def read_first_pose(path: Path, same_axes: bool = False, notes: list[str] | None
 
 def _tables(lines: list[str]) -> Iterator[list[list[str]]]:
     """The cells under each delimiter in turn."""
-    for delimiter in "\t,;| ":
-        try:
-            rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in lines]
-        except csv.Error:
-            continue
-        yield [[cell.strip() for cell in row] for row in rows]
+    return ([split_cells(line, delimiter) for line in lines] for delimiter in DELIMITERS)
 
 
 def _csv(lines: list[str], path: Path) -> tuple[list[_Entry], FloatArray]:

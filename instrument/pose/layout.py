@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from natsort import natsorted, ns
 
-from ...simulator.pictures import PICTURE_SUFFIXES
-from ..errors import InputError
+from ..core import InputError
+from ..files.picture_reader import PICTURE_SUFFIXES
 from ..files.suffixes import VIDEO_SUFFIXES
 from ..files.text import read_text
 from ..processors.pose import Camera
@@ -33,7 +33,7 @@ def find_calibration(folder: Path) -> Path:
     if len(found) != 1:
         names = f"several ({', '.join(path.name for path in found)})" if found else "none"
         raise InputError(
-            f"{folder} must hold one camera calibration, a .toml file, but has {names}. Give --calibration."
+            f"{folder} must hold one camera calibration, a .toml file, but has {names}. Give `calibration`."
         )
     return found[0]
 
@@ -43,13 +43,13 @@ def find_first_pose(folder: Path, same_axes: bool) -> Path:
     found = [path for path in listed(folder, SUFFIXES) if plain(path.stem) == "firstpose"] or listed(folder, (".trc",))
     if not found:
         raise InputError(
-            f"{folder} has no first_pose.csv and no .trc file. Give the first frame's joints with --first-pose."
+            f"{folder} has no first_pose.csv and no .trc file. Give the first frame's joints with `first_pose`."
         )
     if len(found) > 1:
         poses = np.array([read_first_pose(path, same_axes) for path in found])
         if np.linalg.norm(poses - poses[0], axis=2).mean(1).max() > _SAME_POSE_MM:
             names = ", ".join(path.name for path in found)
-            raise InputError(f"{names} start with different poses. Choose one with --first-pose.")
+            raise InputError(f"{names} start with different poses. Choose one with `first_pose`.")
     return found[0]
 
 

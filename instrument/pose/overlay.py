@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-from ..arrays import ByteArray, FloatArray
+from ..core import ByteArray, FloatArray
 from ..files.output import Target, destination
 from ..files.pictures import for_viewing, save_video
 from ..files.suffixes import MP4

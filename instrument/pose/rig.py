@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..arrays import FloatArray
-from ..errors import InputError
+from ..core import MAX_PICTURE_PIXELS, FloatArray, InputError, check_limit
 from ..files.output import Target, destination
 from ..files.text import read_toml
-from ..limits import MAX_PICTURE_PIXELS, check_limit
 from ..processors.pose import Camera
 from .names import plain
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pywt.data
 
-from ..arrays import FloatArray
+from ..core import FloatArray
 from ..processors.pose import Camera
 
 _SHAPE = (490, 656)

@@ -1,20 +1,19 @@
 """A four-camera sequence from a motion-capture clip, as a folder that the tracker can read."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import tee
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ..arrays import ByteArray, FloatArray
-from ..errors import InputError
+from ..core import ByteArray, FloatArray, InputError, Progress, ignore
 from ..files.output import Target, destination
 from ..files.pictures import save_image, save_video, to_bytes
-from ..ideal import sense_video
+from ..files.recording import Recorder, Setup, record
 from ..patterns import PatternSet, designed
+from ..patterns.ideal import sense_video
 from ..processors.pose import JOINTS, Camera
-from ..recording import Recorder, Setup, record
 from .actor import draw_actor, ellipsoids
 from .bvh import LANDMARKS, read_motion
 from .joints import write_joints
@@ -43,7 +42,7 @@ def simulate(
     noise: float = 0.02,
     seed: int = 0,
     force: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = ignore,
 ) -> int:
     """Writes videos, recordings, backgrounds, the calibration, the first pose and the truth. Returns the frame count.
 
@@ -59,7 +58,7 @@ def simulate(
     chosen = slice(start, frames and start + frames)
     points, axes = motion.points_mm[chosen], motion.axes[chosen]
     if folder.path.is_file() or (any(folder.path.glob("*")) and not folder.guard.force):
-        raise InputError(f"{folder} is not an empty folder. Choose another, or give --force to replace its files.")
+        raise InputError(f"{folder} is not an empty folder. Choose another, or give `force=True` to replace its files.")
     folder.guard.protect([clip])
     cameras = place_cameras(points.reshape(-1, 3))
     names = ["first_pose.csv", "truth.csv", "calibration.toml"]
@@ -83,7 +82,7 @@ def simulate(
                 picture = room.copy()
                 draw_actor(picture, camera, rays, subject)
                 yield _exposed(picture, grain, generator)
-                progress(number, len(cameras) * len(flesh))
+                progress("film", number, len(cameras) * len(flesh))
 
         empty = _exposed(room, grain, generator)
         save_image(to_bytes(empty, (0, 1)), empty_picture)

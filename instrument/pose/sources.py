@@ -8,15 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...simulator.pictures import PICTURE_SUFFIXES
-from ...simulator.scenes import open_scene
-from ..arrays import FloatArray, IntArray, Shape
-from ..errors import InputError
-from ..frame import Frame
-from ..ideal import sense
+from ..core import FloatArray, Frame, InputError, IntArray, Shape
+from ..files.picture_reader import PICTURE_SUFFIXES
+from ..files.recording import Recording
+from ..files.scenes import open_scene
 from ..patterns import PatternSet
+from ..patterns.ideal import sense
 from ..processors.reconstruction import Reconstruction
-from ..recording import Recording
 
 
 class Source(ABC):
@@ -95,8 +93,8 @@ class RecordedSource(Source):
         sensing = segments[0].sensing
         if len({(part.sensing.shape, part.sensing.origin, part.sensing.mirrors_per_pixel) for part in segments}) > 1:
             raise InputError(f"The field of view changes within {path}. Record it again with one block size.")
-        if calibration := segments[0].calibration:
-            spans = np.subtract(calibration.devices.modulator_shape, np.multiply(sensing.origin, 2))
+        if devices := segments[0].devices:
+            spans = np.subtract(devices["modulator_shape"], np.multiply(sensing.origin, 2))
             self.dmd_middle = tuple(spans // sensing.mirrors_per_pixel / 2)
         self.colour = all(segment.colour for segment in segments)
         self.indices = np.concatenate([segment.indices for segment in segments])

@@ -4,16 +4,13 @@ import threading
 from dataclasses import dataclass, replace
 
 from ...calibration import Calibration
-from ...drivers.playback import ignore
-from ..acquisition import Acquisition
 from ..bench import Bench
-from ..bench.bench import Progress
-from ..errors import InputError
+from ..bench.acquisition import Acquisition
+from ..core import InputError, Processor, Progress, ignore
 from ..files.matrices import Order
+from ..files.pattern_sources import load_patterns
 from ..patterns import Encoding, PatternSet
 from ..patterns.pattern_set import Block
-from ..patterns.sources import load_patterns
-from ..processors import Processor
 from .host import Host
 
 

@@ -11,16 +11,14 @@ from typing import Literal
 from ...calibration import Calibration, CalibrationError, PoorCalibrationError
 from ...calibration.probe import Probe
 from ...drivers import Hooks, LightError, SettingsError, TriggerError, fastest_timing
-from ...drivers.playback import ignore
-from ..acquisition import Acquisition, Capture
 from ..bench import Bench
-from ..errors import InputError
-from ..frame import Flag
+from ..bench.acquisition import Acquisition, Capture
+from ..bench.alignment import Look, looks
+from ..core import Flag, InputError, explain, ignore
 from ..patterns import PatternSet
-from .alignment import Look, looks
 from .choices import Choices, Designer
 from .stream import Stream
-from .worker import POLL_S, explain
+from .worker import POLL_S
 
 LONG_UPLOAD_S = 60
 Activity = Literal["stopped", "running", "aligning", "calibrating"]

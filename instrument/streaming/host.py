@@ -10,31 +10,27 @@ import pickle
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..errors import InputError
-from ..processors import Processor
-from ..sensing import Sensing
-from .worker import explain
+import cloudpickle
+
+from ..core import InputError, MuxcamError, Processor, Sensing, explain, suppressed
 
 Make = Callable[[], Processor[Any, Any]]
-"""A processor's class, or a `functools.partial` of it. It must come from a module that the child can import."""
+"""A processor's class, or any function that makes one. It may be defined in a script or a notebook."""
+Present = Callable[[Any, Any], Any]
+"""From the processor and its result to what is sent back."""
 
 _NICENESS = 10
 _PATIENCE_S = 1.0
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
-@dataclass(frozen=True)
-class _Request:
-    make: Make | None
-    """Replaces the processor."""
-    missed: int
-    frame: Any
-    """None asks for no result."""
+class ProcessorError(InputError):
+    """A hosted processor failed. If that was a bug, its traceback is this error's note."""
 
 
 class Host:
@@ -47,7 +43,7 @@ class Host:
         self._urgent = urgent
         self._turn = threading.Lock()
         self._guest: Hosted | None = None
-        self._sent: dict[int, Sensing] = {}
+        self._sent: set[bytes] = set()
         self._process = self._start()
 
     def __enter__(self) -> Self:
@@ -56,9 +52,9 @@ class Host:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def load(self, make: Make) -> "Hosted":
+    def load(self, make: Make, present: Present = lambda _, result: result) -> "Hosted":
         """A stand-in for the processor that `make` gives. It replaces the one before, even in the middle of a frame."""
-        self._guest = guest = Hosted(self, make)
+        self._guest = guest = Hosted(self, make, present)
         return guest
 
     def close(self) -> None:
@@ -67,27 +63,27 @@ class Host:
         with self._turn:
             self._end()
 
-    def ask(self, guest: "Hosted", request: _Request) -> Any:
+    def ask(self, guest: "Hosted", action: str, *arguments: Any) -> Any:
+        """Calls that method of the child's `_Resident`."""
         while not self._turn.acquire(timeout=_PATIENCE_S):
             if guest is self._guest:
                 self._process.kill()
         try:
             if guest is not self._guest:
                 raise InputError("Its process was closed, or given to another processor.")
-            if request.make is not None and self._process.poll() is not None:
+            if action == "make" and self._process.poll() is not None:
                 self._end()
-                self._sent, self._process = {}, self._start()
-            return self._exchange(request)
+                self._sent, self._process = set(), self._start()
+            return self._exchange((action, arguments))
         finally:
             self._turn.release()
 
-    def _exchange(self, request: _Request) -> Any:
+    def _exchange(self, request: object) -> Any:
         assert self._process.stdin is not None
         assert self._process.stdout is not None
         packer = _Packer(request)
-        # A copy leaves behind whatever this process has cached on the original.
-        sensings = {key: None if key in self._sent else replace(each) for key, each in packer.sensings.items()}
-        self._sent = packer.sensings
+        sensings = {key: None if key in self._sent else each for key, each in packer.sensings.items()}
+        self._sent = set(sensings)
         try:
             pickle.dump((sensings, packer.file.getvalue()), self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
@@ -98,7 +94,10 @@ class Host:
                 f"Its process ended with status {self._process.returncode}. It may have crashed or run out of memory."
             ) from None
         if failure is not None:
-            raise InputError(failure)
+            error = ProcessorError(failure)
+            if answer:
+                error.add_note(answer.decode())
+            raise error
         return pickle.loads(answer)
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -121,51 +120,69 @@ class Host:
         return process
 
     def _end(self) -> None:
-        with suppress(OSError), self._process:
+        with suppressed(OSError), self._process:
             self._process.kill()
 
 
 class Hosted(Processor[Any, Any]):
-    """Made by `Host.load`. Whatever the processor raises comes back as an `InputError`."""
+    """Made by `Host.load`. Whatever the processor raises comes back as a `ProcessorError`."""
 
     needs_continuity = True
 
-    def __init__(self, host: Host, make: Make) -> None:
-        self._host = host
-        self._make: Make | None = make
-        self._missed = 0
+    def __init__(self, host: Host, make: Make, present: Present) -> None:
+        self._host, self._missed, self._starting = host, 0, threading.Lock()
+        self._recipe: tuple[Make, Present] | None = make, present
+
+    def start(self) -> None:
+        """Makes the processor now, and not at the first frame."""
+        with self._starting:
+            if self._recipe is not None:
+                self._host.ask(self, "make", *self._recipe)
+                self._recipe = None
 
     def gap(self, missed: int) -> None:
         self._missed += missed
 
     def process(self, frame: Any) -> Any:
-        """A frame of None only has the processor made."""
-        request, self._make, self._missed = _Request(self._make, self._missed, frame), None, 0
-        return self._host.ask(self, request)
+        self.start()
+        missed, self._missed = self._missed, 0
+        return self._host.ask(self, "process", missed, frame)
 
 
-class _Packer(pickle.Pickler):
-    """Leaves out each `Sensing`, which is large, and which processors recognise by its identity."""
+class _Resident:
+    """The child's side of a `Hosted`."""
 
-    def __init__(self, request: _Request) -> None:
+    def make(self, make: Make, present: Present) -> None:
+        self._processor, self._present = make(), present
+
+    def process(self, missed: int, frame: Any) -> Any:
+        if missed and self._processor.needs_continuity:
+            self._processor.gap(missed)
+        return self._present(self._processor, self._processor.process(frame))
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Leaves out each pattern bank, which is large, and which the child may have already."""
+
+    def __init__(self, request: object) -> None:
         self.file = io.BytesIO()
-        self.sensings: dict[int, Sensing] = {}
+        self.sensings: dict[bytes, Sensing] = {}
         super().__init__(self.file, pickle.HIGHEST_PROTOCOL)
         self.dump(request)
 
-    def persistent_id(self, value: Any) -> int | None:
-        if not isinstance(value, Sensing):
+    def persistent_id(self, value: Any) -> bytes | None:
+        if not isinstance(value, Sensing) or value.bank is not value:
             return None
-        self.sensings[id(value)] = value
-        return id(value)
+        self.sensings[value.digest] = value
+        return value.digest
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, packed: bytes, sensings: dict[int, Sensing]) -> None:
+    def __init__(self, packed: bytes, sensings: dict[bytes, Sensing]) -> None:
         super().__init__(io.BytesIO(packed))
         self._sensings = sensings
 
-    def persistent_load(self, key: int) -> Sensing:
+    def persistent_load(self, key: bytes) -> Sensing:
         return self._sensings[key]
 
 
@@ -175,21 +192,17 @@ def serve() -> None:
     # What a processor prints goes to the terminal, and not among the answers.
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    sensings: dict[int, Sensing] = {}
+    sensings: dict[bytes, Sensing] = {}
+    resident = _Resident()
     with suppress(EOFError, OSError, pickle.UnpicklingError), answers:
         while True:
             sent, packed = pickle.load(sys.stdin.buffer)
             sensings = {key: sensing or sensings[key] for key, sensing in sent.items()}
             answer: tuple[str | None, bytes]
             try:
-                request: _Request = _Unpacker(packed, sensings).load()
-                if request.make is not None:
-                    processor = request.make()
-                if request.missed and processor.needs_continuity:
-                    processor.gap(request.missed)
-                value = None if request.frame is None else processor.process(request.frame)
-                answer = None, pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+                action, arguments = _Unpacker(packed, sensings).load()
+                answer = None, cloudpickle.dumps(getattr(resident, action)(*arguments))
             except Exception as error:
-                answer = explain(error), b""
+                answer = explain(error), b"" if isinstance(error, MuxcamError) else traceback.format_exc().encode()
             pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()

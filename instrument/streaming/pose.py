@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..core import Processor
 from ..pose import open_sequence
-from ..processors import Processor
 from ..processors.pose import PoseResult
 
 

@@ -1,11 +1,12 @@
 """Tasks on a stream, each in a process of its own."""
 
+from functools import partial
 from typing import Self
 
-from ..errors import InputError
-from .host import Host
+from ..core import InputError
+from .host import Host, Hosted
 from .stream import Stream
-from .tasks import Task
+from .tasks import ProcessorSpec
 from .worker import Arrival, Deliver, Worker
 
 
@@ -14,7 +15,7 @@ class Rack:
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
-        self.tasks: dict[str, Task] = {}
+        self.tasks: dict[str, ProcessorSpec] = {}
         self.workers: dict[str, Worker] = {}
         self._hosts: dict[tuple[str, bool], Host] = {}
 
@@ -30,10 +31,10 @@ class Rack:
             self._hosts[name, urgent] = Host(urgent)
         return self._hosts[name, urgent]
 
-    def start(self, task: Task, deliver: Deliver | None = None, first: Arrival | None = None) -> Worker:
+    def start(self, task: ProcessorSpec, deliver: Deliver | None = None, first: Arrival | None = None) -> Worker:
         """It begins with the frame `first`, or else the stream's latest."""
         self.stop(task.name)
-        processor = self.warm(task.name, task.urgent).load(task.make)
+        processor = self.warm(task.name, task.urgent).load(partial(task.build, *task.arguments), task.present)
         self.tasks[task.name] = task
         self.workers[task.name] = self.stream.add(processor, deliver, task.name, first or self.stream.latest)
         return self.workers[task.name]
@@ -41,10 +42,12 @@ class Rack:
     def check(self) -> None:
         """Before the first frame: raises if a task's processor cannot be made."""
         for name, worker in self.workers.items():
+            assert isinstance(worker.processor, Hosted)
             try:
-                worker.processor.process(None)
+                worker.processor.start()
             except InputError as error:
-                raise InputError(f"The processor '{name}' cannot start: {error}") from None
+                error.args = (f"The processor '{name}' cannot start: {error}",)
+                raise
 
     def stop(self, name: str) -> None:
         if name in self.workers:

@@ -1,14 +1,12 @@
 """Any processor's result, in the one form that the view draws and that files keep."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import Any
 
 import numpy as np
 
-from ..arrays import FloatArray
-from ..errors import InputError
-from ..processors import Processor
+from ..core import FloatArray, InputError
 
 Cell = float | int | str | None
 
@@ -43,22 +41,6 @@ def readout_of(value: Any) -> Readout:
     elif not isinstance(value, Mapping):
         value = {} if value is None else {"value": value}
     return Readout(values={str(name): _cell(cell) for name, cell in value.items()})
-
-
-class Presented(Processor[Any, Readout]):
-    """A processor whose results are turned into a `Readout`."""
-
-    needs_continuity = True
-
-    def __init__(self, processor: Processor[Any, Any], present: Callable[[Any], Readout] = readout_of) -> None:
-        self._processor, self._present = processor, present
-
-    def gap(self, missed: int) -> None:
-        if self._processor.needs_continuity:
-            self._processor.gap(missed)
-
-    def process(self, frame: Any) -> Readout:
-        return self._present(self._processor.process(frame))
 
 
 def _cell(value: Any) -> Cell:

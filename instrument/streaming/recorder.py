@@ -6,10 +6,10 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from ...drivers import BenchError
-from ..acquisition import Capture
+from ..bench.acquisition import Capture
+from ..core import Frame
 from ..files.output import Target
-from ..frame import Frame
-from ..recording import Raw, Recorder, Setup
+from ..files.recording import Raw, Recorder, Setup
 from .worker import POLL_S
 
 BACKLOG_BYTES = 2**28

@@ -1,19 +1,15 @@
 """Saves a processor's results as they come, however many there turn out to be."""
 
-import csv
 import io
 import threading
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
-import numpy as np
-
-from ..arrays import FloatArray
-from ..errors import InputError
+from ..core import InputError
 from ..files.output import Target, destination
-from ..files.tables import as_text
-from .readout import Cell, Readout
+from ..files.writers import StackWriter, TableWriter
+from .readout import Readout
 from .worker import Result
 
 
@@ -30,10 +26,10 @@ class ResultFiles:
         """The files written so far."""
         self._lock = threading.Lock()
         self._files = ExitStack()
-        self._table: csv.DictWriter[str] | None = None
-        self._stack: BinaryIO | None = None
+        self._table: TableWriter | None = None
+        self._stack: StackWriter | None = None
+        self._names: list[str] = []
         self._shape: tuple[int, ...] = ()
-        self._pictures = 0
 
     def __enter__(self) -> Self:
         return self
@@ -47,47 +43,25 @@ class ResultFiles:
         if readout.picture is None and not readout.values:
             return
         with self._lock:
-            if self._table is None:
-                self._begin(readout)
+            table = self._table = self._table or self._begin(readout)
             if (() if readout.picture is None else readout.picture.shape) != self._shape:
                 raise InputError(f"Its pictures change size at frame {result.number}, so they do not fit one file.")
-            self._write({"frame": result.number, **readout.values, "flags": result.frame.flags.describe()})
-            if readout.picture is not None:
-                self._append(readout.picture)
+            row = {"frame": result.number, **readout.values, "flags": result.frame.flags.describe()}
+            if unknown := sorted(row.keys() - self._names):
+                raise InputError(f"'{unknown[0]}' was not in its first result. Return the same names for every frame.")
+            table.write(map(row.get, self._names))
+            if self._stack and readout.picture is not None:
+                self._stack.write(readout.picture.astype("<f4", copy=False))
 
-    def _begin(self, first: Readout) -> None:
+    def _begin(self, first: Readout) -> TableWriter:
         if first.picture is None:
             # Pictures left by an earlier run would pass for this one's.
             self._stack_file.remove()
         else:
-            self._stack = self._files.enter_context(io.BufferedWriter(self._stack_file.open()))
+            self._stack = StackWriter(self._files.enter_context(io.BufferedWriter(self._stack_file.open())))
             self._shape = first.picture.shape
             self.paths.append(self._stack_file.path)
         text = io.TextIOWrapper(io.BufferedWriter(self._table_file.open()), "utf-8", newline="", line_buffering=True)
-        file = self._files.enter_context(text)
         self.paths.append(self._table_file.path)
-        self._table = csv.DictWriter(file, list(dict.fromkeys(["frame", *first.values, "flags"])))
-        self._write({name: name for name in self._table.fieldnames})
-
-    def _write(self, row: dict[str, Cell]) -> None:
-        assert self._table is not None
-        if unknown := sorted(row.keys() - self._table.fieldnames):
-            raise InputError(f"'{unknown[0]}' was not in its first result. Return the same names for every frame.")
-        self._table.writerow({name: as_text(cell) for name, cell in row.items()})
-
-    def _append(self, picture: FloatArray) -> None:
-        """The header leaves room for the count to grow, so the file is whole after every picture."""
-        assert self._stack is not None
-        if not self._pictures:
-            self._write_header()
-        self._stack.seek(0, 2)
-        self._stack.write(picture.astype("<f4").tobytes())
-        self._pictures += 1
-        self._write_header()
-
-    def _write_header(self) -> None:
-        assert self._stack is not None
-        self._stack.seek(0)
-        header = {"descr": "<f4", "fortran_order": False, "shape": (self._pictures, *self._shape)}
-        np.lib.format.write_array_header_1_0(self._stack, header)
-        self._stack.flush()
+        self._names = list(dict.fromkeys(["frame", *first.values, "flags"]))
+        return TableWriter(self._files.enter_context(text), self._names)

@@ -1,23 +1,19 @@
 """One source of frames, shared by a recorder and any number of processors."""
 
-import logging
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, Self
 
-from ...drivers.playback import ignore
-from ..acquisition import Acquisition, Capture
-from ..bench.bench import Progress
-from ..errors import InputError
+from ..bench.acquisition import Acquisition, Capture
+from ..core import LOG, Flag, InputError, Processor, Progress, explain, ignore
 from ..files.output import Target
-from ..frame import Flag
-from ..processors import Processor
 from .recorder import BACKLOG_BYTES, QueuedRecorder
-from .worker import POLL_S, Arrival, Deliver, Worker, explain
+from .worker import POLL_S, Arrival, Deliver, Worker
 
 _SWITCH_S = 2e-4
 
@@ -27,7 +23,7 @@ def describe_failure(worker: Worker) -> str:
 
 
 def _log_failure(worker: Worker) -> None:
-    logging.getLogger(__name__).error(describe_failure(worker))
+    LOG.error(describe_failure(worker), exc_info=worker.error)
 
 
 class Stream:
@@ -47,6 +43,7 @@ class Stream:
         self._failed = failed
         self._lock = threading.Lock()
         self._started_s: float | None = None
+        self._run_start: datetime | None = None
         self._ended_s = 0.0
 
     def __enter__(self) -> Self:
@@ -101,19 +98,19 @@ class Stream:
     ) -> None:
         """Take `count` frames, or go on until `progress` or `each` raises. `each` sees a frame before anything else.
 
-        A simulator on its virtual clock waits for the disk and the processors, so nothing is skipped.
+        A detector that `can_wait` does so for the disk and the processors, so nothing is skipped.
         """
-        patient = _on_virtual_clock(run)
+        patient = run.playback.detector.can_wait
 
         def watched(stage: str, done: int, total: int) -> None:
             self._check_recorder()
             progress(stage, done, total)
 
-        self._started_s = self._started_s or time.perf_counter()
+        self._started_s, self._run_start = self._started_s or time.perf_counter(), self._run_start or datetime.now(UTC)
         first, offset_s = self.frames, max(self._ended_s, time.perf_counter() - self._started_s) * bool(self.frames)
         with _QUICK_SWITCHING, closing(run.captures(count, watched)) as captures:
             for capture in captures:
-                capture = _shifted(capture, first, offset_s)
+                capture = _shifted(capture, first, offset_s, self._run_start)
                 each(capture)
                 if patient:
                     self.wait(lambda: progress("expose", len(run.playback.shown), len(run.playback.shown)))
@@ -167,15 +164,10 @@ class Stream:
             recorder.check()
 
 
-def _on_virtual_clock(run: Acquisition) -> bool:
-    simulator = run.setup.settings.get("bench", {}).get("simulator")
-    return simulator is not None and not simulator.get("realtime")
-
-
-def _shifted(capture: Capture, first: int, offset_s: float) -> Capture:
+def _shifted(capture: Capture, first: int, offset_s: float, run_start: datetime) -> Capture:
     """Numbers and times run on through a change of settings."""
     frame, raw = capture.frame, capture.raw
-    frame = replace(frame, index=first + frame.index, times_s=frame.times_s + offset_s)
+    frame = replace(frame, index=first + frame.index, times_s=frame.times_s + offset_s, run_start=run_start)
     return replace(capture, frame=frame, raw=raw and replace(raw, times_s=raw.times_s + offset_s))
 
 

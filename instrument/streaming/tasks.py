@@ -1,6 +1,5 @@
-"""The processors that the view and the command line offer. Each is made in its host, which also does its imports."""
+"""The processors that the view and the command line offer. Each is made in its host."""
 
-import importlib
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -8,25 +7,28 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..bench.lab_modules import importing_from
-from ..errors import InputError
+from ...drivers.user_code import importing_from, load_class
+from ..core import InputError, Processor
 from ..patterns import PatternSet
-from ..processors import Processor
-from ..processors.integral import HAAR_KINDS, IntegralImages, haar_map
+from ..processors.integral import HAAR_KINDS, BoxFilter
 from ..processors.reconstruction import Reconstruction
-from .readout import Cell, Presented, Readout
+from ..processors.smashed import NOTHING, Recognition, recogniser
+from ..processors.tracking import Track, Tracking
+from .host import Present
+from .readout import Cell, Readout, readout_of
 
 FORMS = "reconstruct[=METHOD], track=X,Y,W,H[,TRACKER], box-filter[=SIZE[,KIND]], recognise=MODEL.h5 or FILE.py:CLASS"
 FILTER_KINDS = ("mean", *HAAR_KINDS)
 
 
 @dataclass(frozen=True)
-class Task:
-    """A processor that is yet to be made. Those from this module give a `Readout` for each frame."""
+class ProcessorSpec:
+    """A processor that is yet to be made, as `build(*arguments)`. `present` turns each result into a `Readout`."""
 
     name: str
     build: Callable[..., Processor[Any, Any]]
     arguments: tuple[Any, ...] = ()
+    present: Present = lambda _, result: readout_of(result)
     urgent: bool = False
     """See `Host`."""
 
@@ -36,48 +38,47 @@ class Task:
             return [self.arguments[0] / f"{self.arguments[1]}.py"]
         return [argument for argument in self.arguments if isinstance(argument, Path)]
 
-    def make(self) -> Processor[Any, Any]:
-        return self.build(*self.arguments)
+
+def reconstruct(method: str | None = None) -> ProcessorSpec:
+    return ProcessorSpec(
+        "reconstruct", Reconstruction, (method and method.lower(),), urgent=str(method).lower() == "linear"
+    )
 
 
-def reconstruct(method: str | None = None) -> Task:
-    return Task("reconstruct", _reconstruction, (method,), urgent=str(method).lower() == "linear")
+def track(box: Sequence[float], tracker: str | None = None) -> ProcessorSpec:
+    return ProcessorSpec("track", Tracking, (tuple(box), tracker), _track_readout)
 
 
-def track(box: Sequence[float], tracker: str | None = None) -> Task:
-    return Task("track", _tracking, (tuple(box), tracker))
-
-
-def box_filter(size: int = 7, kind: str = "mean") -> Task:
+def box_filter(size: int = 7, kind: str = "mean") -> ProcessorSpec:
     if kind not in FILTER_KINDS:
         raise InputError(f"There is no box filter '{kind}'. Choose from {', '.join(FILTER_KINDS)}.")
-    return Task("box-filter", _box_filter, (size, kind))
+    return ProcessorSpec("box-filter", BoxFilter, (size, kind))
 
 
-def recognise(model: Path | str) -> Task:
+def recognise(model: Path | str) -> ProcessorSpec:
     """For a model of actions, or of still targets."""
-    return Task("recognise", _recognition, (Path(model).absolute(),))
+    return ProcessorSpec("recognise", _recognition, (Path(model).absolute(),), _recognition_readout)
 
 
-def own(source: str, name: str) -> Task:
+def own(source: str, name: str) -> ProcessorSpec:
     """The class `name` in a .py file, or in a module that is installed or lies in the current folder."""
     path = Path(source).absolute()
     if path.suffix != ".py":
-        return Task(name, _own, (Path.cwd(), source, name))
+        return ProcessorSpec(name, _own, (Path.cwd(), source, name))
     if not path.is_file():
         raise InputError(f"There is no Python file at {source}.")
-    return Task(name, _own, (path.parent, path.stem, name))
+    return ProcessorSpec(name, _own, (path.parent, path.stem, name))
 
 
-def parse_tasks(texts: Iterable[str]) -> list[Task]:
-    """From the `FORMS` of --process. A name that comes again is numbered."""
+def parse_tasks(texts: Iterable[str]) -> list[ProcessorSpec]:
+    """From the `FORMS` of muxcam acquire --process. A name that comes again is numbered."""
     tasks = [_parse(text.strip()) for text in texts]
     names = [task.name.lower() for task in tasks]
     repeats = [names[: place + 1].count(name) for place, name in enumerate(names)]
     return [task if n == 1 else replace(task, name=f"{task.name}-{n}") for task, n in zip(tasks, repeats, strict=True)]
 
 
-def suited_patterns(tasks: Iterable[Task]) -> PatternSet | None:
+def suited_patterns(tasks: Iterable[ProcessorSpec]) -> PatternSet | None:
     """The patterns that a task's model was trained for, if one was."""
     for task in tasks:
         if task.build is _recognition:
@@ -87,7 +88,7 @@ def suited_patterns(tasks: Iterable[Task]) -> PatternSet | None:
     return None
 
 
-def _parse(text: str) -> Task:
+def _parse(text: str) -> ProcessorSpec:
     name, _, argument = (part.strip() for part in text.partition("="))
     parts = re.split(r"\s*[,\s]\s*", argument) if argument else []
     try:
@@ -108,59 +109,39 @@ def _parse(text: str) -> Task:
         pass
     source, _, own_name = text.rpartition(":")
     if not source or not own_name.isidentifier():
-        raise InputError(f"--process takes {FORMS}, not '{text}'.")
+        raise InputError(f"`process` takes {FORMS}, not '{text}'.")
     return own(source, own_name)
 
 
-def _reconstruction(method: str | None) -> Presented:
-    return Presented(Reconstruction(method))
+def _track_readout(_: Tracking, found: Track) -> Readout:
+    values = {**_box_cells(found.box), "status": found.status, "confidence": found.confidence}
+    return Readout(None, values, found.box, found.status, found.status != "tracked")
 
 
-def _box_filter(size: int, kind: str) -> Presented:
-    return Presented(
-        IntegralImages(),
-        lambda integral: Readout(integral.box_filter(size) if kind == "mean" else haar_map(integral, kind, size)),
-    )
-
-
-def _tracking(box: Sequence[float], tracker: str | None) -> Presented:
-    from ..processors.tracking import Track, Tracking
-
-    def present(found: Track) -> Readout:
-        values = {**_box_cells(found.box), "status": found.status, "confidence": found.confidence}
-        x, y, w, h = found.box
-        return Readout(None, values, (x, y, w, h), found.status, found.status != "tracked")
-
-    return Presented(Tracking(box, tracker), present)
-
-
-def _recognition(path: Path) -> Presented:
+def _recognition(path: Path) -> Processor[Any, Any]:
     from ..actions import load_model
-    from ..processors.smashed import NOTHING, Recognition, recogniser
 
-    def present(found: Recognition) -> Readout:
-        label = found.label if found.ready else "waiting"
-        caption = f"{label} {found.score:.0%}" if found.ready and label != NOTHING else label
-        values = {"label": label, "score": found.score, **_box_cells(found.box)}
-        box = found.box and (found.box[0], found.box[1], found.box[2], found.box[3])
-        return Readout(None, values, box, caption, scores={name: found.scores.get(name, 0.0) for name in model.labels})
+    return recogniser(load_model(path))
 
-    model = load_model(path)
-    return Presented(recogniser(model), present)
+
+def _recognition_readout(processor: Any, found: Recognition) -> Readout:
+    label = found.label if found.ready else "waiting"
+    caption = f"{label} {found.score:.0%}" if found.ready and label != NOTHING else label
+    scores = {name: found.scores.get(name, 0.0) for name in processor.model.labels}
+    return Readout(
+        None, {"label": label, "score": found.score, **_box_cells(found.box)}, found.box, caption, False, scores
+    )
 
 
 def _box_cells(box: Sequence[float] | None) -> dict[str, Cell]:
     return dict.fromkeys("xywh") if box is None else dict(zip("xywh", map(float, box), strict=True))
 
 
-def _own(folder: Path, module: str, name: str) -> Presented:
+def _own(folder: Path, module: str, name: str) -> Processor[Any, Any]:
     # This runs in a host, where the path may stay for whatever the processor imports later.
     sys.path.insert(0, str(folder))
-    try:
-        with importing_from(folder):
-            make: Callable[[], Any] | None = getattr(importlib.import_module(module), name, None)
-    except ModuleNotFoundError as error:
-        raise InputError(f"{error}. Give the processor as FILE.py:CLASS, and install what it imports.") from None
+    with importing_from(folder):
+        make = load_class(f"{module}:{name}", InputError)
     if not (isinstance(make, type) and issubclass(make, Processor)):
         raise InputError(f"{module} has no class {name} that derives from muxcam.instrument.Processor.")
-    return Presented(make())
+    return make()

@@ -2,15 +2,11 @@
 
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from ...drivers import BenchError
-from ..errors import InputError
-from ..processors import Processor
+from ..core import Processor
 
 POLL_S = 0.05
 """Waits are this short, because Ctrl-C cannot interrupt one on Windows."""
@@ -101,14 +97,3 @@ class Worker:
             self.latest, self.processed = result, self.processed + 1
             self._in_hand, self._newest = self._newest, None
             self._changed.notify_all()
-
-
-def explain(error: BaseException | None) -> str:
-    """An expected failure's own message, or else the exception and the line that raised it."""
-    if isinstance(error, InputError | BenchError):
-        return str(error)
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    places = traceback.extract_tb(error.__traceback__ if error else None)[-1:]
-    where = "".join(f" ({Path(place.filename).name}, line {place.lineno})" for place in places)
-    return f"{type(error).__name__}: {error}{where}"

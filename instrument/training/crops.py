@@ -6,17 +6,19 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..arrays import FloatArray, Shape
-from .charts import chart
+from ..core import FloatArray, Shape
+from .synthetic_targets import synthetic_target
 
 
-def crops(pictures: Sequence[FloatArray], shape: Shape, count: int, charts: float, generator: Generator) -> FloatArray:
-    """(count, height, width) float32. `charts` is the share that is drawn, not photographed."""
+def crops(
+    pictures: Sequence[FloatArray], shape: Shape, count: int, synthetic_share: float, generator: Generator
+) -> FloatArray:
+    """(count, height, width) float32. `synthetic_share` is the share that is drawn, not photographed."""
     batch = np.empty((count, *shape), np.float32)
     areas = np.array([picture.size for picture in pictures], float)
     for crop, choice in zip(batch, generator.choice(len(pictures), count, p=areas / areas.sum()), strict=True):
-        drawn = generator.random() < charts
-        source = chart(generator, max(160, *shape)) if drawn else pictures[choice]
+        drawn = generator.random() < synthetic_share
+        source = synthetic_target(generator, max(160, *shape)) if drawn else pictures[choice]
         crop[:] = _cut(source, shape, 1.0 if drawn else _zoom(generator), generator)
         _vary(crop, generator)
     return batch

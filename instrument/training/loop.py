@@ -12,11 +12,11 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from ..errors import InputError
+from ..core import InputError
 from ..files.output import Destination
-from ..processors.reconstruction.storage import check_shapes, load_tensors, read_notes, save_tensors
+from ..files.weights import load_into, load_tensors, read_notes, save_tensors
 from .optimiser import Soap
-from .recipe import Progress
+from .recipe import CurvePoint
 
 _WARM_UP_STEPS = 60
 _COOLING_SHARE = 0.8
@@ -25,7 +25,7 @@ _SAVE_EVERY_S = (30, 300)
 _CHECKPOINT = "resuming training"
 
 
-class Lesson(Protocol):
+class Objective(Protocol):
     """What is being learned."""
 
     parameters: dict[str, Tensor]
@@ -55,13 +55,13 @@ class Schedule:
 
 
 def run(
-    lesson: Lesson, schedule: Schedule, checkpoint: Path, identity: str, watch: Callable[[Progress], None]
-) -> list[Progress]:
+    objective: Objective, schedule: Schedule, checkpoint: Path, identity: str, watch: Callable[[CurvePoint], None]
+) -> list[CurvePoint]:
     """Trains in place, from `checkpoint` if it exists, and gives the learning curve. `identity` describes the run."""
-    parameters = lesson.parameters
+    parameters = objective.parameters
     optimiser = Soap(parameters)
     state = {**parameters, **optimiser.state}
-    curve = _restore(checkpoint, state, identity) if checkpoint.exists() else [Progress(0, 0, 0, lesson.scores())]
+    curve = _restore(checkpoint, state, identity) if checkpoint.exists() else [CurvePoint(0, 0, 0, objective.scores())]
     watch(curve[-1])
 
     def save() -> None:
@@ -70,9 +70,9 @@ def run(
 
     progress = curve[-1]
     try:
-        for progress in _steps(lesson, optimiser, schedule, curve[-1]):
+        for progress in _steps(objective, optimiser, schedule, curve[-1]):
             if _due(progress, curve[-1]):
-                progress = replace(progress, scores=lesson.scores())
+                progress = replace(progress, scores=objective.scores())
                 curve.append(progress)
                 save()
             watch(progress)
@@ -83,34 +83,31 @@ def run(
     return curve
 
 
-def _steps(lesson: Lesson, optimiser: Soap, schedule: Schedule, last: Progress) -> Iterator[Progress]:
+def _steps(objective: Objective, optimiser: Soap, schedule: Schedule, last: CurvePoint) -> Iterator[CurvePoint]:
     step, began = last.step, time.monotonic() - last.seconds
     done = schedule.share_done(step, last.seconds)
-    losses = lesson.losses(np.random.default_rng([schedule.seed, step]))
+    losses = objective.losses(np.random.default_rng([schedule.seed, step]))
     while done < 1:
         next(losses).backward()  # type: ignore[no-untyped-call]
-        if not torch.nn.utils.clip_grad_norm_(lesson.parameters.values(), 1.0).isfinite():
-            raise InputError("Training has diverged. Give a smaller --learning-rate.")
+        if not torch.nn.utils.clip_grad_norm_(objective.parameters.values(), 1.0).isfinite():
+            raise InputError("Training has diverged. Give a smaller `learning_rate`.")
         step += 1
         ramp = min(1, max(step / _WARM_UP_STEPS, 10 * done), (1 - done) / _COOLING_SHARE)
         optimiser.step(schedule.learning_rate * ramp, schedule.weight_decay)
         seconds = time.monotonic() - began
         done = min(1, schedule.share_done(step, seconds))
-        yield Progress(step, seconds, done, None)
+        yield CurvePoint(step, seconds, done, None)
 
 
-def _due(now: Progress, saved: Progress) -> bool:
+def _due(now: CurvePoint, saved: CurvePoint) -> bool:
     unsaved_s, shortest_s, longest_s = now.seconds - saved.seconds, *_SAVE_EVERY_S
     advanced = now.share_done - saved.share_done >= 1 / _REPORTS
     return now.share_done == 1 or unsaved_s > longest_s or (advanced and unsaved_s > shortest_s)
 
 
-def _restore(checkpoint: Path, state: Mapping[str, Tensor], identity: str) -> list[Progress]:
+def _restore(checkpoint: Path, state: Mapping[str, Tensor], identity: str) -> list[CurvePoint]:
     saved, notes = load_tensors(checkpoint, _CHECKPOINT), read_notes(checkpoint)
     if notes["identity"] != identity:
         raise InputError(f"{checkpoint} is from a run with other pictures or settings. Repeat them, or delete it.")
-    check_shapes(checkpoint, saved, state)
-    with torch.no_grad():
-        for name, tensor in state.items():
-            tensor.copy_(saved[name])
-    return [Progress(**point) for point in json.loads(notes["curve"])]
+    load_into(state, saved, checkpoint)
+    return [CurvePoint(**point) for point in json.loads(notes["curve"])]

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..errors import InputError
-from ..limits import check_limit
+from ..core import InputError, check_limit
 from ..patterns import PatternSet
 
 Subject = Literal["unrolled", "reconnet", "patterns"]
@@ -43,21 +42,21 @@ class Recipe:
             raise InputError(f"'{self.method}' cannot be trained. Choose unrolled, reconnet or patterns.")
         for name in ("steps", "minutes", "batch", "learning_rate", "noise"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
-                raise InputError(f"--{name.replace('_', '-')} must be above 0, not {value:g}.")
-        check_limit("The batch", self.batch or 1, _MAX_BATCH, "Give a smaller --batch.")
+                raise InputError(f"`{name}` must be above 0, not {value:g}.")
+        check_limit("The batch", self.batch or 1, _MAX_BATCH, "Give a smaller `batch`.")
         if self.method != "reconnet" and (self.initialisation or self.first_layer_only):
-            raise InputError("--init and --first-layer-only are only for --method reconnet.")
+            raise InputError("`initialisation` and `first_layer_only=True` are only for `method='reconnet'`.")
         if self.method != "patterns" and self.noise is not None:
-            raise InputError("--noise is only for --method patterns.")
+            raise InputError("`noise` is only for `method='patterns'`.")
         if self.start == "scratch" and (self.first_layer_only or self.method == "patterns"):
-            raise InputError("This needs a network that is already trained. Leave out --from scratch.")
+            raise InputError("This needs a network that is already trained. Leave out `start='scratch'`.")
         if self.patterns is not None:
-            remedy = "The shipped unrolled network takes larger blocks as it is, and can be trained without --patterns."
+            remedy = "The shipped unrolled network takes larger blocks as it is, and can be trained without `patterns`."
             check_limit("The number of pixels in a block", math.prod(self.patterns.block), MAX_BLOCK_PIXELS, remedy)
 
 
 @dataclass(frozen=True)
-class Progress:
+class CurvePoint:
     step: int
     seconds: float
     share_done: float

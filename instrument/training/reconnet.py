@@ -1,4 +1,4 @@
-"""Teaches ReconNet."""
+"""The objective of ReconNet."""
 
 from collections.abc import Iterator, Mapping
 
@@ -7,38 +7,39 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from ..arrays import FloatArray
+from ..core import FloatArray
 from ..files.output import Destination
-from ..processors.reconstruction.reconnet.network import convolve, first_layer, own_matrix
-from ..processors.reconstruction.storage import Weights, save_tensors
-from .album import Album
+from ..files.weights import save_tensors
+from ..processors.reconstruction.reconnet.network import ReconNet
 from .crops import crops
+from .training_set import TrainingSet
 
 _SCORED_BLOCKS = 256
 
 
-class ReconNetLesson:
+class ReconNetObjective:
     """Noise-free blocks through one matrix, as in the paper. `first_layer_only` keeps the convolutions as they are."""
 
     def __init__(
         self,
-        start: Weights,
-        album: Album,
+        network: ReconNet,
+        data: TrainingSet,
         batch: int,
         first_layer_only: bool,
         first_layer_rate: float,
         device: torch.device,
     ) -> None:
-        self._start = {name: tensor.to(device) for name, tensor in start.items()}
-        self._block, self._pictures, self._batch = own_matrix(start).block, album.training, batch
+        self._network = network.to(device)
+        self._start = start = dict(network.state_dict())
+        self._block, self._pictures, self._batch = network.own_matrix.block, data.training, batch
         # Each parameter is a layer's change, over how fast that layer may change.
         rates = {name: 1.0 for name in start if name != "matrix" and not first_layer_only}
         rates |= {name: 0.05 for name in rates if name.startswith("narrow") or name.endswith("bias")}
         length = float(start["matrix"].flatten(1).norm(dim=1).mean())
         self._rates = rates | {"first": first_layer_rate / length, "first_bias": first_layer_rate}
         self.parameters = {name: torch.zeros_like(self._start[name], requires_grad=True) for name in self._rates}
-        count = min(_SCORED_BLOCKS, 16 * len(album.held_out))
-        self._scored = crops(album.held_out, self._block, count, 0, np.random.default_rng(0))
+        count = min(_SCORED_BLOCKS, 16 * len(data.held_out))
+        self._scored = crops(data.held_out, self._block, count, 0, np.random.default_rng(0))
 
     @property
     def weights(self) -> dict[str, Tensor]:
@@ -62,4 +63,5 @@ class ReconNetLesson:
         weights = self.weights
         truth = torch.from_numpy(blocks).to(weights["matrix"].device)
         readings = truth.flatten(1) @ weights["matrix"].flatten(1).T
-        return (convolve(weights, first_layer(weights, readings)) - truth).square().mean() + 1e-12
+        found: Tensor = torch.func.functional_call(self._network, weights, readings)
+        return (found - truth).square().mean() + 1e-12

@@ -5,11 +5,11 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ...simulator.scenes import SceneSource, scene_files
-from ..errors import InputError
+from ..core import InputError
 from ..files.output import Target, destination
-from .album import Album
-from .recipe import Progress, Recipe
+from ..files.scenes import SceneSource, scene_files
+from .recipe import CurvePoint, Recipe
+from .training_set import TrainingSet
 
 
 def train(
@@ -19,8 +19,8 @@ def train(
     *,
     resume: bool = False,
     force: bool = False,
-    watch: Callable[[Progress], None] = lambda progress: None,
-) -> list[Progress]:
+    watch: Callable[[CurvePoint], None] = lambda progress: None,
+) -> list[CurvePoint]:
     """Writes weights (.safetensors) or patterns (.npy), and gives the learning curve. `watch` sees every step.
 
     Until it ends there is a checkpoint beside the output, from which `resume` goes on.
@@ -32,20 +32,22 @@ def train(
     checkpoint = checkpoint_path(output.claim((suffix,)).path)
     if resume and not checkpoint.exists():
         raise InputError(
-            f"There is no checkpoint {checkpoint} to resume. To train finished weights further, use --from."
+            f"There is no checkpoint {checkpoint} to resume. To train finished weights further, use `start`."
         )
     if checkpoint.exists() and not (resume or output.guard.force):
-        raise InputError(f"{checkpoint} holds an unfinished run. Give --resume to go on, or --force to start again.")
-    album = Album.read(pictures)
+        raise InputError(
+            f"{checkpoint} holds an unfinished run. Give `resume=True` to go on, or `force=True` to start again."
+        )
+    data = TrainingSet.read(pictures)
 
-    from . import lessons, loop
+    from . import loop, objectives
 
-    lesson, schedule = lessons.prepare(recipe, album)
+    objective, schedule = objectives.prepare(recipe, data)
     if not resume:
         checkpoint.unlink(missing_ok=True)
-    curve = loop.run(lesson, schedule, checkpoint, _identity(recipe, album), watch)
-    made = {"pictures": len(album), "start": Path(recipe.start).name, **vars(schedule)}
-    lesson.save(output, {"recipe": json.dumps(made), "curve": json.dumps([vars(point) for point in curve])})
+    curve = loop.run(objective, schedule, checkpoint, _identity(recipe, data), watch)
+    made = {"pictures": len(data), "start": Path(recipe.start).name, **vars(schedule)}
+    objective.save(output, {"recipe": json.dumps(made), "curve": json.dumps([vars(point) for point in curve])})
     checkpoint.unlink(missing_ok=True)
     return curve
 
@@ -54,12 +56,12 @@ def checkpoint_path(output: Path) -> Path:
     return output.with_name(f"{output.name}.checkpoint")
 
 
-def _identity(recipe: Recipe, album: Album) -> str:
+def _identity(recipe: Recipe, data: TrainingSet) -> str:
     """What must not change when a run is resumed. Its length, its rate and its device may."""
     chosen = recipe.patterns and (recipe.patterns.family, recipe.patterns.block, recipe.patterns.count)
     settings = (recipe.method, Path(recipe.start).name, recipe.initialisation, recipe.first_layer_only, recipe.seed)
-    digest = hashlib.sha256(repr((settings, chosen, recipe.noise, len(album))).encode())
-    for picture in album.held_out:
+    digest = hashlib.sha256(repr((settings, chosen, recipe.noise, len(data))).encode())
+    for picture in data.held_out:
         digest.update(picture.tobytes())
     if recipe.patterns is not None and recipe.patterns.family == "matrix":
         digest.update(recipe.patterns.matrix.dense().tobytes())

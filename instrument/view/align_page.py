@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from ..streaming.alignment import FOCUS_CELLS, TEST_PATTERNS, Look
+from ..bench.alignment import FOCUS_CELLS, TEST_PATTERNS, Look
 from . import theme
 from .canvas import Canvas, Plot
 from .detector import DetectorPanel

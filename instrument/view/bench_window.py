@@ -9,16 +9,13 @@ from PySide6.QtWidgets import QFileDialog, QSizePolicy
 from ...calibration import Calibration, CalibrationError
 from ...calibration.model import Devices
 from ...drivers import SettingsError
-from ..acquisition import Acquisition
-from ..arrays import FloatArray
 from ..bench import Bench
-from ..errors import InputError
+from ..bench.acquisition import Acquisition
+from ..core import FloatArray, InputError, duration, explain, plural
 from ..files.output import Destination
 from ..streaming import Arrival, Choices, Controller, QueuedRecorder
 from ..streaming.controller import Calibrated, Event, Failed, LongUpload, Refused
-from ..streaming.tasks import Task
-from ..streaming.worker import explain
-from ..words import duration, plural
+from ..streaming.tasks import ProcessorSpec
 from . import theme
 from .align_page import AlignPage
 from .calibrate_page import CalibratePage, draw_report
@@ -39,7 +36,7 @@ class BenchWindow(StreamWindow):
         bench: Bench,
         calibration: Calibration | None,
         choices: Choices,
-        started: Sequence[Task],
+        started: Sequence[ProcessorSpec],
         name: str,
         folder: Path,
     ) -> None:

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyvander2d
 
 from ...calibration.optics import Geometry
-from ..arrays import FloatArray
-from ..sensing import Sensing
+from ..core import FloatArray, Sensing
 
 _MOST_SAMPLES = 1000
 _SQUARE = np.array([[(0, 0), (0, 1)], [(0, 0), (1, 0)], [(0, 1), (1, 1)], [(1, 0), (1, 1)]])

@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSizePolicy
 
-from ..arrays import FloatArray
+from ..core import FloatArray
 
 
 class Image(pg.ImageItem):  # type: ignore[misc]

@@ -7,11 +7,7 @@ import numpy as np
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ...calibration import Calibration
-from ...drivers.arrays import Pixels
-from ..arrays import FloatArray
-from ..frame import Frame
-from ..sensing import Sensing
-from ..words import plural
+from ..core import FloatArray, Frame, Pixels, Sensing, plural
 from . import theme
 from .block_map import block_edges
 from .canvas import Canvas, Image, Plot

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from ..errors import InputError
+from ..core import InputError
 
 SCREENSHOT_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp")
 _REMEDY = (

@@ -5,8 +5,8 @@ from collections import deque
 
 from PySide6.QtWidgets import QStatusBar
 
+from ..core import duration
 from ..streaming import Arrival
-from ..words import duration
 from . import theme
 from .widgets import Label
 

@@ -11,9 +11,9 @@ from typing import Any
 from ...calibration import Calibration
 from ..bench import Bench
 from ..files.output import Target
-from ..recording import Recording
+from ..files.recording import Recording
 from ..streaming import Choices
-from ..streaming.tasks import Task
+from ..streaming.tasks import ProcessorSpec
 from .display import application
 
 
@@ -21,7 +21,7 @@ def show_bench(
     bench: Bench,
     calibration: Calibration | None = None,
     choices: Choices | None = None,
-    tasks: Sequence[Task] = (),
+    tasks: Sequence[ProcessorSpec] = (),
     *,
     name: str = "bench",
     folder: Path | str = ".",
@@ -37,7 +37,7 @@ def show_bench(
 
 def show_recording(
     recording: Recording,
-    tasks: Sequence[Task] = (),
+    tasks: Sequence[ProcessorSpec] = (),
     *,
     folder: Path | str = ".",
     frames: int | None = None,

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtWidgets import QGraphicsRectItem, QGridLayout, QTabBar, QWidget
 from scipy.ndimage import map_coordinates
 
-from ..arrays import BoolArray, FloatArray
+from ..core import BoolArray, FloatArray
 from ..files.pictures import viewing_range
 from . import theme
 from .canvas import Canvas, Plot

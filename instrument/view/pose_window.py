@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from ..arrays import FloatArray, Shape
+from ..core import FloatArray, Shape
 from ..files.pictures import viewing_range
 from ..pose import open_sequence
 from ..processors.pose import BONES, JOINTS, PoseResult
 from ..streaming import Arrival, Player, Stream
 from ..streaming.pose import PoseFollower
-from ..streaming.tasks import Task
+from ..streaming.tasks import ProcessorSpec
 from . import theme
 from .canvas import Canvas
 from .transport import Transport
@@ -54,7 +54,9 @@ class PoseWindow(Window):
         self.results: list[PoseResult] = []
         self._likelihood, self._pictures = sequence.likelihood, Stream()
         self._drawn: tuple[Arrival | None, PoseResult | None] = None, None
-        self.rack.start(Task("pose", PoseFollower, (folder, options)), lambda result: self.results.append(result.value))
+        self.rack.start(
+            ProcessorSpec("pose", PoseFollower, (folder, options)), lambda result: self.results.append(result.value)
+        )
         self._feeder = Player(int, len(sequence), math.inf, self.stream)
         self._resources.callback(self._feeder.close)
         self._feeder.play()

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...calibration import Calibration
-from ...drivers.arrays import Pixels
-from ..frame import Frame
-from ..recording import Recording, Segment
-from ..recording.summary import summarise
+from ..core import Frame, Pixels, duration, plural
+from ..files.recording import Recording, Segment
+from ..files.recording.summary import summarise
 from ..streaming import Arrival, Player, tasks
-from ..streaming.tasks import Task
-from ..words import duration, plural
+from ..streaming.tasks import ProcessorSpec
 from . import theme
 from .stream_window import StreamWindow
 from .transport import Transport
@@ -31,7 +29,7 @@ class _Beside:
 
 
 class ReplayWindow(StreamWindow):
-    def __init__(self, recording: Recording, started: Sequence[Task], folder: Path) -> None:
+    def __init__(self, recording: Recording, started: Sequence[ProcessorSpec], folder: Path) -> None:
         self._summaries = summarise(recording)["segments"]
         super().__init__(recording.path.name, started, folder, live=False)
         self._recording = recording

@@ -6,11 +6,10 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from ..acquisition import Acquisition
-from ..limits import MAX_BLOCK_SIDE
+from ..bench.acquisition import Acquisition
+from ..core import MAX_BLOCK_SIDE, duration, plural
 from ..patterns import FAMILIES, PatternSet
 from ..streaming import Choices
-from ..words import duration, plural
 from . import theme
 from .widgets import Form, Label, NumberBox, checkbox, choice, whole_number
 

@@ -4,7 +4,7 @@ import itertools
 import time
 from pathlib import Path
 
-from ..arrays import FloatArray
+from ..core import FloatArray
 from ..files.pictures import save_image, save_pictures, to_bytes
 
 

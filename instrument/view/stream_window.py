@@ -8,9 +8,9 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
 
-from ..arrays import FloatArray
+from ..core import FloatArray
 from ..streaming import Arrival, Readout, Result, Worker, tasks
-from ..streaming.tasks import Task
+from ..streaming.tasks import ProcessorSpec
 from . import theme
 from .detector import DetectorPanel
 from .figures import Figures
@@ -26,7 +26,7 @@ _TITLES = {"reconstruct": "Reconstruction", "box-filter": "Box filter"}
 
 
 class StreamWindow(Window):
-    def __init__(self, name: str, started: Sequence[Task], folder: Path, live: bool) -> None:
+    def __init__(self, name: str, started: Sequence[ProcessorSpec], folder: Path, live: bool) -> None:
         super().__init__(name)
         self.folder, self._live = folder.absolute(), live
         self.picture, self.detector, self.pattern = PicturePanel(), DetectorPanel(), PatternPanel(live)

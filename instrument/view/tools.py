@@ -6,9 +6,10 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QWidget
 
 from ..processors.reconstruction import METHODS
+from ..processors.reconstruction.methods import DEFAULT_METHOD
 from ..processors.tracking import DEFAULT_TRACKER, TRACKERS
 from ..streaming import Rack, Readout, tasks
-from ..streaming.tasks import Task
+from ..streaming.tasks import ProcessorSpec
 from . import theme
 from .widgets import Form, Label, bar, button, checkbox, choice, row, whole_number
 
@@ -42,7 +43,7 @@ class Tools(Form):
         self.filter_kind.activated.connect(self._filter_changed)
         self.filter_size.valueChanged.connect(self._filter_changed)
 
-    def start(self, task: Task) -> None:
+    def start(self, task: ProcessorSpec) -> None:
         self._rack.start(task)
         self.match_rack()
 
@@ -54,7 +55,7 @@ class Tools(Form):
         """Set the controls to what is running."""
         running = {name: task.arguments for name, task in self._rack.tasks.items()}
         if "reconstruct" in running:
-            self.method.setCurrentText(running["reconstruct"][0] or METHODS[0])
+            self.method.setCurrentText(running["reconstruct"][0] or DEFAULT_METHOD)
         self.filtered.setChecked("box-filter" in running)
         if "box-filter" in running:
             with QSignalBlocker(self.filter_size):

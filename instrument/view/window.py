@@ -13,11 +13,10 @@ from PySide6.QtCore import QEventLoop, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QMainWindow, QStackedWidget, QToolBar, QVBoxLayout, QWidget
 
-from ..errors import InputError
+from ..core import InputError, explain
 from ..files.output import Target, destination
 from ..streaming import Rack, Stream, Worker
 from ..streaming.stream import describe_failure
-from ..streaming.worker import explain
 from . import theme
 from .banner import Banner
 from .display import SCREENSHOT_SUFFIXES

@@ -16,7 +16,7 @@ from muxcam.drivers import (
     SettingsError,
     Timing,
 )
-from muxcam.drivers.registry import open_modulator
+from muxcam.drivers.devices import open_modulator
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.nidaq import NiDaqEmulator
 

@@ -5,7 +5,7 @@ import pytest
 
 from muxcam.drivers import Placement, Playlist
 from muxcam.instrument import Bench, patterns, reconstruct
-from muxcam.instrument.acquisition.choices import choose_display
+from muxcam.instrument.bench.acquisition.choices import choose_display
 from muxcam.simulator import Rig
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.basler import BaslerEmulator

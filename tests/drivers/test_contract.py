@@ -12,7 +12,7 @@ import pytest
 from benches import SMALL_CAMERA
 
 from muxcam.calibration.probe import Probe
-from muxcam.drivers import DeviceError, Fault, Placement, Playback, Playlist, SettingsError, Timing
+from muxcam.drivers import DeviceError, Flag, Placement, Playback, Playlist, SettingsError, Timing
 from muxcam.instrument import Bench
 from muxcam.instrument.check.light import measure_light
 from muxcam.simulator.emulators import emulate
@@ -136,7 +136,7 @@ def test_a_looped_list_stays_in_step(bench, light, run):
     playback = Playback(bench.modulator, bench.detector, run.playlist.select(range(9)), run.timing)
     with closing(playback.passes(3)) as passes:
         for one in passes:
-            assert one.fault is Fault.NONE
+            assert one.fault is Flag.NONE
             frames = one.patterns.reshape(-1, *light.on.shape)
             assert light.share(frames) == pytest.approx(run.on[:9], abs=0.1)
 

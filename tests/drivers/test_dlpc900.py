@@ -12,7 +12,7 @@ from muxcam.drivers import (
     DeviceError,
     DeviceNotFoundError,
     DeviceTimeoutError,
-    Fault,
+    Flag,
     Placement,
     Playback,
     Playlist,
@@ -131,7 +131,7 @@ def test_dlpc900_unplugged_during_capture(rig, code):
     bench = rig.open()
     run = code(bench)
     with closing(Playback(bench.modulator, bench.detector, run.playlist, run.timing).passes()) as passes:
-        assert next(passes).fault is Fault.NONE
+        assert next(passes).fault is Flag.NONE
         rig.modulator.unplug()
         rig.rig.modulator.close()
         with pytest.raises(DeviceDisconnectedError):

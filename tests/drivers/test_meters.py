@@ -8,13 +8,13 @@ from muxcam.drivers import (
     DeviceError,
     DeviceNotFoundError,
     DeviceTimeoutError,
-    Fault,
+    Flag,
     Playback,
     SettingsError,
     Timing,
     fastest_timing,
 )
-from muxcam.drivers.registry import open_detector
+from muxcam.drivers.devices import open_detector
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.meters import KeithleyEmulator, TruevoltEmulator
 
@@ -120,7 +120,7 @@ def test_truevolt_memory_overflow_fails_every_later_reading(lab, code):
 
 def test_truevolt_that_is_slightly_too_slow_is_out_of_step(lab, code):
     with passes(code(lab(AlpEmulator(), TruevoltEmulator(dead_time_s=0.0022)).open()), 2) as played:
-        assert next(played).fault is Fault.OUT_OF_STEP
+        assert next(played).fault is Flag.OUT_OF_STEP
 
 
 def test_keithley_line_feed_inside_binary_data(lab):
@@ -135,7 +135,7 @@ def test_keithley_restarts_cleanly_when_its_buffer_is_full(lab, code):
     rig = lab(AlpEmulator(), KeithleyEmulator(most_readings=60))
     run = code(rig.open())
     with passes(run, 5) as played:
-        assert all(one.fault is Fault.NONE and run.matches(one.patterns.ravel()) for one in played)
+        assert all(one.fault is Flag.NONE and run.matches(one.patterns.ravel()) for one in played)
     assert rig.detector.received.count(":INIT") == 3
 
 
@@ -144,7 +144,7 @@ def test_keithley_times_reveal_a_lost_and_an_extra_trigger(lab, code):
     rig.rig.detector.inject("lost", 5)
     rig.rig.detector.inject("extra", 9)
     with passes(code(rig.open()), 2) as played:
-        assert [one.fault for one in played] == [Fault.OUT_OF_STEP, Fault.NONE]
+        assert [one.fault for one in played] == [Flag.OUT_OF_STEP, Flag.NONE]
 
 
 def test_keithley_with_old_firmware(lab, code):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from muxcam.drivers import DeviceDisconnectedError, DeviceNotFoundError
-from muxcam.drivers.registry import open_modulator
+from muxcam.drivers.devices import open_modulator
 from muxcam.instrument.check import check_devices
 from muxcam.simulator.emulators.basler import BaslerEmulator
 from muxcam.simulator.emulators.monitor import MonitorEmulator

@@ -4,7 +4,7 @@ from benches import small_bench
 
 from muxcam.drivers import (
     DeviceDisconnectedError,
-    Fault,
+    Flag,
     Hooks,
     Placement,
     Playback,
@@ -57,7 +57,7 @@ def test_a_spoilt_pass_is_flagged_and_the_next_is_right(kind, after, capacity):
     bench = small_bench("photodiode", dmd={"binary_capacity": capacity})
     bench.detector.inject(kind, after)
     first, *later = playback_on(bench).passes(3)
-    assert first.fault is (Fault.MISSING_READINGS if kind == "failed" else Fault.OUT_OF_STEP)
+    assert first.fault is (Flag.MISSING_READINGS if kind == "failed" else Flag.OUT_OF_STEP)
     assert all(map(in_step, later))
 
 
@@ -67,7 +67,7 @@ def test_a_right_count_does_not_pass_for_alignment(timestamps, extra_after):
     bench.detector.inject("lost", 4)
     bench.detector.inject("extra", extra_after)
     first, second = playback_on(bench).passes(2)
-    assert first.fault is Fault.OUT_OF_STEP
+    assert first.fault is Flag.OUT_OF_STEP
     assert in_step(second)
 
 

@@ -3,9 +3,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from muxcam.drivers import DeviceBusyError, DeviceDisconnectedError, DeviceNotFoundError, Fault, Playback, SettingsError
+from muxcam.drivers import DeviceBusyError, DeviceDisconnectedError, DeviceNotFoundError, Flag, Playback, SettingsError
 from muxcam.drivers.basler import frames_skipped
-from muxcam.drivers.registry import open_detector
+from muxcam.drivers.devices import open_detector
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.basler import BaslerEmulator
 
@@ -77,7 +77,7 @@ def test_pylon_lost_trigger_is_flagged_and_the_next_pass_is_right(rig, code):
     run = code(bench)
     rig.rig.detector.inject("lost", 7)
     first, second = Playback(bench.modulator, bench.detector, run.playlist, run.timing).passes(2)
-    assert (first.fault, second.fault) == (Fault.OUT_OF_STEP, Fault.NONE)
+    assert (first.fault, second.fault) == (Flag.OUT_OF_STEP, Flag.NONE)
     assert run.matches(second.patterns.mean(1))
 
 

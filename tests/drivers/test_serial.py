@@ -11,12 +11,12 @@ from muxcam.drivers import (
     DeviceDisconnectedError,
     DeviceError,
     DeviceNotFoundError,
-    Fault,
+    Flag,
     Playback,
     Timing,
 )
+from muxcam.drivers.devices import open_detector
 from muxcam.drivers.polling import poll
-from muxcam.drivers.registry import open_detector
 from muxcam.drivers.serial_photodiode import SKETCH
 from muxcam.drivers.serial_photodiode.protocol import ARM, FRAME_BYTES, Frame, command, take_frames
 from muxcam.simulator.dmd import Run
@@ -123,7 +123,7 @@ def test_serial_times_reveal_a_lost_trigger(rig, code):
     rig.rig.detector.inject("lost", 5)
     rig.rig.detector.inject("extra", 9)
     played = Playback(run.bench.modulator, run.bench.detector, run.playlist, run.timing).passes(2)
-    assert [one.fault for one in played] == [Fault.OUT_OF_STEP, Fault.NONE]
+    assert [one.fault for one in played] == [Flag.OUT_OF_STEP, Flag.NONE]
 
 
 def test_serial_says_why_it_cannot_be_opened(rig, tmp_path):

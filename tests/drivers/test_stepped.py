@@ -5,7 +5,7 @@ import pytest
 
 from muxcam.drivers import (
     DeviceError,
-    Fault,
+    Flag,
     Playback,
     Playlist,
     SettingsError,
@@ -37,7 +37,7 @@ def test_stale_frames_are_noticed():
 
 def test_a_nan_reading_is_flagged():
     (result,) = playback_of(lambda shown: np.nan if shown[-1] == 150 else shown[-1]).passes(1)
-    assert result.fault is Fault.MISSING_READINGS
+    assert result.fault is Flag.MISSING_READINGS
 
 
 @pytest.mark.parametrize(("read", "words"), [(lambda _: 1 / 0, "ZeroDivisionError"), (lambda _: [1, 2], "shape")])

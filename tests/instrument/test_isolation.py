@@ -83,7 +83,7 @@ def test_importing_muxcam_leaves_other_libraries_logs_alone():
         import logging, cv2
         levels = lambda: (cv2.utils.logging.getLogLevel(), logging.getLogger("tifffile").level)
         before = levels()
-        import muxcam.instrument.cli, muxcam.simulator.scenes
+        import muxcam.instrument.cli, muxcam.instrument.files.scenes
         assert levels() == before
     """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.linalg import hadamard
 
 from muxcam.instrument import InputError, patterns
-from muxcam.instrument.patterns.sources import load_patterns
+from muxcam.instrument.files.pattern_sources import load_patterns
 
 FAMILIES = ["designed", "designed-coarse", "gaussian", "bernoulli", "hadamard", "fourier"]
 BENT = np.linspace(0, 1, 256) ** 1.2

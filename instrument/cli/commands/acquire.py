@@ -8,18 +8,17 @@ import typer
 from ....calibration import Calibration
 from ....calibration.probe import NO_MODULATION
 from ....drivers import LightError, SettingsError, TriggerError
-from ....simulator.scenes import scene_files
-from ...acquisition import Acquisition, Capture
 from ...bench import Bench
+from ...bench.acquisition import Acquisition, Capture
 from ...bench.settings import bench_inputs
-from ...frame import Flag
+from ...core import Flag, describe_flagged, duration, plural
+from ...files.scenes import scene_files
 from ...streaming import Stream
 from ...streaming.controller import LONG_UPLOAD_S
 from ...streaming.tasks import parse_tasks
-from ...words import describe_flagged, duration, plural
 from .. import options, stream_work
-from ..bench_work import bench_progress, calibrate_first
-from ..console import note, progress_bar, say
+from ..bench_work import calibrate_first
+from ..console import note, progress_bar, say, showing_progress
 from . import BENCH
 
 
@@ -65,7 +64,7 @@ def acquire(
             if frames is None:
                 frames = len(opened.rig.stage.scene) if opened.rig and scene else 1
             known = known or calibrate_first(opened)
-            with bench_progress() as progress:
+            with showing_progress() as progress:
                 run = choices.prepare(opened, chosen, known, progress)
             say(_description(run, frames))
             if not yes:
@@ -114,7 +113,7 @@ def _record(run: Acquisition, stream: Stream, frames: int) -> dict[int, Flag]:
         saved, step = bar.add_task("Frames saved", total=frames or None), bar.add_task("Starting", total=None)
 
         def progress(stage: str, done: int, total: int) -> None:
-            bar.update(step, description="Uploading" if stage == "upload" else "Exposing", completed=done, total=total)
+            bar.update(step, description=stage, completed=done, total=total)
             bar.update(saved, completed=recorder.saved)
 
         def look_at(capture: Capture) -> None:

@@ -14,17 +14,16 @@ from ...actions import reports
 from ...actions.clips import PICTURE_CLIP_SUFFIXES, Clip, recorded_patterns
 from ...actions.model_file import load_actions
 from ...actions.puppets import ACTIONS, write_puppets
-from ...errors import InputError
+from ...core import Frame, InputError, plural
 from ...files.output import Destination
+from ...files.pattern_sources import load_patterns
+from ...files.recording import Recording
 from ...files.suffixes import CSV, PLOT_SUFFIXES
-from ...frame import Frame
-from ...ideal import sense_video
+from ...files.writers import save_table
 from ...patterns import PatternSet
-from ...patterns.sources import load_patterns
+from ...patterns.ideal import sense_video
 from ...processors import smashed
 from ...processors.smashed.projection import describe
-from ...recording import Recording
-from ...words import plural
 from .. import options
 from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
 from ..console import note, say, track
@@ -110,7 +109,7 @@ def classify(
         result = smashed.classify(track(frames, len(numbers), "Reading"), loaded)
     if boxes:
         rows = ([number, *box] for number, box in zip(numbers, result.boxes.tolist(), strict=True))
-        reports.save_table(boxes, ("frame", "x", "y", "w", "h"), rows)
+        save_table(boxes, ("frame", "x", "y", "w", "h"), rows)
     if as_json:
         say(json.dumps({"label": result.label, "score": result.score, "scores": result.scores, "frames": len(numbers)}))
     else:

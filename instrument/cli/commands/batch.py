@@ -2,46 +2,43 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from ...actions import Clip, classify_all, reports
+from ...actions import Clip, classify_all
 from ...actions.model_file import load_actions
 from ...batch import Workers, reconstruct_all
 from ...batch.inputs import find_files
 from ...batch.reconstruction import FORMATS
-from ...errors import InputError
+from ...core import InputError, plural
 from ...files.output import Destination
 from ...files.suffixes import CSV, RECORDING_SUFFIXES, VIDEO_SUFFIXES
-from ...processors.reconstruction import METHODS
-from ...words import plural
+from ...files.writers import save_table
 from .. import options
 from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
-from ..console import say, track
+from ..console import say, showing_progress
 from ..recognition_work import ModelPath, Views, parse_views
 from . import PROCESS
 
 Sources = Annotated[list[Path], typer.Argument(metavar="FILES", help="Files, wildcards, or folders to search.")]
 
 
+@options.with_method_options
 def reconstruct(
     sources: Sources,
     output: Annotated[Destination, options.folder("The folder for the results.")],
-    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
-    weights: Annotated[Path | None, typer.Option(help="As for muxcam reconstruct.")] = None,
-    denoiser: Annotated[str | None, typer.Option(help="As for muxcam reconstruct.")] = None,
-    strength: Annotated[float | None, typer.Option(help="As for muxcam reconstruct.")] = None,
+    method: options.Method = None,
     kind: Annotated[str, typer.Option("--format", help=f"One of {', '.join(FORMATS)}.")] = FORMATS[0],
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     force: Annotated[bool, typer.Option("--force", help="Make every result again, and replace other files.")] = False,
+    *,
+    method_options: dict[str, Any],
 ) -> None:
     """Reconstruct many recordings. Run it again to resume."""
-    with Workers(workers, scheduler, track) as team:
-        report = reconstruct_all(
-            sources, output.path, method, kind, team, force, weights=weights, denoiser=denoiser, strength=strength
-        )
+    with showing_progress() as progress, Workers(workers, scheduler, progress) as team:
+        report = reconstruct_all(sources, output.path, method, kind, team, force, **method_options)
     say(f"Saved {plural(len(report.done), 'result')} in {output}, and kept {len(report.kept):,} from before.")
     _finish(report.failed, "recording", "Run it again")
 
@@ -72,7 +69,7 @@ def classify(
             else (clip.name, None, None, space.failed[clip.name])
             for clip in clips
         ]
-        reports.save_table(output, ("clip", "label", "score", "error"), rows)
+        save_table(output, ("clip", "label", "score", "error"), rows)
     say(f"Saved the labels of {plural(len(answers), 'clip')} to {output}.")
     _finish(space.failed, "clip", "Run it again with --force")
 

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from ....calibration import Calibration, PoorCalibrationError, assess, verdict
-from ...acquisition.recalibrate import recalibrate as recalibrate_recording
 from ...bench import Bench
+from ...bench.acquisition.recalibrate import recalibrate as recalibrate_recording
 from ...bench.settings import bench_inputs
+from ...core import plural
 from ...files.output import Destination, free_name
 from ...files.suffixes import PLOT_SUFFIXES
-from ...words import plural
 from .. import options
 from ..bench_work import calibrate_at_terminal
 from ..console import note, say

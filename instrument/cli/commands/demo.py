@@ -17,7 +17,7 @@ def demo(
     force: options.Force = False,
 ) -> None:
     """Calibrate, acquire and reconstruct on the simulator. It needs no input."""
-    from ...demo import run_demo
+    from ..demo import run_demo
 
     say(f"Done. Open {run_demo(output, say)}")
 

@@ -5,17 +5,16 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
-from ....simulator.scenes import open_scene, scene_files
-from ...errors import InputError
+from ...core import InputError, plural
 from ...files.output import Destination
+from ...files.scenes import open_scene, scene_files
 from ...patterns import count_for
 from ...patterns.pattern_set import block_shape
 from ...patterns.refine_design import Design, at_rank, sample_patches, solve_published, whole_frame_design
 from ...patterns.refine_design.published import check_published_block
 from ...patterns.refine_design.whole_frame import DEFAULT_FRAME, check_whole_frame_block
-from ...words import plural
 from .. import options
-from ..console import note, say, track
+from ..console import note, say, showing_progress, track
 from . import PROCESS
 
 
@@ -48,9 +47,8 @@ def design(
     made: Design
     if method == "published":
         note(f"Fitting the prior to {plural(len(patches), 'block')}.")
-        solution = solve_published(
-            shape, patches, lambda step, missed: note(f"Step {step}: the constraints are met within {missed:.1%}.")
-        )
+        with showing_progress() as progress:
+            solution = solve_published(shape, patches, progress)
         say(
             f"The prior's shape is beta = {solution.beta:g}, and the solution has rank {len(solution.design.patterns)}."
         )

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from ...core import describe_flagged, plural
 from ...files.readings import import_files
-from ...recording import Recording, Setup, record
-from ...words import describe_flagged, plural
+from ...files.recording import Recording, Setup, record
 from .. import options
 from ..console import note, say, track
 from . import FILES

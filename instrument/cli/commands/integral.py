@@ -4,12 +4,10 @@ from typing import Annotated
 
 import typer
 
-from ...arrays import FloatArray
-from ...errors import InputError
+from ...core import FloatArray, InputError, describe_flagged, plural
 from ...files.pictures import save_pictures
+from ...files.recording import Recording
 from ...processors.integral import HAAR_KINDS, IntegralImage, IntegralImages, haar_map
-from ...recording import Recording
-from ...words import describe_flagged, plural
 from .. import options
 from ..console import note, say, track
 from . import PROCESS

@@ -7,15 +7,14 @@ import h5py
 import typer
 
 from ....calibration import Calibration
-from ....simulator.scenes import scene_files
 from ...bench import Bench
 from ...bench.settings import bench_inputs, read_bench
-from ...errors import InputError
+from ...core import InputError
 from ...files.output import Destination
+from ...files.recording import Recording
+from ...files.scenes import scene_files
 from ...files.suffixes import RECORDING_SUFFIXES
 from ...processors.reconstruction import METHODS
-from ...processors.reconstruction.methods import known_method
-from ...recording import Recording
 from ...streaming.tasks import parse_tasks, reconstruct
 from ...view import show_bench, show_pose, show_recording
 from ...view.display import SCREENSHOT_SUFFIXES, application
@@ -44,7 +43,7 @@ def live(
     block: options.BlockSize = None,
     rate: options.Rate = None,
     count: options.Count = None,
-    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}. Usually linear.")] = None,
+    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS.built_in)}. Default: linear.")] = None,
     process: stream_work.Process = None,
     scene: stream_work.Scene = None,
     fit: stream_work.Fit = False,
@@ -74,7 +73,8 @@ def live(
     force: options.Force = False,
 ) -> None:
     """Watch a bench in a window: align, calibrate, record and track. Or scrub through a recording."""
-    tasks = [reconstruct(known_method(method or "linear")), *parse_tasks(process or [])]
+    METHODS.bind(method or "linear", {})
+    tasks = [reconstruct(method or "linear"), *parse_tasks(process or [])]
     if method is not None and any(task.name == tasks[0].name for task in tasks[1:]):
         raise InputError("--method and --process reconstruct both name the method. Give one of them.")
     if screenshot is not None:

@@ -4,19 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from ...errors import InputError
+from ...core import InputError, plural
 from ...files.output import Destination
+from ...files.pattern_export import SUFFIXES, check_empty, mirror_images, save_images, save_masks, save_matrix
+from ...files.pattern_sources import load_patterns
 from ...patterns.encoding import encode, exposure_count
-from ...patterns.export import (
-    SUFFIXES,
-    check_empty,
-    mirror_images,
-    save_images,
-    save_masks,
-    save_matrix,
-)
-from ...patterns.sources import load_patterns
-from ...words import plural
 from .. import options
 from ..console import say, track
 from . import BENCH

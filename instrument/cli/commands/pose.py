@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
+from ...core import plural
 from ...files.output import Destination
+from ...files.pattern_sources import load_patterns
 from ...files.suffixes import MP4
-from ...patterns.sources import load_patterns
-from ...words import plural
 from .. import options
-from ..console import note, progress_bar, say, track
+from ..console import note, say, showing_progress, track
 from . import PROCESS
 
 Frames = Annotated[int | None, typer.Option("--frames", min=1, help="Only the first frames.")]
@@ -38,8 +38,7 @@ def simulate(
 
     rate = 0.01 if rate is None and count is None and not Path(patterns).is_file() else rate
     chosen = load_patterns(patterns, options.parse_block(block), count, rate)
-    with progress_bar() as bar:
-        task = bar.add_task("Filming", total=None)
+    with showing_progress() as progress:
         saved = pose.simulate(
             clip,
             output,
@@ -49,7 +48,7 @@ def simulate(
             colour=not grey,
             noise=noise,
             seed=seed,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
+            progress=progress,
         )
     if frames is not None and saved < frames:
         note(f"The clip has only {plural(saved, 'frame')} at 60 Hz.")
@@ -112,8 +111,8 @@ def track_pose(
         for doubt in pose.doubts(results):
             note(f"Warning: {doubt}")
         if overlay is not None:
-            with progress_bar() as bar:
-                bar.add_task("Drawing", total=None)
+            with showing_progress() as progress:
+                progress("draw", 0, 0)
                 pose.save_overlay(sequence, results, overlay)
     used = f", M = {tracker.measurements}" if sequence.likelihood == "compressive" else ""
     say(f"Saved the joints of {plural(total, 'frame')} to {output} ({sequence.likelihood} likelihood{used}).")

@@ -1,32 +1,31 @@
 """muxcam reconstruct"""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import typer
 
+from ...core import describe_flagged, plural
 from ...files.pictures import save_pictures
-from ...processors.reconstruction import METHODS, Reconstruction
-from ...recording import Recording
-from ...words import describe_flagged, plural
+from ...files.recording import Recording
+from ...processors.reconstruction import Reconstruction
 from .. import options
 from ..console import note, say, track
 from . import PROCESS
 
 
+@options.with_method_options
 def reconstruct(
     recording: options.RecordingPath,
     output: options.Pictures,
-    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}. Usually the first.")] = None,
-    weights: Annotated[Path | None, typer.Option(help="A network from muxcam train, not the shipped one.")] = None,
-    denoiser: Annotated[str | None, typer.Option(help="After reconnet: nlm (usual), bm3d or none.")] = None,
-    strength: Annotated[float | None, typer.Option(help="For tv and wavelet: above 1 smooths noise more.")] = None,
+    method: options.Method = None,
     segment: options.SegmentNumber = None,
     force: options.Force = False,
+    *,
+    method_options: dict[str, Any],
 ) -> None:
     """Make pictures from a recording."""
     with Recording(recording) as run:
-        processor = Reconstruction(method, weights=weights, denoiser=denoiser, strength=strength)
+        processor = Reconstruction(method, **method_options)
         numbers = run.numbers(segment)
         pictures = processor.process_all(run[number] for number in numbers)
         save_pictures(track(pictures, len(numbers), "Reconstructing"), len(numbers), output, run.fps)

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
+from ...core import describe_flagged, listed, plural
 from ...files.output import Destination
-from ...recording import Recording
-from ...recording import repair as repair_recording
-from ...recording.export import SUFFIXES
-from ...recording.export import export as export_recording
-from ...recording.summary import summarise
-from ...words import describe_flagged, listed, plural
+from ...files.recording import Recording
+from ...files.recording import repair as repair_recording
+from ...files.recording.export import SUFFIXES
+from ...files.recording.export import export as export_recording
+from ...files.recording.summary import summarise
 from .. import options
-from ..console import note, progress_bar, say
+from ..console import note, say, showing_progress
 from . import FILES
 
 
@@ -56,11 +56,8 @@ def export(
 
 def repair(recording: options.RecordingPath, output: options.Output, force: options.Force = False) -> None:
     """Save every frame that can still be read from a damaged or cut-short recording."""
-    with progress_bar() as bar:
-        task = bar.add_task("Repairing", total=None)
-        report = repair_recording(
-            recording, output, progress=lambda done, total: bar.update(task, completed=done, total=total)
-        )
+    with showing_progress() as progress:
+        report = repair_recording(recording, output, progress=progress)
     say(f"Saved {plural(report.saved, 'frame')} to {output}.")
     if report.lost:
         note(f"Warning: the readings of {plural(len(report.lost), 'frame')} are lost: {listed(report.lost)}.")
@@ -76,6 +73,8 @@ def repair(recording: options.RecordingPath, output: options.Output, force: opti
 def _text(name: str, value: object) -> str:
     if isinstance(value, tuple):
         return (", " if name == "origin" else "x").join(map(str, value))
+    if isinstance(value, list | dict):
+        return listed([f"{key} = {each}" for key, each in value.items()] if isinstance(value, dict) else value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ...errors import InputError
+from ...core import InputError, describe_flagged
 from ...files.output import Destination
-from ...recording import Recording
+from ...files.recording import Recording
 from ...streaming.tasks import FORMS, parse_tasks
-from ...words import describe_flagged
 from .. import options, stream_work
 from ..console import note, track
 from . import PROCESS

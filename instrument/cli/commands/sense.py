@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from ....simulator.scenes import open_scene, scene_files
-from ...ideal import sense_video
-from ...patterns.sources import load_patterns
-from ...recording import Setup, record
-from ...words import plural
+from ...core import plural
+from ...files.pattern_sources import load_patterns
+from ...files.recording import Setup, record
+from ...files.scenes import open_scene, scene_files
+from ...patterns.ideal import sense_video
 from .. import options
 from ..console import say, track
 from . import FILES

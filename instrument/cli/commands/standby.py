@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ....drivers.registry import open_modulator
+from ....drivers.devices import open_modulator
 from ...bench.settings import read_bench
 from ...files.output import Destination
 from .. import options

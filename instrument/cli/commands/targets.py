@@ -9,13 +9,12 @@ import typer
 
 from ...actions import reports, save_model, train_targets
 from ...actions.model_file import load_targets
-from ...errors import InputError
+from ...core import InputError, plural
 from ...files.output import Destination
+from ...files.recording import Recording
 from ...files.suffixes import CSV
 from ...processors.smashed import Recognition, TargetFinder
 from ...processors.smashed.targets import LEAST_SCORE
-from ...recording import Recording
-from ...words import plural
 from .. import options
 from ..console import say, track
 from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_flags

@@ -1,39 +1,41 @@
 """muxcam track"""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from ...errors import InputError
+from ...core import InputError, describe_flagged, plural
 from ...files.output import Destination
+from ...files.recording import Recording
 from ...files.suffixes import CSV, MP4
 from ...files.tracks import save_tracks
 from ...processors.reconstruction import METHODS, Reconstruction
 from ...processors.tracking import DEFAULT_TRACKER, TRACKERS, Box, Tracking
-from ...recording import Recording
-from ...words import describe_flagged, plural
 from .. import console, options
 from ..console import note, say
 from . import PROCESS
 
 
+@options.with_method_options
 def track(
     recording: options.RecordingPath,
     box: Annotated[str, typer.Option(metavar="X,Y,W,H", help="The target in the first frame, in pixels from 0.")],
     output: Annotated[Destination, options.written("The boxes, .csv.", suffixes=CSV)],
-    tracker: Annotated[str, typer.Option(help=f"One of {', '.join(TRACKERS)}.")] = DEFAULT_TRACKER,
-    method: Annotated[str | None, typer.Option(help=f"Track on a reconstruction: {', '.join(METHODS)}.")] = None,
-    weights: Annotated[Path | None, typer.Option(help="Your own network for that reconstruction.")] = None,
+    tracker: Annotated[str, typer.Option(help=f"One of {', '.join(TRACKERS.built_in)}.")] = DEFAULT_TRACKER,
+    method: Annotated[
+        str | None, typer.Option(help=f"Track on a reconstruction: {', '.join(METHODS.built_in)}.")
+    ] = None,
     video: Annotated[
         Destination | None, options.written("Also save an .mp4 with the box drawn in.", "--video", suffixes=MP4)
     ] = None,
     segment: options.SegmentNumber = None,
     force: options.Force = False,
+    *,
+    method_options: dict[str, Any],
 ) -> None:
     """Follow an object through a recording."""
     first = Box.parse(box)
-    tracking = Tracking(first, tracker, Reconstruction(method, weights=weights) if method or weights else None)
+    tracking = Tracking(first, tracker, Reconstruction(method, **method_options) if method or method_options else None)
     with Recording(recording) as run:
         numbers = run.numbers(segment)
         tracks = (tracking.process(run[number]) for number in console.track(numbers, len(numbers), "Tracking"))

@@ -6,11 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from ... import training
-from ...errors import InputError
+from ...core import InputError, duration, plural
 from ...files.output import Destination
-from ...patterns.sources import load_patterns
-from ...training.recipe import DEFAULT_MINUTES, Initialisation, Progress, Subject
-from ...words import duration, plural
+from ...files.pattern_sources import load_patterns
+from ...training.recipe import DEFAULT_MINUTES, CurvePoint, Initialisation, Subject
 from .. import options
 from ..console import fail, note, progress_bar, say
 from . import PROCESS
@@ -69,7 +68,7 @@ def train(
     with progress_bar() as bar:
         task = bar.add_task("Training, %", total=100)
 
-        def watch(progress: Progress) -> None:
+        def watch(progress: CurvePoint) -> None:
             bar.update(task, completed=100 * progress.share_done)
             if progress.scores:
                 scores = ", ".join(f"{name}: {score:.2f}" for name, score in progress.scores.items())

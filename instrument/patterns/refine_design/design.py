@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from ... import prior
-from ...arrays import FloatArray, Shape
+from ...core import FloatArray, Shape, prior
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,12 @@
 """The matrix of least nuclear norm within second-order cone constraints, by ADMM."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh
 
-from ...arrays import FloatArray
-from ...errors import InputError
+from ...core import FloatArray, InputError, Progress, ignore
 
-Progress = Callable[[int, float], None]
 """Told the number of steps so far, and the share by which the worst constraint is missed."""
 
 _MOST_STEPS = 2000
@@ -36,7 +33,7 @@ class ConeProblem:
         return np.asarray(np.sqrt(((errors @ self.covariance) * errors).sum(1)) / self.limits)
 
 
-def solve(problem: ConeProblem, tolerance: float = 0.003, progress: Progress | None = None) -> FloatArray:
+def solve(problem: ConeProblem, tolerance: float = 0.003, progress: Progress = ignore) -> FloatArray:
     """X, with every constraint met within the share `tolerance`.
 
     The norm and the cones each get a copy of X. In the singular vectors of the gains and the eigenvectors of the
@@ -61,8 +58,7 @@ def solve(problem: ConeProblem, tolerance: float = 0.003, progress: Progress | N
         cone_state += _RELAXATION * (left @ (scales * error) - inside)
         if step % 10 == 0:
             missed = float(np.linalg.norm(left @ (scales * (low_rank - identity)), axis=1).max()) - 1
-            if progress:
-                progress(step, max(missed, 0.0))
+            progress(f"constraints met within {max(missed, 0.0):.1%}", step, 0)
             if np.max([missed, np.linalg.norm(apart), np.linalg.norm(low_rank - earlier) / 10]) <= tolerance:
                 return np.asarray(right.T @ low_rank @ axes.T)
             earlier = low_rank

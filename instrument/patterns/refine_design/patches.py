@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...arrays import FloatArray, Shape
-from ...errors import InputError
+from ...core import FloatArray, InputError, Shape
 
 _PATCHES = 40_000
 _MOST_VALUES = 2**26

@@ -5,9 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from ...arrays import FloatArray, Shape
-from ...errors import InputError
-from ...limits import check_limit
+from ...core import FloatArray, InputError, Progress, Shape, check_limit, ignore
 from . import nuclear
 from .design import Design, extended, fixed_signs, integrate, least_squares_dual, mean_pattern, prior_covariance
 from .patches import patch_covariance
@@ -57,7 +55,7 @@ def cone_problem(patches: FloatArray, block: Shape) -> tuple[nuclear.ConeProblem
     return problem, beta, limits
 
 
-def solve_published(block: Shape, patches: FloatArray, progress: nuclear.Progress | None = None) -> PublishedSolution:
+def solve_published(block: Shape, patches: FloatArray, progress: Progress = ignore) -> PublishedSolution:
     """Fitted to `patches` (k, h * w). A 32x32 block takes under a minute."""
     check_published_block(block)
     problem, beta, limits = cone_problem(patches, block)

@@ -4,7 +4,7 @@ import numpy as np
 import pywt
 from scipy import fft, special
 
-from ...arrays import FloatArray, Shape
+from ...core import FloatArray, Shape
 
 _WAVELET = "db4"
 _BETAS = np.arange(0.1, 1.005, 0.01)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...arrays import FloatArray, Shape
-from ...limits import check_limit
+from ...core import FloatArray, Shape, check_limit
 from .design import Design, extended, least_squares_dual, mean_pattern, prior_covariance
 from .patches import patch_covariance
 

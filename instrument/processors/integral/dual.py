@@ -1,6 +1,8 @@
 """The patterns' dual: a fixed linear map from the readings of blocks and their neighbours to the integral image.
 
-It is the least-squares estimate under the natural-picture prior, which is also the best one for every sum of pixels.
+For a block x and the readings y around it, the estimate is Cov(x, y) Cov(y)⁻¹ y under the natural-picture prior, and so
+the best estimate of any sum of pixels is that sum of it. This is the dual of Kulkarni (2017), section 4.2. It is kept
+as amounts of a few separable shapes, whose running sums give the integral image with no picture in between.
 """
 
 from collections import Counter
@@ -10,10 +12,8 @@ import numpy as np
 from scipy.fft import dct
 from scipy.linalg import solve, solve_triangular
 
-from ... import prior
-from ...arrays import FloatArray, IntArray, Shape
-from ...sensing import DenseMatrix, Sensing
-from .statistics import Member, Statistics, statistics
+from ...core import FloatArray, IntArray, Sensing, Shape, prior
+from .covariances import Covariances, Member, covariances
 
 _OFFSETS = tuple(product((0, -1, 1), (0, -1, 1)))
 _MOST_EXPOSURES = 64
@@ -29,10 +29,8 @@ _Kind = tuple[Shape, tuple[Shape | None, ...]]
 
 def has_dual(sensing: Sensing) -> bool:
     """With many patterns, a large block or a coarse sensor, one stored map would be slower than solving."""
-    if sensing.footprints is not None and sensing.footprints.per_pixel:
-        return False
-    small = sensing.exposures <= _MOST_EXPOSURES and sensing.block[0] * sensing.block[1] <= _MOST_PIXELS
-    return small and isinstance(sensing.matrix, DenseMatrix)
+    pixels = sensing.block[0] * sensing.block[1]
+    return not sensing.coarse and sensing.exposures <= _MOST_EXPOSURES and pixels <= _MOST_PIXELS
 
 
 class Dual:
@@ -40,7 +38,7 @@ class Dual:
 
     def __init__(self, sensing: Sensing, noise: FloatArray) -> None:
         self.sensing = sensing
-        known = statistics(sensing)
+        known = covariances(sensing)
         kinds, channels = _neighbourhoods(sensing)
         down, across = _axis_bases(known, kinds)
         self._down, self._across = (_running(down, sensing, 0).swapaxes(1, 2).copy(), _running(across, sensing, 1))
@@ -55,12 +53,12 @@ class Dual:
         self._others = np.flatnonzero([kind != usual for kind in kinds])
         self._other_weights = np.array([weights[kinds[k]] for k in self._others], np.float32)
         self._gather = (channels[..., None] * sensing.exposures + np.arange(sensing.exposures)).reshape(len(kinds), -1)
-        self._evening = None if sensing.footprints is None else _Evening(sensing, known, kinds)
+        self._equaliser = None if sensing == sensing.without_overlap else _GainEqualiser(sensing, known, kinds)
 
     def __call__(self, readings: FloatArray) -> FloatArray:
         """The integral image's table, (height + 1, width + 1), for readings (channels, exposures)."""
-        if self._evening is not None:
-            readings = self._evening(readings)
+        if self._equaliser is not None:
+            readings = self._equaliser(readings)
         nearby = readings.take(self._gather)
         amounts = nearby @ self._usual
         if len(self._others):
@@ -88,10 +86,10 @@ class Dual:
         return table[: 1 + self.sensing.shape[0]]
 
 
-class _Evening:
+class _GainEqualiser:
     """Turns each channel's readings into those of the mean footprint; exactly so where the scene is flat."""
 
-    def __init__(self, sensing: Sensing, known: Statistics, kinds: list[_Kind]) -> None:
+    def __init__(self, sensing: Sensing, known: Covariances, kinds: list[_Kind]) -> None:
         own = sensing.forward(sensing.pad(np.ones(sensing.shape, np.float32))).astype(np.float64)
         flats = {visible: known.flat(visible) for visible in {kind[0] for kind in kinds}}
         wanted = np.array([flats[kinds[row * sensing.grid[1] + col][0]] for row, col in sensing.positions])
@@ -121,7 +119,7 @@ def _members(kind: _Kind) -> list[Member]:
     return [(offset, seen) for offset, seen in zip(_OFFSETS, kind[1], strict=True) if seen is not None]
 
 
-def _axis_bases(known: Statistics, kinds: list[_Kind]) -> list[dict[int, FloatArray]]:
+def _axis_bases(known: Covariances, kinds: list[_Kind]) -> list[dict[int, FloatArray]]:
     """For each axis, and each length of block along it, as many orthonormal rows. The first is constant.
 
     Products of a few such rows make up nearly every estimate, which saves most of the arithmetic.
@@ -161,7 +159,7 @@ def _running(bases: dict[int, FloatArray], sensing: Sensing, axis: int) -> Float
     return sums
 
 
-def _weights(known: Statistics, kind: _Kind, noise: FloatArray, basis: FloatArray) -> FloatArray:
+def _weights(known: Covariances, kind: _Kind, noise: FloatArray, basis: FloatArray) -> FloatArray:
     """(offsets * exposures, shapes). A block that was not measured stays 0."""
     weights = np.zeros((len(_OFFSETS) * len(noise), len(basis)), np.float32)
     if kind[1][0] is not None:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...arrays import FloatArray, IntArray, Shape
-from ...errors import InputError
+from ...core import FloatArray, InputError, IntArray, Shape
 from .image import IntegralImage, window_shape
 
 _CELLS = {

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...arrays import BoolArray, FloatArray, IntArray, Shape
-from ...errors import InputError
+from ...core import BoolArray, FloatArray, InputError, IntArray, Shape
 
 Pair = tuple[float, float] | FloatArray
 """(down, across), in pixels."""

@@ -4,11 +4,10 @@ import warnings
 
 import numpy as np
 
-from ...arrays import FloatArray, Shape
-from ...frame import Frame
-from ..base import Processor
+from ...core import FloatArray, Frame, Processor, Shape, completed
 from ..reconstruction import Reconstruction
 from .dual import Dual, has_dual
+from .haar import haar_map
 from .image import IntegralImage
 
 _REFIT_FACTOR = 2.0
@@ -29,6 +28,7 @@ class IntegralImages(Processor[Frame, IntegralImage]):
         frame = frame.grey()
         if not (frame.good and has_dual(frame.sensing)):
             return IntegralImage.of(self._linear.process(frame))
+        frame = completed(frame)
         return IntegralImage(self._fitted(frame)(frame.readings))
 
     def _fitted(self, frame: Frame) -> Dual:
@@ -37,21 +37,22 @@ class IntegralImages(Processor[Frame, IntegralImage]):
         power = float(np.vdot(frame.readings, frame.readings)) or np.inf
         noise = float(variance.sum()) / power
         stale = not self._noise / _REFIT_FACTOR <= noise <= self._noise * _REFIT_FACTOR
-        if self._dual is None or self._dual.sensing is not frame.sensing or stale:
+        if self._dual is None or self._dual.sensing != frame.sensing or stale:
             self._noise = noise
             self._dual = Dual(frame.sensing, variance.mean(0, dtype=np.float64) * variance.size / power)
         return self._dual
 
 
 class BoxFilter(Processor[Frame, FloatArray]):
-    """The mean over a box around each pixel, float32 (height, width). `size` may be changed between frames."""
+    """The mean over a box around each pixel, or a Haar feature, float32 (height, width). Both may be changed."""
 
-    def __init__(self, size: int | Shape = 7) -> None:
-        self.size = size
+    def __init__(self, size: int | Shape = 7, kind: str = "mean") -> None:
+        self.size, self.kind = size, kind
         self._integrals = IntegralImages()
 
     def process(self, frame: Frame) -> FloatArray:
-        return self._integrals.process(frame).box_filter(self.size)
+        integral = self._integrals.process(frame)
+        return integral.box_filter(self.size) if self.kind == "mean" else haar_map(integral, self.kind, self.size)
 
 
 def integral_image(frame: Frame) -> IntegralImage:

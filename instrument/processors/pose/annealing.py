@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import FloatArray, IntArray
-from ...errors import InputError
-from ...limits import check_limit
+from ...core import FloatArray, InputError, IntArray, check_limit
 
 Energy = Callable[[FloatArray, float], FloatArray]
 """Of states (n, d), given the share of the layers that came before this one. Lower is likelier."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 from .body import ALIKE, BAND_COUNT, BUILD_SPREAD, USUAL_BUILD, Body
 from .likelihoods import View
 from .skeleton import Skeleton

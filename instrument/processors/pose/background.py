@@ -9,8 +9,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from ...arrays import BoolArray, FloatArray
-from ...errors import InputError
+from ...core import BoolArray, FloatArray, InputError
 from .body import BANDS, USUAL_BUILD, Body, outlines
 from .cameras import Camera
 from .pictures import binned, working_factor

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 from .cameras import Camera
 from .skeleton import ANCHORS, AXES, LIMBS, Skeleton
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import BoolArray, FloatArray, Shape
-from ...compiled import compiled
+from ...core import BoolArray, FloatArray, Shape
+from ...core.compiled import compiled
 
 Lens = tuple[tuple[float, ...], bool]
 """Eight distortions, and whether they are those of a fisheye."""

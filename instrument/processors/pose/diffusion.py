@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 from .body import Body
 from .skeleton import BENDS, GROUPS, STEP, TWISTS
 

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from ...arrays import FloatArray
-from ...errors import InputError
+from ...core import FloatArray, InputError
 from .cameras import Camera
 
 _WORKING_SIDE_PX = 800

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ...arrays import FloatArray, IntArray, Shape
-from ...compiled import compiled
+from ...core import FloatArray, IntArray, Shape
+from ...core.compiled import compiled
 
 Real = np.float32
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import least_squares
 
-from ...arrays import FloatArray
-from ...errors import InputError
+from ...core import FloatArray, InputError
 
 JOINTS = (
     *("Hip", "Neck", "Head"),

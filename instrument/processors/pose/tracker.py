@@ -8,11 +8,7 @@ from typing import Literal, TypeVar, get_args
 import numba
 import numpy as np
 
-from ...arrays import FloatArray
-from ...errors import InputError
-from ...frame import Frame
-from ...limits import check_limit
-from ..base import Processor
+from ...core import FloatArray, Frame, InputError, Processor, check_limit
 from .annealing import AnnealedFilter, Settings, Space
 from .appearance import learn_body
 from .body import LIMB_OF_CAPSULE, USUAL_BUILD, Body

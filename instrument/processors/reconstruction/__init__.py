@@ -1,7 +1,6 @@
 """Pictures from readings."""
 
-from .linear import as_block_frame
-from .methods import METHODS
+from .methods import METHODS, Estimator
 from .processor import Reconstruction, reconstruct
 
-__all__ = ["METHODS", "Reconstruction", "as_block_frame", "reconstruct"]
+__all__ = ["METHODS", "Estimator", "Reconstruction", "reconstruct"]

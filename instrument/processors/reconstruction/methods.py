@@ -1,63 +1,65 @@
-"""The reconstruction methods, and the options that each takes."""
+"""The reconstruction methods. Each one's parameters are its options, in Python and on the command line."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Annotated
 
-from ...arrays import FloatArray
-from ...errors import InputError
-from ...frame import Frame
-from . import linear
+from ...core import FloatArray, InputError, Posterior, Registry
+from . import sparse
 from .consistency import reconciled
 
-METHODS = ("unrolled", "linear", "tv", "wavelet", "reconnet")
-"""The first is the default."""
+Estimator = Callable[[Sequence[Posterior]], list[FloatArray]]
+"""Gives the canvases of frames that share one sensing and have no bands. Each `Posterior` holds its `frame`."""
 
-Estimator = Callable[[Sequence[Frame]], list[FloatArray]]
-"""Gives the canvases of grey frames that share one sensing and have finite readings."""
-
-
-def known_method(name: str) -> str:
-    if name.lower() not in METHODS:
-        raise InputError(f"There is no reconstruction method '{name}'. Choose from {', '.join(METHODS)}.")
-    return name.lower()
+DEFAULT_METHOD = "unrolled"
+Weights = Annotated[Path | None, "A network from muxcam train, in place of the shipped one."]
+Denoiser = Annotated[str, "After reconnet: nlm, bm3d or none. Default: nlm."]
+Strength = Annotated[float, "For tv and wavelet: above 1 smooths noise more. Default: 1."]
 
 
-def choose(
-    method: str | None, weights: Path | None, denoiser: str | None, strength: float | None
-) -> tuple[str, Estimator]:
-    """With no method named, it is the one that the weights are for, or else the default."""
-    # Each is imported on demand, because the networks load torch.
-    if not method and weights is not None:
-        from .storage import read_notes
+def unrolled(weights: Weights = None) -> Estimator:
+    # The networks are imported on demand, because they load torch.
+    from .unrolled import Unrolled
 
-        method = "reconnet" if read_notes(weights)["muxcam"] == "reconnet" else "unrolled"
-    method, denoiser = known_method(method or METHODS[0]), denoiser and denoiser.lower()
-    for option, value, takers in (
-        ("weights", weights, ("unrolled", "reconnet")),
-        ("denoiser", denoiser, ("reconnet",)),
-        ("strength", strength, ("tv", "wavelet")),
-    ):
-        if value is not None and method not in takers:
-            raise InputError(f"The {option} option is only for {' and '.join(takers)}, and the method is {method}.")
-    if method == "linear":
-        return method, lambda frames: [linear.estimate(frame) for frame in frames]
-    if method == "unrolled":
-        from .unrolled import Unrolled
+    return _consistent(Unrolled(weights))
 
-        return method, _consistent(Unrolled(weights))
-    if method == "reconnet":
-        from .reconnet import ReconNet
 
-        # Without a denoiser it is the paper's network and nothing else, for comparison.
-        network = ReconNet(weights, denoiser or "nlm")
-        return method, network if denoiser == "none" else _consistent(network)
-    from .sparse import Sparse
+def linear() -> Estimator:
+    return lambda posteriors: [posterior.canvas for posterior in posteriors]
 
-    strength = 1.0 if strength is None else strength
+
+def tv(strength: Strength = 1.0) -> Estimator:
+    return _sparse(sparse.TotalVariation, strength)
+
+
+def wavelet(strength: Strength = 1.0) -> Estimator:
+    return _sparse(sparse.Wavelets, strength)
+
+
+def reconnet(weights: Weights = None, denoiser: Denoiser = "nlm") -> Estimator:
+    from .reconnet import BlockwiseReconNet
+
+    # Without a denoiser it is the paper's network and nothing else, for comparison.
+    network = BlockwiseReconNet(weights, denoiser.lower())
+    return network if denoiser.lower() == "none" else _consistent(network)
+
+
+METHODS = Registry[Estimator](
+    "reconstruction method",
+    "muxcam.methods",
+    {each.__name__: each for each in (unrolled, linear, tv, wavelet, reconnet)},
+)
+
+
+def _sparse(penalty: type[sparse.Penalty], strength: float) -> Estimator:
+    def estimate(posteriors: Sequence[Posterior]) -> list[FloatArray]:
+        return [sparse.solve(posterior, penalty, strength) for posterior in posteriors]
+
+    if not 1e-3 <= strength <= 1e3:
+        raise InputError(f"The strength is a factor from 0.001 to 1000, usually 1, not {strength:g}.")
     # More strength asks for more smoothing than the noise allows.
-    sparse = Sparse(method, strength)
-    return method, sparse if strength > 1 else _consistent(sparse)
+    return estimate if strength > 1 else _consistent(estimate)
 
 
 def _consistent(estimator: Estimator) -> Estimator:
-    return lambda frames: list(map(reconciled, frames, estimator(frames)))
+    return lambda posteriors: list(map(reconciled, posteriors, estimator(posteriors)))

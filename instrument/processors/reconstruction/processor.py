@@ -1,37 +1,34 @@
-"""The reconstruction processor: chooses the method, and keeps untrusted readings out of the picture."""
+"""The reconstruction processor: chooses the method, and keeps untrusted channels out of the picture."""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ...arrays import BoolArray, FloatArray
-from ...frame import Frame
-from ...sensing import Sensing
-from ..base import Processor
-from .methods import choose
+from ...core import BoolArray, FloatArray, Frame, Posterior, Processor, Sensing
+from .methods import DEFAULT_METHOD, METHODS
 
 _BATCH_PIXELS = 2**16
 
 
 class Reconstruction(Processor[Frame, FloatArray]):
-    """Gives float32 (height, width), or (height, width, 3) for colour, in the units of y = phi x.
+    """Gives float32 (height, width), with any bands on a last axis, in the units of y = phi x.
 
-    Pixels that were not measured are 0. Pixels whose readings cannot be trusted are NaN. `weights` is a file from
-    `muxcam train`, `denoiser` is for reconnet, and `strength` scales the smoothing of tv and wavelet.
+    Pixels that were not measured are 0. Pixels with too few readings that can be trusted are NaN. The `options` are
+    the method's own. With no method named, it is the one that the `weights` are for, or else the default.
     """
 
-    def __init__(
-        self,
-        method: str | None = None,
-        *,
-        weights: Path | str | None = None,
-        denoiser: str | None = None,
-        strength: float | None = None,
-    ) -> None:
-        self.method, self._estimator = choose(method, None if weights is None else Path(weights), denoiser, strength)
+    def __init__(self, method: str | None = None, **options: Any) -> None:
+        if not method and options.get("weights") is not None:
+            from ...files.weights import read_notes
+
+            kind = read_notes(Path(options["weights"]))["muxcam"]
+            method = kind if kind in METHODS else None
+        self.method = (method or DEFAULT_METHOD).lower()
+        self._estimator = METHODS.bind(self.method, options)()
 
     def process(self, frame: Frame) -> FloatArray:
         return next(self.process_all([frame]))
@@ -39,47 +36,40 @@ class Reconstruction(Processor[Frame, FloatArray]):
     def process_all(self, frames: Iterable[Frame]) -> Iterator[FloatArray]:
         """The same pictures as `process` gives, in order. Small frames go through together, a few at a time."""
         for batch in _batches(frames):
-            canvases = self._canvases([plane for frame in batch for plane in frame.planes()])
+            canvases = self._canvases([plane for frame in batch for plane in frame.with_gaps_flagged().planes()])
             for frame in batch:
-                planes = [frame.sensing.crop(next(canvases)) for _ in range(3 if frame.colour else 1)]
-                yield np.ascontiguousarray(np.stack(planes, -1) if frame.colour else planes[0], np.float32)
+                planes = [frame.sensing.crop(next(canvases)) for _ in range(len(frame.bands or [None]))]
+                yield np.ascontiguousarray(np.stack(planes, -1) if frame.bands else planes[0], np.float32)
 
     def _canvases(self, planes: list[Frame]) -> Iterator[FloatArray]:
-        masks = [plane.trusted for plane in planes]
+        sensing, masks = planes[0].sensing, [plane.trusted for plane in planes]
         usable = [_patched(plane, trusted) for plane, trusted in zip(planes, masks, strict=True) if trusted.any()]
-        size = max(1, _BATCH_PIXELS // _pixels(planes[0].sensing))
-        found = (canvas for start in range(0, len(usable), size) for canvas in self._estimator(usable[start:][:size]))
-        for plane, trusted in zip(planes, masks, strict=True):
-            sensing = plane.sensing
+        size = max(1, _BATCH_PIXELS // _pixels(sensing))
+        groups = ([Posterior(plane) for plane in usable[start:][:size]] for start in range(0, len(usable), size))
+        found = (canvas for group in groups for canvas in self._estimator(group))
+        for trusted in masks:
             if not trusted.any():
                 yield np.full(sensing.canvas_shape, np.nan, np.float32)
                 continue
             canvas = next(found)
             if len(sensing.positions) < sensing.grid[0] * sensing.grid[1]:
                 canvas = np.where(sensing.measured, canvas, 0)
-            yield canvas if trusted.all() else np.where(_seen_by(sensing, ~trusted), np.nan, canvas)
+            yield canvas if trusted.all() else np.where(sensing.seen_by(~trusted), np.nan, canvas)
 
 
-def reconstruct(
-    frame: Frame,
-    method: str | None = None,
-    *,
-    weights: Path | str | None = None,
-    denoiser: str | None = None,
-    strength: float | None = None,
-) -> FloatArray:
+def reconstruct(frame: Frame, method: str | None = None, **options: Any) -> FloatArray:
     """The picture of one frame; see `Reconstruction`. A flagged frame also gives a warning."""
     if not frame.good:
-        message = f"Frame {frame.index} is flagged ({frame.flags.describe()}): the pixels that this affects are NaN."
+        message = f"Frame {frame.index} is flagged ({frame.flags.describe()}): pixels with too few readings are NaN."
         warnings.warn(message, stacklevel=2)
-    return Reconstruction(method, weights=weights, denoiser=denoiser, strength=strength).process(frame)
+    return Reconstruction(method, **options).process(frame)
 
 
 def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
     """Runs of frames with one sensing. A full batch is given at once, without waiting for the next frame."""
     batch: list[Frame] = []
     for frame in frames:
-        if batch and frame.sensing is not batch[0].sensing:
+        if batch and frame.sensing != batch[0].sensing:
             yield batch
             batch = []
         batch.append(frame)
@@ -95,17 +85,11 @@ def _pixels(sensing: Sensing) -> int:
 
 
 def _patched(frame: Frame, trusted: BoolArray) -> Frame:
-    """Finite stand-ins for bad readings, so that the rest of the picture can be made."""
+    """Stand-ins for the untrusted channels, whose neighbours lean on them. A saturated reading is better than none."""
     if trusted.all():
         return frame
-    readings = np.where(np.isfinite(frame.readings), frame.readings, frame.readings[trusted].mean(0))
-    variance = np.where(trusted[:, None], frame.variance, frame.variance[trusted].max())
-    return replace(frame, readings=readings, variance=variance)
-
-
-def _seen_by(sensing: Sensing, channels: BoolArray) -> BoolArray:
-    if sensing.footprints is not None and sensing.footprints.per_pixel:
-        weights = sensing.footprints.spread(sensing.canvas_shape).T @ channels.astype(np.float32)
-        return np.asarray(weights.reshape(sensing.canvas_shape) > 0.05)
-    pixels = sensing.block[0] * sensing.block[1]
-    return sensing.from_blocks(np.repeat(channels[:, None], pixels, 1).astype(np.float32)) > 0
+    known = np.isfinite(frame.variance) & trusted[:, None]
+    typical = frame.readings.sum(0, where=known) / np.maximum(known.sum(0), 1)
+    readings = np.where(np.isfinite(frame.readings), frame.readings, typical)
+    noisiest = np.where(known.any(0), frame.variance.max(0, where=known, initial=0), np.inf)
+    return replace(frame, readings=readings, variance=np.where(trusted[:, None], frame.variance, noisiest))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import FloatArray, IntArray, Shape
+from ...core import FloatArray, IntArray, Shape
 from .boxes import box_scale
 from .features import SIDELOBE, pooled
 from .filters import View, in_views

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import FloatArray, Shape
+from ...core import FloatArray, Shape
 from .responses import cut
 
 SHARE = 0.7

@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import FloatArray, Shape
-from ...errors import InputError
-from ...frame import Frame
-from ...limits import MAX_ARRAY_BYTES, check_limit
+from ...core import MAX_ARRAY_BYTES, FloatArray, Frame, InputError, Shape, check_limit
 from ...patterns import PatternSet
 from .bank import Bank
 from .gaps import LONGEST_BRIDGE, bridged
@@ -41,8 +38,8 @@ def project_frames(frames: Iterable[Frame], patterns: PatternSet, cell: int) -> 
     for frame in frames:
         if projector is None:
             projector, previous = Projector(frame.sensing, patterns, cell), frame.index
-        elif not projector.follows(frame.sensing):
-            raise InputError("The settings change part-way through the clip. Choose one segment, with --segment.")
+        elif projector.sensing != frame.sensing:
+            raise InputError("The settings change part-way through the clip. Choose one segment, with `segment`.")
         pictures += [None] * min(frame.index - previous - 1, LONGEST_BRIDGE + 1)
         places.append(len(pictures))
         pictures.append(picture := projector(frame))
@@ -74,7 +71,7 @@ def moving_windows(pictures: FloatArray, bank: Bank) -> list[tuple[slice, Shape]
     if not spans:
         raise InputError(
             f"The clip is too short: the filters need {bank.frames} good frames in a row, and it has {len(pictures)} "
-            "in all. Record for longer, or train with a smaller --filter-frames."
+            "in all. Record for longer, or train with a smaller `filter_frames`."
         )
     return [(span, near) for span in spans if (near := bank.motion(pictures[span])) is not None]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 
 LEVELS = np.repeat([0, 1, 2], [1, 8, 64])
 """The pyramid level of each of the 73 cells."""

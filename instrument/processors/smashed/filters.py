@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from ...arrays import FloatArray
-from ...errors import InputError
+from ...core import FloatArray, InputError
 
 MOST_VIEWS = 128
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import FloatArray
-from ...errors import InputError
+from ...core import FloatArray, InputError
 
 LONGEST_BRIDGE = 4
 

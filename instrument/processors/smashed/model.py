@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 from ...patterns import PatternSet
 from .bank import Bank, Match
 from .filters import View, combined

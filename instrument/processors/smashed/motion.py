@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy import fft, special
 
-from ...arrays import FloatArray, Shape
+from ...core import FloatArray, Shape
 
 _FALSE_ALARMS = 1e-6
 _LEAST_RATIO = 1.3

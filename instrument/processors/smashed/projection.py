@@ -7,13 +7,9 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from ...arrays import FloatArray, Shape
-from ...errors import InputError
-from ...frame import Frame
+from ...core import FloatArray, Frame, InputError, Matrix, Noise, Sensing, Shape, completed
+from ...core.solvers import Operator
 from ...patterns import PatternSet
-from ...sensing import DenseMatrix, Matrix, Sensing
-from ...sensing.coefficients import DiagonalPrior, coefficients
-from ...sensing.solvers import Operator
 
 _CONTRAST = 0.5
 """Of a moving subject, as a share of the scene's level."""
@@ -37,7 +33,7 @@ def check_suits(sensing: Sensing, patterns: PatternSet) -> None:
     shown = sensing.matrix
     found = f"{len(shown)} exposures on {shown.block[0]}x{shown.block[1]} blocks"
     if shown.block == patterns.block and patterns.count <= len(shown) <= 2 * patterns.count:
-        probes = patterns.matrix.transpose(np.random.default_rng(0).standard_normal((_PROBES, patterns.count), "f"))
+        probes = patterns.matrix.adjoint(np.random.default_rng(0).standard_normal((_PROBES, patterns.count), "f"))
         seen = shown.apply(probes)
         # Mirrors that show a Gaussian pattern with one bit keep only 2 / pi of it.
         least = 0.95 if len(shown) == patterns.count else 0.5
@@ -55,29 +51,21 @@ class Projector:
 
     def __init__(self, sensing: Sensing, patterns: PatternSet, cell: int) -> None:
         check_suits(sensing, patterns)
-        self._sensing, self._patterns, self._cell = sensing, patterns, cell
+        self.sensing, self._patterns, self._cell = sensing, patterns, cell
         self._last = np.full((sensing.channels, sensing.exposures), np.nan, np.float32)
         self._project: Operator | None = None
         self._unit = 1.0
         self._picture = to_cells(np.zeros(sensing.shape), cell)
 
-    def follows(self, sensing: Sensing) -> bool:
-        """Frames that were taken one by one each have their own copy of the same `Sensing`."""
-        own = self._sensing
-        return sensing is own or (
-            (sensing.shape, sensing.origin, sensing.channels) == (own.shape, own.origin, own.channels)
-            and np.array_equal(sensing.flat_response, own.flat_response)
-        )
-
     def __call__(self, frame: Frame) -> FloatArray | None:
         """The projection in cells, or None if no reading can be trusted. Untrusted channels keep their last value."""
-        frame = frame.grey().with_gaps_flagged()
+        frame = completed(frame.grey().with_gaps_flagged())
         trusted = frame.trusted
         if not trusted.any():
             return None
         if self._project is None:
             self._unit = float(np.abs(frame.readings[trusted]).max()) or 1.0
-            self._project = _back_projection(self._sensing, self._patterns.matrix, self._cell, _noise_ratio(frame))
+            self._project = _back_projection(self.sensing, self._patterns.matrix, self._cell, _noise_ratio(frame))
             self._last[trusted] = 0
         readings = np.where(trusted[:, None], frame.readings, self._last)
         # Changes are summed, so a channel that is first trusted part-way through makes no step.
@@ -110,21 +98,27 @@ def _ideal(matrix: Matrix, shape: Shape, cell: int) -> tuple[Sensing, Operator]:
 
 
 def _back_projection(sensing: Sensing, patterns: Matrix, cell: int, noise_ratio: float = 0.0) -> Operator:
-    """From readings to cells: the part of the scene that `patterns` span, whichever exposures displayed them."""
-    shown = sensing.matrix
-    weigh = _decorrelator(shown, noise_ratio)
-    if isinstance(shown, DenseMatrix) and len(shown) > len(patterns):
-        # Differential pairs say more than their patterns do, but the classifier has not learnt from that.
-        overlap = weigh(patterns.apply(shown.values).T).T
-        weigh = _times(_decorrelator(patterns)(overlap) @ overlap.T)
-    if sensing.footprints is not None and not sensing.footprints.per_pixel:
-        # The blur between superpixels is far finer than a cell.
-        sensing = sensing.without_overlap
-    if isinstance(shown, DenseMatrix) and sensing.grid == (1, 1) and sensing.footprints is None:
-        # Of a whole-frame matrix, a coarse copy is all that is needed.
-        rows = np.stack([to_cells(row, cell) for row in sensing.crop(shown.values.reshape(-1, *shown.block))])
-        return lambda readings: np.tensordot(weigh(readings)[0], rows, 1)
-    return lambda readings: to_cells(sensing.crop(sensing.adjoint(weigh(readings))).astype(np.float32), cell)
+    """From readings to cells: the part of the scene that `patterns` span, whichever exposures displayed them.
+
+    The blur between superpixels is far finer than a cell, and is left out.
+    """
+    shown, sensing = sensing.matrix, sensing if sensing.coarse else sensing.without_overlap
+    weigh = decorrelate = _decorrelator(shown, noise_ratio)
+    if len(shown) > len(patterns):
+        own = _decorrelator(patterns)
+
+        def weigh(readings: FloatArray) -> FloatArray:
+            """Differential pairs say more than their patterns do, but the classifier has not learnt from that."""
+            spanned = patterns.adjoint(own(patterns.apply(shown.adjoint(decorrelate(readings)))))
+            return decorrelate(shown.apply(spanned))
+
+    def coarsened(canvas: FloatArray) -> FloatArray:
+        return to_cells(sensing.crop(canvas).astype(np.float32), cell)
+
+    if sensing.channels == 1 and sensing.grid == (1, 1):
+        project = shown.adjoint_through(coarsened)
+        return lambda readings: project(weigh(readings)[0])
+    return lambda readings: coarsened(sensing.adjoint(weigh(readings)))
 
 
 def _decorrelator(matrix: Matrix, noise_ratio: float = 0.0) -> Operator:
@@ -132,25 +126,9 @@ def _decorrelator(matrix: Matrix, noise_ratio: float = 0.0) -> Operator:
 
     That removes the pedestal which displayed patterns share. Combinations that are weaker than the noise are damped.
     """
-    if isinstance(matrix, DenseMatrix):
-        powers, vectors = _gram(matrix)
-        typical = float(np.median(powers[powers > 1e-7 * powers[-1]]))
-        damping = np.clip(noise_ratio, 1e-3 * typical, typical)
-        return _times((vectors / (np.maximum(powers, 0) + damping)) @ vectors.T)
-    found = coefficients(matrix, np.ones(len(matrix)).tobytes())
-    typical = float(np.median(matrix.mix.power(2) @ found.chosen(found.energies)))
-    solve = DiagonalPrior(found, found.energies, np.full((1, 1), np.clip(noise_ratio, 1e-3 * typical, typical)))
-    return lambda rows: solve(rows.astype(np.float64)).astype(np.float32)
-
-
-def _times(matrix: FloatArray) -> Operator:
-    single = matrix.astype(np.float32)
-    return lambda rows: rows @ single
-
-
-@lru_cache(maxsize=2)
-def _gram(matrix: DenseMatrix) -> tuple[FloatArray, FloatArray]:
-    return np.linalg.eigh((matrix.values @ matrix.values.T).astype(np.float64))
+    damping = np.clip(noise_ratio, 1e-3 * matrix.typical_power, matrix.typical_power)
+    solver = matrix.solver(Noise.white(damping, len(matrix)))
+    return lambda rows: solver.weights(rows).astype(np.float32)
 
 
 def _noise_ratio(frame: Frame) -> float:

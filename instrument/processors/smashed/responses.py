@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from ...arrays import FloatArray, Shape
+from ...core import FloatArray, Shape
 
 _KEPT_SHAPES = 3
 

@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...arrays import FloatArray
-from ...frame import Frame
-from ..base import Processor
+from ...core import FloatArray, Frame, Processor
 from ..tracking.box import Box
 from .bank import Match
 from .gaps import LONGEST_BRIDGE, bridge
@@ -39,7 +37,7 @@ class ActionRecogniser(Processor[Frame, Recognition]):
             self._forget()
 
     def process(self, frame: Frame) -> Recognition:
-        if self._projector is None or not self._projector.follows(frame.sensing):
+        if self._projector is None or self._projector.sensing != frame.sensing:
             self._projector = Projector(frame.sensing, self.model.patterns, self.model.bank.cell)
             self._forget()
         picture = self._projector(frame)

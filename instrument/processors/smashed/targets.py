@@ -12,19 +12,24 @@ import cv2
 import numpy as np
 from scipy import fft, sparse
 
-from ...arrays import FloatArray, IntArray
-from ...errors import InputError
-from ...frame import Frame
-from ...sensing import DenseMatrix, Matrix, Sensing
-from ..base import Processor
-from ..reconstruction import as_block_frame
-from ..reconstruction.linear.spectrum import block_features, level_and_contrast, spectrum
+from ...core import (
+    FloatArray,
+    Frame,
+    InputError,
+    IntArray,
+    Matrix,
+    Posterior,
+    Processor,
+    Sensing,
+    Statistics,
+    completed,
+)
 from ..tracking.box import Box
 from .filters import View, combined, in_views
 from .recognition import Recognition
 
 LEAST_SCORE = 0.35
-_DOUBT = 8.0
+_SHRINKAGE = 8.0
 """A score is the correlation over the n readings that cover a filter, times √n / (√n + this)."""
 _CLEAR_PEAK = 5.0
 """However few the readings, a find stands this many standard deviations above the clutter."""
@@ -88,54 +93,39 @@ class TargetFinder(Processor[Frame, Recognition]):
 
     def _responses(self, frame: Frame) -> Iterator[FloatArray]:
         """Of each filter in each view, (height, width), as scores."""
-        blocks, filters = as_block_frame(frame), self.model.in_views
-        sensing, unit = blocks.sensing, float(np.abs(blocks.readings).max()) or 1.0
-        features, noise, flat = block_features(sensing.matrix, blocks.readings / unit)
-        patterns = _whitened(sensing.matrix)
-        variance = blocks.uncertainty().mean(1, dtype=np.float64) / unit**2
-        level, contrast = level_and_contrast(features, np.outer(variance, noise), flat)
+        blocks, filters = Posterior(completed(frame)).blocks, self.model.in_views
+        sensing, patterns = blocks.sensing, blocks.sensing.matrix.feature_matrix()
+        unit = np.abs(blocks.readings).max() or 1.0
+        # With even noise, so that the same features serve every frame.
+        variance = np.broadcast_to(blocks.uncertainty().mean(1, keepdims=True) / unit / unit, blocks.readings.shape)
+        statistics = Statistics(sensing.matrix, blocks.readings / unit, variance)
         # In steps of 4, so that the norms are seldom worked out again.
-        ratio = float(4 ** np.rint(np.log(max(variance.mean() / contrast.mean(), 1e-12)) / np.log(4)))
-        trust = (1 + ratio * noise) ** -0.5
-        if frame.sensing is not self._sensing:
+        ratio = float(4 ** np.rint(np.log(max(variance.mean() / statistics.contrast.mean(), 1e-12)) / np.log(4)))
+        gains, level = (1 + ratio * statistics.features.noise) ** -0.5, statistics.level
+        if frame.sensing != self._sensing:
             self._sensing, self._norms = frame.sensing, {}
         if ratio not in self._norms:
-            self._norms[ratio] = _norms(patterns, trust, filters)
-        features = (features - level * flat) * trust
+            self._norms[ratio] = _norms(patterns, gains, filters)
+        features = statistics.centred * gains
         projected, white = (
-            sensing.from_blocks(patterns.transpose(weights.astype(np.float32))).astype(np.float32)
-            for weights in (features * trust, features / _row_norms(patterns))
+            sensing.from_blocks(patterns.adjoint(weights.astype(np.float32))).astype(np.float32)
+            for weights in (features * gains, features / np.sqrt(patterns.energies))
         )
-        rate = float(np.sum(trust**2)) / (sensing.block[0] * sensing.block[1])
+        rate = float(np.sum(gains**2)) / (sensing.block[0] * sensing.block[1])
         clutter = cv2.blur(white**2 / rate, filters.shape[:0:-1])
         # A floor, or the least blemish in an empty part of the scene would be a find.
         spread = np.sqrt(np.maximum(clutter, 0.1 * clutter.mean() + 1e-4 * level**2 + 1e-30))
-        spread *= max(np.sqrt(rate * filters[0].size) + _DOUBT, _CLEAR_PEAK / LEAST_SCORE)
+        spread *= max(np.sqrt(rate * filters[0].size) + _SHRINKAGE, _CLEAR_PEAK / LEAST_SCORE)
         for kernel, norms in zip(filters, self._norms[ratio], strict=True):
             response = cv2.filter2D(projected, -1, kernel, borderType=cv2.BORDER_CONSTANT)
             yield sensing.crop(response / (spread * np.tile(norms, sensing.grid)))
 
 
-def _row_norms(patterns: Matrix) -> FloatArray:
-    if isinstance(patterns, DenseMatrix):
-        return np.asarray(np.linalg.norm(patterns.values, axis=1))
-    return np.asarray(np.sqrt(patterns.mix.power(2) @ patterns.basis.energies().ravel()[patterns.functions]))
-
-
-def _whitened(matrix: Matrix) -> Matrix:
-    """What each of `block_features` measures."""
-    if isinstance(matrix, DenseMatrix):
-        return DenseMatrix(spectrum(matrix, np.ones(len(matrix)).tobytes()).patterns, matrix.block)
-    matrix = replace(matrix, orthogonalised=True)
-    scales = matrix.basis.prior_variances().ravel()[matrix.functions] ** -0.5
-    return replace(matrix, mix=sparse.diags_array(scales, format="csr"))
-
-
-def _norms(patterns: Matrix, trust: FloatArray, filters: FloatArray) -> FloatArray:
+def _norms(patterns: Matrix, gains: FloatArray, filters: FloatArray) -> FloatArray:
     """(k, h, w): the norm of each filter's whitened readings, for each place of its centre within a block."""
     block, count = patterns.block, len(patterns)
     # Many patterns are summed with random signs into fewer, which keeps the expected square of every reading.
-    signs = np.random.default_rng(0).choice([-1, 1], count) * trust
+    signs = np.random.default_rng(0).choice([-1, 1], count) * gains
     mixes = sparse.csr_array((signs, (np.arange(count) % _MOST_PROBES, np.arange(count))))
     size = [
         fft.next_fast_len(side + reach - 1, real=True) for side, reach in zip(block, filters.shape[1:], strict=True)
@@ -144,7 +134,7 @@ def _norms(patterns: Matrix, trust: FloatArray, filters: FloatArray) -> FloatArr
     power = np.zeros((len(filters), *size), np.float32)
     step = max(1, _BATCH_VALUES // power.size)
     for start in range(0, mixes.shape[0], step):
-        probes = patterns.transpose(mixes[start : start + step].toarray()).reshape(-1, 1, *block).astype(np.float32)
+        probes = patterns.adjoint(mixes[start : start + step].toarray()).reshape(-1, 1, *block).astype(np.float32)
         power += np.sum(fft.irfft2(fft.rfft2(probes, size) * spectra, size) ** 2, 0)
     # Every block shows the same patterns, so the parts of a filter that lie in other blocks fold back into one.
     rows, cols = (

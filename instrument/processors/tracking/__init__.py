@@ -2,6 +2,6 @@
 
 from .box import Box
 from .processor import Track, Tracking
-from .pursuit import DEFAULT_TRACKER, TRACKERS
+from .supervisor import DEFAULT_TRACKER, TRACKERS
 
 __all__ = ["DEFAULT_TRACKER", "TRACKERS", "Box", "Track", "Tracking"]

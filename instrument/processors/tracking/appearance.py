@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 from ..integral import IntegralImage
 from .box import Box
-from .interface import Sight
+from .interface import ImageScale
 
 _CELLS = 12
 _LEARNING_RATE = 0.1
@@ -15,8 +15,8 @@ _TINY = 1e-6
 
 
 class Appearance:
-    def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
-        self._sight, self._last_seen = sight, integral
+    def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
+        self._image_scale, self._last_seen = image_scale, integral
         self._thumbnail = self._look(integral, box)
 
     def likeness(self, integral: IntegralImage, box: Box) -> float:
@@ -33,7 +33,7 @@ class Appearance:
 
     def search(self, integral: IntegralImage, last: Box, reach_px: float) -> Box:
         """The likest box anywhere. Look-alikes that were there before count for less, as do those beyond `reach_px`."""
-        cell_px = self._sight.with_rim(last) / _CELLS
+        cell_px = self._image_scale.with_rim(last) / _CELLS
         now, before = (self._likenesses(picture, cell_px) for picture in (integral, self._last_seen))
         rows, cols = (
             length / 2 + (np.arange(count) - (count - 1) / 2) * step
@@ -45,14 +45,16 @@ class Appearance:
         return Box.around((rows[row], cols[col]), (last.h, last.w))
 
     def _look(self, integral: IntegralImage, box: Box) -> FloatArray:
-        patch = integral.resample(box.centre, self._sight.with_rim(box), (_CELLS, _CELLS)) / self._sight.span
+        patch = (
+            integral.resample(box.centre, self._image_scale.with_rim(box), (_CELLS, _CELLS)) / self._image_scale.span
+        )
         return np.asarray(patch - patch.mean())
 
     def _likenesses(self, integral: IntegralImage, cell_px: FloatArray) -> FloatArray:
         """At every place on a grid about the picture's middle, out to where a quarter of the thumbnail overhangs."""
         shape, known = np.array(integral.shape), self._thumbnail
         counts = np.maximum(np.ceil(shape / cell_px).astype(int) + _CELLS // 2, _CELLS)
-        grid = integral.resample(shape / 2, counts * cell_px, tuple(counts)) / self._sight.span
+        grid = integral.resample(shape / 2, counts * cell_px, tuple(counts)) / self._image_scale.span
         grid -= grid.mean()
         shared, sums, squares = (
             cv2.matchTemplate(values, weights, cv2.TM_CCORR)

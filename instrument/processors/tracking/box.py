@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...arrays import Shape
-from ...errors import InputError
+from ...core import InputError, Shape
 from ..integral.image import Pair
 
 SMALLEST_SIDE = 4

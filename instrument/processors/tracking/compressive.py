@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...arrays import FloatArray, Shape
+from ...core import FloatArray, Shape
 from ..integral import IntegralImage
 from ..integral.haar import FeatureBank, Term
 from .box import Box
-from .interface import Finding, Sight
+from .interface import Finding, ImageScale
 from .places import Window, ring
 
 _FEATURES = 100
@@ -22,11 +22,11 @@ _LEAST_VARIANCE = 1e-8
 class FastCompressive:
     """Sparse random sums of boxes, and a naive Bayes classifier on them that is updated at every frame."""
 
-    def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
-        self._window = Window(box, sight, integral.shape)
+    def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
+        self._window = Window(box, image_scale, integral.shape)
         self._random = np.random.default_rng(0)
         features = [_random_feature(self._window.size, self._random) for _ in range(_FEATURES)]
-        self._features = FeatureBank(features, 1 / sight.span)
+        self._features = FeatureBank(features, 1 / image_scale.span)
         self._means, self._variances = self._observe(integral, box)
 
     def find(self, integral: IntegralImage, near: Box) -> Finding:

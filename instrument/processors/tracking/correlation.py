@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 from ..integral import IntegralImage
 from .box import SMALLEST_SIDE, Box
 from .features import CELLS, features
 from .filter import CorrelationFilter
-from .interface import Finding, Sight
+from .interface import Finding, ImageScale
 
 _SURROUND = 3.0  # target sides that the search window adds to the target
 _LEAST_WINDOW_PX = 140.0
@@ -38,9 +38,9 @@ class _Pose(NamedTuple):
 
 
 class Correlation:
-    def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
-        self._sight, self._size = sight, np.array([box.h, box.w])
-        seen = sight.extent(box)
+    def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
+        self._image_scale, self._size = image_scale, np.array([box.h, box.w])
+        seen = image_scale.extent(box)
         side = math.sqrt(seen.prod())
         self._window_px = max(_SURROUND * side + seen.max(), min(_LEAST_WINDOW_PX, 0.6 * max(integral.shape)))
         self._angle = 0.0
@@ -70,7 +70,7 @@ class Correlation:
         less, more = map(self._fit, trials)
         steps = float(np.clip(_GAIN * (more - less) / (abs(more) + abs(less) + 1e-9), -1, 1))
         peak, centre = self._locate((trials[0] + trials[1]) / 2, pose._replace(centre=centre))
-        least = max(_ZOOMS[0], min(1, max(SMALLEST_SIDE, self._sight.detail_px) / self._size.min()))
+        least = max(_ZOOMS[0], min(1, max(SMALLEST_SIDE, self._image_scale.detail_px) / self._size.min()))
         size = self._size * np.clip(pose.zoom * math.exp(steps * zoom), least, _ZOOMS[1])
         return Finding(Box.around(centre, size), peak / self._usual_peak, pose.angle + steps * turn)
 
@@ -98,9 +98,9 @@ class Correlation:
     def _view(self, integral: IntegralImage, pose: _Pose) -> tuple[FloatArray, _Pose]:
         """The surroundings of a pose, upright, and with room to move and turn the window in."""
         side_px, count = _SPARE * self._window_px * pose.zoom, round(_SPARE * _SAMPLES)
-        patch = integral.resample(tuple(pose.centre), (side_px, side_px), (count, count)) / self._sight.span
+        patch = integral.resample(tuple(pose.centre), (side_px, side_px), (count, count)) / self._image_scale.span
         # The finest detail of a compressive picture moves with the blocks, not with the scene.
-        return cv2.GaussianBlur(patch, (0, 0), _BLUR * self._sight.detail_px * count / side_px), pose
+        return cv2.GaussianBlur(patch, (0, 0), _BLUR * self._image_scale.detail_px * count / side_px), pose
 
     def _features(self, view: tuple[FloatArray, _Pose], pose: _Pose) -> FloatArray:
         patch, base = view

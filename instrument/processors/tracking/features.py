@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 
 CELLS = 32
 """Along each side of the search window. A patch has two samples to a cell."""

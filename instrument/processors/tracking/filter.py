@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 
 _LEARNING_RATE = 0.03
 _FIRST_STEPS = 40

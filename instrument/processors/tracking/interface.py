@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 from ...files.pictures import viewing_range
 from ..integral import IntegralImage
 from .box import Box
@@ -13,7 +13,7 @@ _SMEAR = 1.8
 _RIM = 1.2
 
 
-class Sight(NamedTuple):
+class ImageScale(NamedTuple):
     """How the camera sees, which makes trackers independent of its units and its rate."""
 
     black: float
@@ -22,7 +22,7 @@ class Sight(NamedTuple):
     """The side of the square that one reading stands for."""
 
     @classmethod
-    def of(cls, integral: IntegralImage, box: Box, detail_px: float) -> "Sight":
+    def of(cls, integral: IntegralImage, box: Box, detail_px: float) -> "ImageScale":
         picture = integral.picture()
         black, white = viewing_range(picture)
         # A small, bright target must not be taken for a few hot pixels.
@@ -50,7 +50,7 @@ class Finding(NamedTuple):
 
 
 class Tracker(Protocol):
-    def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None: ...
+    def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None: ...
 
     def find(self, integral: IntegralImage, near: Box) -> Finding:
         """The best place close to `near`. It may be asked again about the same picture, near another box."""

@@ -4,12 +4,11 @@ from typing import ClassVar
 
 import cv2
 
-from ...arrays import ByteArray
-from ...errors import InputError
+from ...core import ByteArray, InputError
 from ...files.pictures import to_bytes
 from ..integral import IntegralImage
 from .box import Box
-from .interface import Finding, Sight
+from .interface import Finding, ImageScale
 
 
 class _Stock:
@@ -18,13 +17,13 @@ class _Stock:
     name: ClassVar[str]
     _searched: IntegralImage
 
-    def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
+    def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
         if not hasattr(cv2, f"Tracker{self.name}"):
             raise InputError(
                 f"This build of OpenCV has no {self.name} tracker: another opencv package has replaced muxcam's. "
                 "Choose another tracker, or uninstall them all and install opencv-contrib-python-headless."
             )
-        self._sight = sight
+        self._image_scale = image_scale
         try:
             self._start(integral, box)
         except cv2.error:
@@ -54,7 +53,7 @@ class _Stock:
         self._searched, self._box = integral, box
 
     def _bytes(self, integral: IntegralImage) -> ByteArray:
-        grey = to_bytes(integral.picture(), (self._sight.black, self._sight.white))
+        grey = to_bytes(integral.picture(), (self._image_scale.black, self._image_scale.white))
         colour: ByteArray = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
         return colour
 

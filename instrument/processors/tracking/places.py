@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from ...arrays import IntArray, Shape
+from ...core import IntArray, Shape
 from .box import Box
-from .interface import Sight
+from .interface import ImageScale
 
 _USUAL_SIDE = 48
 # Box features are coarse, so they need more of a small target's surroundings than a correlation filter does.
@@ -26,8 +26,8 @@ def ring(inner: int, outer: int, step: int = 1) -> IntArray:
 class Window:
     """The first box with its rim, cut to the picture and in whole pixels. It never leaves the picture."""
 
-    def __init__(self, box: Box, sight: Sight, shape: Shape) -> None:
-        x, y, w, h = Box.around(box.centre, sight.with_rim(box, _SMEAR)).cut_to(shape).whole_pixels(shape)
+    def __init__(self, box: Box, image_scale: ImageScale, shape: Shape) -> None:
+        x, y, w, h = Box.around(box.centre, image_scale.with_rim(box, _SMEAR)).cut_to(shape).whole_pixels(shape)
         self.size = h, w
         self._first, self._start = box, np.array([y, x])
         # The published radii suit targets of about 50 pixels. A larger one moves further, and needs less precision.

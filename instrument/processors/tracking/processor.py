@@ -3,17 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from ...arrays import Shape
-from ...errors import InputError
-from ...frame import Frame
-from ...sensing import Sensing
-from ..base import Processor
+from ...core import Frame, InputError, Processor, Sensing, Shape
 from ..integral import IntegralImage, IntegralImages
 from ..reconstruction import Reconstruction
 from .box import Box
-from .pursuit import DEFAULT_TRACKER, Pursuit, check_tracker
+from .supervisor import DEFAULT_TRACKER, TRACKERS, TrackSupervisor
 
 _MOST_UNKNOWN = 0.3
 
@@ -33,20 +29,25 @@ class Tracking(Processor[Frame, Track]):
     """Follows what lies in `box` (x, y, w, h) in the first frame that is not skipped.
 
     It works from the integral image of one linear step, or else from the pictures of a reconstruction `method`.
+    The `options` are the tracker's own.
     """
 
     needs_continuity = True
 
     def __init__(
-        self, box: Sequence[float], tracker: str | None = None, method: str | Reconstruction | None = None
+        self,
+        box: Sequence[float],
+        tracker: str | None = None,
+        method: str | Reconstruction | None = None,
+        **options: Any,
     ) -> None:
         self._first = Box.checked(box)
         self.tracker = (tracker or DEFAULT_TRACKER).lower()
-        check_tracker(self.tracker)
+        self._make = TRACKERS.bind(self.tracker, options, supplied=3)
         self._integrals = IntegralImages()
         self._reconstruction = Reconstruction(method) if isinstance(method, str) else method
         self._shape: Shape | None = None
-        self._pursuit: Pursuit | None = None
+        self._supervisor: TrackSupervisor | None = None
 
     def process(self, frame: Frame) -> Track:
         self._check_shape(frame.sensing.shape)
@@ -54,19 +55,21 @@ class Tracking(Processor[Frame, Track]):
             integral = self._integrals.process(frame)
         else:
             integral = IntegralImage.of(self._reconstruction.process(frame.grey()))
-        box = self._first if self._pursuit is None else self._pursuit.box
+        box = self._first if self._supervisor is None else self._supervisor.box
         if _unknown_share(integral, box) > _MOST_UNKNOWN:
             self.gap(1)
             return Track(box, "skipped", 0.0, integral)
-        if self._pursuit is None:
-            self._pursuit = Pursuit(integral, box, _detail_px(frame.sensing), self.tracker)
+        if self._supervisor is None:
+            self._supervisor = TrackSupervisor(integral, box, _detail_px(frame.sensing), self._make)
         else:
-            self._pursuit.follow(integral)
-        return Track(self._pursuit.box, "lost" if self._pursuit.lost else "tracked", self._pursuit.confidence, integral)
+            self._supervisor.follow(integral)
+        return Track(
+            self._supervisor.box, "lost" if self._supervisor.lost else "tracked", self._supervisor.confidence, integral
+        )
 
     def gap(self, missed: int) -> None:
-        if self._pursuit is not None:
-            self._pursuit.miss(missed)
+        if self._supervisor is not None:
+            self._supervisor.miss(missed)
 
     def _check_shape(self, shape: Shape) -> None:
         if self._shape is None:
@@ -75,7 +78,7 @@ class Tracking(Processor[Frame, Track]):
         if shape != self._shape:
             raise InputError(
                 f"The pictures change size from {self._shape[0]}x{self._shape[1]} to {shape[0]}x{shape[1]}, so the box "
-                "no longer fits them. Start again from a new box; in a recording, take one segment with --segment."
+                "no longer fits them. Start again from a new box; in a recording, take one segment with `segment`."
             )
 
 

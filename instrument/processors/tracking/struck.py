@@ -4,11 +4,11 @@ from itertools import product
 
 import numpy as np
 
-from ...arrays import IntArray
+from ...core import IntArray
 from ..integral import HAAR_KINDS, IntegralImage
 from ..integral.haar import FeatureBank, haar_terms
 from .box import SMALLEST_SIDE, Box
-from .interface import Finding, Sight
+from .interface import Finding, ImageScale
 from .places import Window, ring
 from .svm import StructuredSvm
 
@@ -29,13 +29,13 @@ _TRAINING_SHIFTS = _polar_grid()
 
 
 class Struck:
-    def __init__(self, integral: IntegralImage, box: Box, sight: Sight) -> None:
-        self._window = Window(box, sight, integral.shape)
+    def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
+        self._window = Window(box, image_scale, integral.shape)
         features = []
         for down, across, share, kind in product(_CENTRES, _CENTRES, _SIZES, HAAR_KINDS):
             (top, height), (left, width) = map(_span, (down, across), (share, share), self._window.size)
             features.append(haar_terms(kind, top, left, height, width))
-        self._features = FeatureBank(features, 1 / sight.span)
+        self._features = FeatureBank(features, 1 / image_scale.span)
         self._svm = StructuredSvm(len(features))
         self.learn(integral, Finding(box))
 

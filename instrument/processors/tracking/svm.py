@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...arrays import FloatArray
+from ...core import FloatArray
 
 _C = 100.0
 _SIGMA = 0.2

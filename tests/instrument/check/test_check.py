@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import pytest
 from benches import SMALL_CAMERA
 
-from muxcam.drivers import registry
+from muxcam.drivers import devices as registry
 from muxcam.instrument import Bench
 from muxcam.instrument.bench.starters import starter, starter_names
 from muxcam.instrument.check import check, check_devices

@@ -13,7 +13,7 @@ from scipy.io import loadmat
 from scipy.linalg import hadamard
 
 from muxcam.instrument import Bench, Recording, patterns
-from muxcam.simulator import open_scene
+from muxcam.instrument.files.scenes import open_scene
 from support import photo, psnr
 
 SCENE = np.rint(255 * photo(50, 70)).astype(np.uint8)

@@ -5,7 +5,7 @@ import numpy as np
 from live_support import write_small_bench
 
 from muxcam.instrument import Recording, reconstruct
-from muxcam.instrument.patterns.sources import load_patterns
+from muxcam.instrument.files.pattern_sources import load_patterns
 
 OWN = f"{live_support.__file__}:"
 

@@ -13,8 +13,8 @@ from muxcam.instrument import InputError, Recording, patterns, reconstruct, reco
 from muxcam.instrument.actions import save_model
 from muxcam.instrument.actions.puppets import puppet_clip, write_puppets
 from muxcam.instrument.cli.recognition_work import parse_views
+from muxcam.instrument.files.recording import Setup
 from muxcam.instrument.processors.smashed import View
-from muxcam.instrument.recording import Setup
 from support import photo
 
 HERE = ("--workers", 1)

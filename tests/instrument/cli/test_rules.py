@@ -15,7 +15,7 @@ from muxcam.calibration import Calibration
 from muxcam.instrument import Recording, patterns, record, sense_video
 from muxcam.instrument.cli import build_app
 from muxcam.instrument.cli.command import Command
-from muxcam.simulator import open_scene
+from muxcam.instrument.files.scenes import open_scene
 from support import photo, require
 
 

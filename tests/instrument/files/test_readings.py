@@ -102,7 +102,7 @@ def test_a_column_of_times_is_left_out(clean):
 
 def test_a_file_that_reads_two_ways_names_the_ambiguity(clean):
     (path := clean[0].with_suffix(".csv")).write_text("".join(f"{n % 3 + 1},{n}25\n" for n in range(7)))
-    with pytest.raises(InputError, match=r"ambiguous.*--decimal"):
+    with pytest.raises(InputError, match=r"ambiguous.*`decimal="):
         import_files(path, clean[1])
     assert import_files(path, clean[1], decimal="comma")[0][0].readings[0, 1] == 2.125
 

@@ -6,7 +6,7 @@ import pytest
 
 from muxcam.instrument import Recording, pose
 from muxcam.instrument.files.pictures import save_video, to_bytes
-from muxcam.simulator.scenes import open_scene
+from muxcam.instrument.files.scenes import open_scene
 from support import as_options
 
 QUICK = ("--particles", 60, "--layers", 6)

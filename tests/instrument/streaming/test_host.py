@@ -1,11 +1,12 @@
 import os
 import threading
+from dataclasses import replace
 
 import psutil
 import pytest
 from live_support import Witness, until
 
-from muxcam.instrument import InputError, patterns, sense
+from muxcam.instrument import InputError, Processor, patterns, sense
 from muxcam.instrument.streaming import Host
 from support import photo
 
@@ -50,3 +51,14 @@ def test_a_processor_that_hangs_or_crashes_costs_only_its_process(frames):
         waiter.join()
         with pytest.raises(InputError, match="ended with status 7"):
             successor.process("crash")
+
+
+def test_a_class_from_a_notebook_works_and_its_bug_keeps_its_traceback(frames):
+    cell = {"__name__": "__main__", "Processor": Processor}
+    exec(compile("class Mine(Processor):\n def process(self, frame):\n  return 1 / frame.index", "cell", "exec"), cell)
+    with Host() as host:
+        mine = host.load(cell["Mine"])
+        assert mine.process(replace(frames[0], index=4)) == 0.25
+        with pytest.raises(InputError, match="ZeroDivisionError") as caught:
+            mine.process(frames[0])
+    assert "line 3, in process" in caught.value.__notes__[0]

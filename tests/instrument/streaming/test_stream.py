@@ -4,10 +4,21 @@ import threading
 
 import numpy as np
 import pytest
-from live_support import PATIENCE_S, FailsAtTwo, Held, Level, is_stopped, live_bench, prepared, until
+from live_support import (
+    CHOICES,
+    PATIENCE_S,
+    FailsAtTwo,
+    Held,
+    Level,
+    calibration_of,
+    is_stopped,
+    live_bench,
+    prepared,
+    until,
+)
 
 from muxcam.instrument import InputError, Reconstruction, Recorder, Recording
-from muxcam.instrument.recording.journal import JournaledFile
+from muxcam.instrument.files.recording.journal import JournaledFile
 from muxcam.instrument.streaming import Arrival, DiskTooSlowError, Player, Stream
 
 
@@ -89,7 +100,7 @@ def test_numbers_and_times_run_on_through_a_change_of_settings(tmp_path):
     with live_bench(realtime=False) as bench, Stream() as stream:
         stream.record(tmp_path / "run.h5")
         stream.acquire(prepared(bench), 2)
-        stream.acquire(prepared(bench), 3)
+        stream.acquire(bench.prepare(CHOICES["photodiode"].load(), calibration_of("photodiode"), exposure_s=3e-3), 3)
     with Recording(tmp_path / "run.h5") as run:
         assert [len(segment) for segment in run.segments] == [2, 3]
         assert [frame.index for frame in run] == list(range(5))

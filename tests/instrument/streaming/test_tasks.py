@@ -65,9 +65,9 @@ def test_a_users_own_class_is_found_in_its_file(tmp_path, frame, monkeypatch):
         "    def process(self, frame): return frame.sensing.channels\n"
     )
     count, missing = parse_tasks([f"{path}:Count", f"{path}:Missing"])
-    assert count.make().process(frame).values == {"value": 16}
-    with pytest.raises(InputError, match="no class Missing"):
-        missing.make()
+    assert count.build(*count.arguments).process(frame) == 16
+    with pytest.raises(InputError, match="no class 'Missing'"):
+        missing.build(*missing.arguments)
     with pytest.raises(InputError, match="no Python file"):
         parse_tasks(["absent.py:Count"])
 

@@ -4,13 +4,15 @@ import torch
 from safetensors.torch import load_file
 
 from muxcam.instrument import InputError, patterns, reconstruct, sense
+from muxcam.instrument.core import Posterior
 from muxcam.instrument.processors.reconstruction import reconnet
-from muxcam.instrument.processors.reconstruction.unrolled.guide import Evidence, guide
-from muxcam.instrument.processors.reconstruction.unrolled.network import Size, initial_weights, refine
-from muxcam.instrument.training import Recipe, album, checkpoint_path, examples, tasks, train
-from muxcam.instrument.training.charts import chart
+from muxcam.instrument.processors.reconstruction.unrolled.conditioning import Conditioning
+from muxcam.instrument.processors.reconstruction.unrolled.network import UnrolledNetwork
+from muxcam.instrument.training import Recipe, cameras, checkpoint_path, examples, train
+from muxcam.instrument.training import training_set as data
 from muxcam.instrument.training.crops import crops
 from muxcam.instrument.training.optimiser import Soap
+from muxcam.instrument.training.synthetic_targets import synthetic_target
 from support import ROOT, photo, psnr
 
 TINY = ROOT / "tests" / "fixtures" / "unrolled-format-1.safetensors"
@@ -48,7 +50,7 @@ def test_reconnet_learns_from_the_papers_initialisations(initialisation, tmp_pat
 def test_the_first_layer_alone_can_be_trained(tmp_path):
     recipe = Recipe("reconnet", SMALL, steps=40, initialisation="random", first_layer_only=True, learning_rate=0.02)
     assert gained(train(PHOTOS, tmp_path / "w.safetensors", recipe), "blocks") > 5
-    assert torch.equal(load_file(tmp_path / "w.safetensors")["wide"], reconnet.shipped_weights(272)["wide"])
+    assert torch.equal(load_file(tmp_path / "w.safetensors")["wide"], reconnet.shipped_network(272).wide)
 
 
 @pytest.mark.parametrize("bits", [1, 8])
@@ -83,7 +85,7 @@ def test_a_stopped_run_resumes_where_it_was(tmp_path):
         train(PHOTOS[::-1], output, recipe, resume=True)
     train(PHOTOS, output, recipe, resume=True, watch=lambda progress: seen.append(progress.step))
     assert seen == [11, 12]
-    change = load_file(output)["point"] - reconnet.network.initial_weights(SMALL.matrix)["point"]
+    change = load_file(output)["point"] - reconnet.network.ReconNet(SMALL.matrix).point.detach()
     assert (change - saved["point"]).norm() < 0.2 * saved["point"].norm()
 
 
@@ -98,9 +100,9 @@ def test_a_run_by_the_clock_ends(tmp_path):
 
 
 def test_every_kind_of_camera_makes_sound_examples():
-    low_rates = [kind for kind in tasks.kinds() if kind.rates[1] < 0.1]
+    low_rates = [kind for kind in cameras.kinds() if kind.rates[1] < 0.1]
     stream = examples.batches(PHOTOS, low_rates, 2, 0, np.random.default_rng(0))
-    weights = initial_weights(Size(1, 1, 4, 4))
+    weights = UnrolledNetwork(1, 1, 4, 4)
     for _ in low_rates:
         assert examples.squared_errors(weights, next(stream)).max() < 0.2
 
@@ -108,9 +110,9 @@ def test_every_kind_of_camera_makes_sound_examples():
 def test_the_networks_keep_to_the_device_that_they_are_given():
     # The meta device holds no numbers, but refuses to mix with the CPU just as a GPU does.
     meta = torch.device("meta")
-    weights = {name: tensor.to(meta).requires_grad_() for name, tensor in initial_weights(Size(2, 1, 4, 4)).items()}
-    refine(weights, guide([Evidence.of(sense(photo(16), SMALL))], meta)).sum().backward()
-    assert {tensor.grad.device for tensor in weights.values()} == {meta}
+    network = UnrolledNetwork(2, 2, 4, 4).to(meta)
+    network(Conditioning.of([Posterior(sense(photo(16), SMALL))], meta)).sum().backward()
+    assert {tensor.grad.device for tensor in network.parameters()} == {meta}
 
 
 def test_the_optimiser_beats_adam_on_a_badly_conditioned_problem():
@@ -131,7 +133,7 @@ def test_the_optimiser_beats_adam_on_a_badly_conditioned_problem():
 
 def test_crops_and_charts_are_pictures():
     generator = np.random.default_rng(0)
-    for drawn in (chart(generator, 64) for _ in range(30)):
+    for drawn in (synthetic_target(generator, 64) for _ in range(30)):
         assert -1e-6 <= drawn.min() < drawn.max() <= 1 + 1e-6
     batch = crops([photo(3), photo(200, 40)], (33, 66), 40, 0.2, generator)
     assert batch.shape == (40, 33, 66)
@@ -139,7 +141,7 @@ def test_crops_and_charts_are_pictures():
 
 
 def test_held_out_pictures_are_not_trained_on():
-    read = album.Album.read([np.random.default_rng(0).random((41, 8, 8)) / 16])
+    read = data.TrainingSet.read([np.random.default_rng(0).random((41, 8, 8)) / 16])
     assert (len(read), len(read.held_out)) == (41, 3)
     assert not any(np.array_equal(a, b) for a in read.training for b in read.held_out)
     assert max(picture.max() for picture in read.training + read.held_out) == 1
@@ -147,4 +149,4 @@ def test_held_out_pictures_are_not_trained_on():
 
 def test_too_many_pixels_are_refused_before_they_are_read():
     with pytest.raises(InputError, match="fewer or smaller pictures"):
-        album.Album.read([np.broadcast_to(np.uint8(1), (10**6, 64, 64))])
+        data.TrainingSet.read([np.broadcast_to(np.uint8(1), (10**6, 64, 64))])

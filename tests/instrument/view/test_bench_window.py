@@ -15,9 +15,8 @@ from scipy.ndimage import map_coordinates
 
 from muxcam.calibration import Calibration
 from muxcam.instrument import Bench, Recording, reconstruct
-from muxcam.instrument.recording.journal import JournaledFile
+from muxcam.instrument.files.recording.journal import JournaledFile
 from muxcam.instrument.streaming import Readout, tasks
-from muxcam.instrument.streaming.readout import Presented
 from muxcam.instrument.view.block_map import block_edges
 
 
@@ -145,7 +144,7 @@ def test_a_snapshot_keeps_the_values_and_never_replaces_another(live, user, tmp_
 
 def test_a_stuck_processor_holds_up_nothing_else(live, user, tmp_path):
     held = Held()
-    window = live(tasks=[tasks.Task("stuck", lambda: Presented(held, lambda _: Readout(caption="done")))])
+    window = live(tasks=[tasks.ProcessorSpec("stuck", lambda: held, (), lambda *_: Readout(caption="done"))])
     user.click(window.record)
     user.until(lambda: window.stream.recorder.saved >= 4 and window.drawn and window.drawn.number >= 3)
     held.release.set()

@@ -11,8 +11,7 @@ from muxcam.instrument.actions import load_model, save_model, train, train_targe
 from muxcam.instrument.actions.puppets import puppet_clip, write_puppets
 from muxcam.instrument.processors.integral import BoxFilter
 from muxcam.instrument.processors.smashed import recogniser
-from muxcam.instrument.streaming.readout import Presented
-from muxcam.instrument.streaming.tasks import Task, box_filter, track
+from muxcam.instrument.streaming.tasks import ProcessorSpec, box_filter, track
 from muxcam.instrument.view.replay_window import ReplayWindow
 from support import photo
 
@@ -165,5 +164,5 @@ def test_a_file_that_is_no_model_is_explained(replay, user, tmp_path, monkeypatc
 
 
 def test_a_users_own_processor_reports_in_words(replay, user):
-    window, recording = replay(moving_patch(1), [Task("Level", lambda: Presented(Level()))])
+    window, recording = replay(moving_patch(1), [ProcessorSpec("Level", Level)])
     user.until(lambda: f"Level: mean {recording[0].readings.mean():.4g}, note =<b>1</b>" in window.tools.report.text())

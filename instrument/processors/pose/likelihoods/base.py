@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ....arrays import FloatArray, IntArray
+from ....core import FloatArray, IntArray
 from ..body import BAND_COUNT, BANDS, outlines
 from ..cameras import Camera
 from ..raster import Rasteriser

@@ -2,12 +2,9 @@
 
 import numpy as np
 
-from ....arrays import FloatArray, IntArray
-from ....compiled import compiled
-from ....frame import Frame
-from ....sensing import DenseMatrix, Sensing
-from ...reconstruction import Reconstruction, as_block_frame
-from ...reconstruction.linear.spectrum import spectrum
+from ....core import DenseMatrix, FloatArray, Frame, IntArray, Posterior, Sensing, completed
+from ....core.compiled import compiled
+from ...reconstruction import Reconstruction
 from ..body import BAND_COUNT, BANDS
 from ..cameras import Camera
 from ..lanes import WIDTH, add_to, load, padded, whole_lanes
@@ -16,6 +13,8 @@ from .base import Scorer, View
 
 _TABLE_VALUES = 2**24
 """The size of one camera's table of sums. It bounds the features of a block, of which the strongest are kept."""
+_MATRIX_VALUES = 2**20
+"""Features come from the first exposures that fit in this."""
 _MOST_LANES = 128
 _MODEL_ERROR = 0.5
 """How far a feature of the template is from the subject's, as a share of the background's mean level."""
@@ -32,7 +31,7 @@ class BlockView(View):
 
     def observe(self, observation: Frame) -> None:
         planes = (observation if self.background.shape[2] == 3 else observation.grey()).planes()
-        if observation.sensing is not self._sensing:
+        if observation.sensing != self._sensing:
             self._prepare(observation.sensing)
         features, weights = np.zeros((2, *self._empty.shape), np.float32)
         for channel, plane in enumerate(planes):
@@ -107,27 +106,21 @@ class BlockView(View):
 
 def _features(sensing: Sensing, most: int) -> tuple[FloatArray, FloatArray]:
     """The map (exposures, k) from readings to features with independent noise, and their orthonormal patterns."""
-    matrix = sensing.matrix
-    if not isinstance(matrix, DenseMatrix):
-        first = np.stack([matrix.row(index).ravel() for index in range(min(len(matrix), 2 * most))])
-        matrix = DenseMatrix(first, matrix.block)
-    found = spectrum(matrix, np.ones(len(matrix)).tobytes())
+    matrix, pixels = sensing.matrix, sensing.block[0] * sensing.block[1]
+    found = matrix.select(np.arange(min(len(matrix), max(2 * most, _MATRIX_VALUES // pixels)))).stored().features()
     scale = found.noise[:most] ** -0.5
-    patterns = found.patterns[:most] * scale[:, None]
-    powers, vectors = np.linalg.eigh(patterns @ patterns.T)
-    kept = powers > 1e-9 * powers[-1]
-    mix = vectors[:, kept] / np.sqrt(powers[kept])
-    return (found.to_features[:, :most] * scale @ mix).astype(np.float32), (mix.T @ patterns).astype(np.float32)
+    strongest = DenseMatrix(found.patterns[:most] * scale[:, None], matrix.block).features(natural=False)
+    return strongest.of(found.single[0][:, :most] * scale).astype(np.float32), strongest.pictures
 
 
 def _as_blocks(plane: Frame) -> tuple[Frame, IntArray] | None:
     """A grey frame as ideal block sums, and which blocks to trust."""
-    trusted, sensing = plane.trusted, plane.sensing
+    plane, trusted, sensing = completed(plane), plane.trusted, plane.sensing
     if trusted.all():
-        return as_block_frame(plane), np.arange(len(sensing.positions))
+        return Posterior(plane).blocks, np.arange(len(sensing.positions))
     if not trusted.any():
         return None
-    if sensing.footprints is None or not sensing.footprints.per_pixel:
+    if not sensing.coarse:
         # Undoing the overlap needs every channel. The little light that crosses between blocks is left in.
         return plane, np.flatnonzero(trusted)
     # A coarse sensor's bad pixels spoil only the blocks in which its picture is NaN.

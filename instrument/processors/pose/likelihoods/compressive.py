@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....arrays import FloatArray, IntArray, Shape
-from ....compiled import compiled
+from ....core import FloatArray, IntArray, Shape
+from ....core.compiled import compiled
 from ..cameras import Camera
 from ..lanes import WIDTH, add_to, greater, lesser, load, padded, spread, whole_lanes
 from .base import PictureView, Scorer

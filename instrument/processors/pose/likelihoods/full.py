@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ....arrays import FloatArray, IntArray
-from ....compiled import compiled
+from ....core import FloatArray, IntArray
+from ....core.compiled import compiled
 from ..cameras import Camera
 from .base import PictureView, Scorer
 

@@ -8,17 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .... import prior
-from ....arrays import FloatArray
-from ....errors import InputError
-from ....frame import Frame
-from ....sensing import Matrix
-from .. import linear
-from ..statistics import Statistics, measure
-from ..storage import SHIPPED, Weights
+from ....core import FloatArray, InputError, Matrix, Posterior, prior
 from . import denoise
-from .adapt import fitted_first_layer
-from .network import REACH_PX, convolve, first_layer, is_for, load_weights, own_matrix
+from .network import REACH_PX, ReconNet
 
 COUNTS = (10, 43, 109, 272)
 """Patterns per 33x33 block of the shipped networks."""
@@ -29,42 +21,42 @@ _BAND_PIXELS = 2**18
 
 
 @cache
-def shipped_weights(count: int) -> Weights:
-    return load_weights(SHIPPED / f"reconnet-{count}.safetensors")
+def shipped_network(count: int) -> ReconNet:
+    return ReconNet.load(Path(__file__).parents[1] / "weights" / f"reconnet-{count}.safetensors")
 
 
-def base_network(matrix: Matrix) -> Weights:
+def base_network(matrix: Matrix) -> ReconNet:
     """The shipped one for this matrix. For any other, that of the highest rate, whose convolutions blur least."""
-    trained_for_it = len(matrix) in COUNTS and is_for(shipped_weights(len(matrix)), matrix)
-    return shipped_weights(len(matrix) if trained_for_it else COUNTS[-1])
+    trained_for_it = len(matrix) in COUNTS and shipped_network(len(matrix)).is_for(matrix)
+    return shipped_network(len(matrix) if trained_for_it else COUNTS[-1])
 
 
-class ReconNet:
+class BlockwiseReconNet:
     def __init__(self, weights: Path | None = None, denoiser: str = "nlm") -> None:
-        self._own = None if weights is None else load_weights(weights)
+        self._own = None if weights is None else ReconNet.load(weights)
         self._denoise = denoise.denoiser(denoiser)
 
-    def __call__(self, frames: Sequence[Frame]) -> list[FloatArray]:
-        return [self._estimate(linear.as_block_frame(frame)) for frame in frames]
+    def __call__(self, posteriors: Sequence[Posterior]) -> list[FloatArray]:
+        return list(map(self._estimate, posteriors))
 
-    def _estimate(self, frame: Frame) -> FloatArray:
-        statistics = measure(frame)
+    def _estimate(self, posterior: Posterior) -> FloatArray:
+        statistics, network = posterior.statistics, self._own or base_network(posterior.statistics.matrix)
         # The network knows pictures in 0..1, and readings come in any units and of either sign.
         unit = float(np.copysign(np.hypot(statistics.level, statistics.spread) / _TRAINING_RMS, statistics.level))
-        weights = self._own or base_network(frame.sensing.matrix)
         with torch.inference_mode():
-            blocks = self._first_layer(weights, frame, statistics, unit)
+            blocks = self._first_layer(network, posterior, unit)
             # It also takes light to be positive, so a scene that lies well below zero is lifted while it passes.
             lift = -float(blocks.min()) if (blocks < -0.1).float().mean() > 0.05 else 0.0
-            blocks = _convolve_in_parts(weights, blocks + lift) - lift
-        canvas = frame.sensing.from_blocks(blocks.numpy())
-        return self._denoise(canvas, noise_estimate(frame, statistics, canvas * unit) / abs(unit)) * unit
+            blocks = _convolve_in_parts(network, blocks + lift) - lift
+        canvas = posterior.blocks.sensing.from_blocks(blocks.numpy())
+        return self._denoise(canvas, noise_estimate(posterior, canvas * unit) / abs(unit)) * unit
 
-    def _first_layer(self, weights: Weights, frame: Frame, statistics: Statistics, unit: float) -> Tensor:
-        matrix, own = frame.sensing.matrix, own_matrix(weights)
-        if is_for(weights, matrix) and statistics.gains.mean() > 0.98:
-            return first_layer(weights, torch.tensor(frame.readings / unit, dtype=torch.float32))
-        blocks = fitted_first_layer(frame, statistics) / unit
+    def _first_layer(self, network: ReconNet, posterior: Posterior, unit: float) -> Tensor:
+        statistics, matrix, own = posterior.statistics, posterior.statistics.matrix, network.own_matrix
+        if network.is_for(matrix) and statistics.gains.mean() > 0.98:
+            return network.first_layer(torch.tensor(statistics.readings / unit, dtype=torch.float32))
+        # For any other matrix or noise, the layer with the least squared error under the prior has a closed form.
+        blocks = statistics.blockwise(posterior.blocks.readings) / unit
         if self._own is None:
             return torch.tensor(blocks, dtype=torch.float32).reshape(-1, *matrix.block)
         if own.block != matrix.block:
@@ -73,18 +65,18 @@ class ReconNet:
                 f"{matrix.block[0]}x{matrix.block[1]}. Leave out the weights, or train for these patterns."
             )
         # A user's first layer need not give a picture, so it is fed what its own matrix would have read.
-        return first_layer(weights, torch.tensor(own.apply(blocks), dtype=torch.float32))
+        return network.first_layer(torch.tensor(own.apply(blocks), dtype=torch.float32))
 
 
-def noise_estimate(frame: Frame, statistics: Statistics, canvas: FloatArray) -> float:
+def noise_estimate(posterior: Posterior, canvas: FloatArray) -> float:
     """The paper's: the median over blocks of |y - phi x| / sqrt(m), taken as if the rows were orthonormal."""
-    sensing = frame.sensing
-    ridge = sensing.regularised(statistics.relative_variance, prior.VARIANCE**0.5)
-    misfit = sensing.to_blocks(ridge(frame.readings, canvas) - canvas).astype(np.float64)
-    return float(np.median(np.sqrt((misfit**2).sum(1) / len(statistics.feature_noise))))
+    frame, statistics = posterior.blocks, posterior.statistics
+    misfit = statistics.smallest_change(frame.readings - frame.sensing.forward(canvas), prior.VARIANCE)
+    return float(np.median(np.sqrt((misfit.astype(np.float64) ** 2).sum(1) / len(statistics.features.noise))))
 
 
-def _convolve_in_parts(weights: Weights, blocks: Tensor) -> Tensor:
+@torch.no_grad()
+def _convolve_in_parts(network: ReconNet, blocks: Tensor) -> Tensor:
     """A few small blocks at a time, which stay in the cache, or a large block in overlapping bands."""
     height, width = blocks.shape[1:]
     rows = max(1, _BAND_PIXELS // width)
@@ -93,6 +85,6 @@ def _convolve_in_parts(weights: Weights, blocks: Tensor) -> Tensor:
     for chunk, done in zip(torch.split(blocks, count), torch.split(result, count), strict=True):
         for top in range(0, height, rows):
             above = min(top, REACH_PX)
-            band = convolve(weights, chunk[:, top - above : top + rows + REACH_PX])
+            band = network.convolve(chunk[:, top - above : top + rows + REACH_PX])
             done[:, top : top + rows] = band[:, above : above + rows]
     return result

@@ -6,8 +6,7 @@ from importlib.util import find_spec
 import cv2
 import numpy as np
 
-from ....arrays import FloatArray
-from ....errors import InputError
+from ....core import FloatArray, InputError
 
 Denoiser = Callable[[FloatArray, float], FloatArray]
 """Takes a picture in about 0..1, and the standard deviation of its noise."""

@@ -1,14 +1,14 @@
 """The unrolled network. It has no biases, so scaling the readings scales the picture, and it never sees the matrix."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from ..storage import Weights, check_shapes, load_tensors
-from .guide import DESCRIPTION_SIZE, Guide
+from ....files.weights import load_into, load_tensors
+from .conditioning import DESCRIPTION_SIZE, Conditioning
 
 CELL_PX = 3
 """The network works on a grid of cells of this size, which is far cheaper than working on pixels."""
@@ -16,82 +16,76 @@ _BACKGROUND_PX = 15
 _CODE_SIZE = 32
 
 
-@dataclass(frozen=True)
-class Size:
-    stages: int = 7
-    layers_per_stage: int = 2
-    state: int = 32
-    hidden: int = 64
+class UnrolledNetwork(nn.Module):
+    """It starts by leaving the linear estimate almost as it is. Axis 0 of each parameter counts layers."""
 
+    def __init__(self, stages: int = 7, layers: int = 14, state: int = 32, hidden: int = 64, seed: int = 0) -> None:
+        super().__init__()
+        generator = torch.Generator().manual_seed(seed)
 
-def initial_weights(size: Size, seed: int = 0) -> dict[str, Tensor]:
-    """Weights that leave the linear estimate almost as it is. Axis 0 of each tensor counts layers."""
-    generator = torch.Generator().manual_seed(seed)
-    layers = size.stages * size.layers_per_stage
+        def normal(*shape: int, gain: float) -> nn.Parameter:
+            return nn.Parameter(torch.randn(shape, generator=generator).mul_(gain / shape[-1] ** 0.5))
 
-    def normal(*shape: int, gain: float) -> Tensor:
-        return torch.randn(shape, generator=generator).mul_(gain / shape[-1] ** 0.5)
+        self.describe = normal(1, _CODE_SIZE, DESCRIPTION_SIZE + 1, gain=1)
+        self.layer_gains = nn.Parameter(torch.zeros(layers, hidden, _CODE_SIZE + 1))
+        self.stage_gains = nn.Parameter(torch.zeros(1, stages, 5, _CODE_SIZE + 1))
+        self.read = normal(stages, state, 3 * CELL_PX**2, gain=0.7)
+        self.expand = normal(layers, hidden, 9, state, gain=0.4)
+        self.reduce = normal(layers, state, hidden, gain=0.3)
+        self.write = normal(stages, CELL_PX**2, state, gain=0.01)
 
-    return {
-        "describe": normal(1, _CODE_SIZE, DESCRIPTION_SIZE + 1, gain=1),
-        "layer_gains": torch.zeros(layers, size.hidden, _CODE_SIZE + 1),
-        "stage_gains": torch.zeros(1, size.stages, 5, _CODE_SIZE + 1),
-        "read": normal(size.stages, size.state, 3 * CELL_PX**2, gain=0.7),
-        "expand": normal(layers, size.hidden, 9, size.state, gain=0.4),
-        "reduce": normal(layers, size.state, size.hidden, gain=0.3),
-        "write": normal(size.stages, CELL_PX**2, size.state, gain=0.01),
-    }
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        tensors = load_tensors(Path(path), "unrolled")
+        try:
+            stages, (layers, state, hidden) = len(tensors["read"]), tensors["reduce"].shape
+            network = cls(stages, layers // stages * stages, state, hidden)
+        except (KeyError, ValueError, TypeError, ZeroDivisionError):
+            network = cls()
+        load_into(network.state_dict(), tensors, path)
+        return network
 
+    @property
+    def device(self) -> torch.device:
+        return self.read.device
 
-def load_weights(path: Path) -> dict[str, Tensor]:
-    weights = load_tensors(path, "unrolled")
-    try:
-        stages, (layers, state, hidden) = len(weights["read"]), weights["reduce"].shape
-        size = Size(stages, layers // stages, state, hidden)
-    except (KeyError, ValueError, TypeError, ZeroDivisionError):
-        size = Size()
-    check_shapes(path, weights, initial_weights(size))
-    return weights
+    def forward(self, given: Conditioning) -> Tensor:
+        """Pictures (batch, height, width). Each stage changes them, and then draws them back towards the readings."""
+        read, reduce, write, shares = self._modulated(given)
+        expand = torch.unflatten(self.expand, 2, (3, 3)).permute(0, 1, 4, 2, 3).unbind()
+        per_stage = len(expand) // len(read)
 
+        pictures, state = given.start, None
+        background = _local_mean(pictures)
+        # The first stage has no corrections to look at, so it is shown the brightness and the noise in their place.
+        smooth, sharp = _brightness(pictures, background), given.noise / given.sharp_gain[:, None, None]
+        for stage, (smooth_share, sharp_share) in enumerate(shares):
+            cells = _to_cells(torch.stack([pictures - background, smooth, sharp], 1))
+            (batch, _, rows, cols), inputs = cells.shape, cells.flatten(2).mT
+            state = inputs @ read[stage] if state is None else torch.baddbmm(state, inputs, read[stage])
+            for layer in range(stage * per_stage, (stage + 1) * per_stage):
+                maps = state.view(batch, rows, cols, -1).permute(0, 3, 1, 2)
+                hidden = functional.conv2d(maps, expand[layer], padding=1).relu_()
+                state = torch.baddbmm(state, hidden.permute(0, 2, 3, 1).flatten(1, 2), reduce[layer])
+            pictures = pictures + _from_cells((write[stage] @ state.mT).view(batch, -1, rows, cols), pictures.shape)
+            smooth, sharp = given.corrector(pictures)
+            pictures = pictures.addcmul(smooth, smooth_share).addcmul(sharp, sharp_share)
+        return pictures
 
-def refine(weights: Weights, guide: Guide) -> Tensor:
-    """Pictures (batch, height, width). Each stage changes them, and then draws them back towards the readings."""
-    read, reduce, write, shares = _tuned(weights, guide)
-    expand = torch.unflatten(weights["expand"], 2, (3, 3)).permute(0, 1, 4, 2, 3).unbind()
-    per_stage = len(expand) // len(read)
+    def _modulated(self, given: Conditioning) -> list[tuple[Tensor, ...]]:
+        """For each layer, each picture's own read, reduce and write matrices, and its shares of the two corrections.
 
-    pictures, state = guide.start, None
-    background = _local_mean(pictures)
-    # The first stage has no corrections to look at, so it is shown the brightness and the noise in their place.
-    smooth, sharp = _brightness(pictures, background), guide.noise / guide.sharp_gain[:, None, None]
-    for stage, (smooth_share, sharp_share) in enumerate(shares):
-        cells = _to_cells(torch.stack([pictures - background, smooth, sharp], 1))
-        (batch, _, rows, cols), inputs = cells.shape, cells.flatten(2).mT
-        state = inputs @ read[stage] if state is None else torch.baddbmm(state, inputs, read[stage])
-        for layer in range(stage * per_stage, (stage + 1) * per_stage):
-            maps = state.view(batch, rows, cols, -1).permute(0, 3, 1, 2)
-            hidden = functional.conv2d(maps, expand[layer], padding=1).relu_()
-            state = torch.baddbmm(state, hidden.permute(0, 2, 3, 1).flatten(1, 2), reduce[layer])
-        pictures = pictures + _from_cells((write[stage] @ state.mT).view(batch, -1, rows, cols), pictures.shape)
-        smooth, sharp = guide.corrector(pictures)
-        pictures = pictures.addcmul(smooth, smooth_share).addcmul(sharp, sharp_share)
-    return pictures
-
-
-def _tuned(weights: Weights, guide: Guide) -> list[tuple[Tensor, ...]]:
-    """For each layer, each picture's own read, reduce and write matrices, and its shares of the two corrections.
-
-    The description only sets gains. Folded into these small matrices, they cost nothing per pixel.
-    """
-    code = functional.silu(functional.pad(guide.description, (0, 1), value=1.0) @ weights["describe"][0].T)
-    code = functional.pad(code, (0, 1), value=1.0) / 4
-    layer_gains = 1 + (weights["layer_gains"] @ code.T).mT
-    smooth, sharp, output, *shares = (weights["stage_gains"][0] @ code.T).unbind(1)
-    inputs = torch.stack([torch.ones_like(smooth), smooth.exp(), sharp.exp() * guide.sharp_gain], -1)
-    read = weights["read"].mT[:, None] * inputs.repeat_interleave(CELL_PX**2, -1)[..., None]
-    reduce = weights["reduce"].mT[:, None] * layer_gains[..., None]
-    write = weights["write"][:, None] * output.exp()[..., None, None]
-    return [each.unbind() for each in (read, reduce, write, 0.5 + torch.stack(shares, 1)[..., None, None])]
+        The description only sets gains. Folded into these small matrices, they cost nothing per pixel.
+        """
+        code = functional.silu(functional.pad(given.description, (0, 1), value=1.0) @ self.describe[0].T)
+        code = functional.pad(code, (0, 1), value=1.0) / 4
+        layer_gains = 1 + (self.layer_gains @ code.T).mT
+        smooth, sharp, output, *shares = (self.stage_gains[0] @ code.T).unbind(1)
+        inputs = torch.stack([torch.ones_like(smooth), smooth.exp(), sharp.exp() * given.sharp_gain], -1)
+        read = self.read.mT[:, None] * inputs.repeat_interleave(CELL_PX**2, -1)[..., None]
+        reduce = self.reduce.mT[:, None] * layer_gains[..., None]
+        write = self.write[:, None] * output.exp()[..., None, None]
+        return [each.unbind() for each in (read, reduce, write, 0.5 + torch.stack(shares, 1)[..., None, None])]
 
 
 def _brightness(pictures: Tensor, background: Tensor) -> Tensor:

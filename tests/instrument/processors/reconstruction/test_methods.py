@@ -2,11 +2,10 @@
 
 import weakref
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
+from cameras import FORMS, SCENE, blurred_cells, camera
 
 from muxcam.instrument import (
     Flag,
@@ -19,39 +18,11 @@ from muxcam.instrument import (
     sense,
     sense_video,
 )
-from muxcam.instrument.processors.reconstruction import METHODS, as_block_frame
-from muxcam.instrument.sensing import Footprints
+from muxcam.instrument.core import Posterior
+from muxcam.instrument.processors.reconstruction import METHODS
 from support import photo, psnr
 
 NONLINEAR = [method for method in METHODS if method != "linear"]
-SCENE = photo(128)[16:80, 32:96]
-
-
-def blurred_cells(cell, blur, per_pixel):
-    """Channels that each sum a square of `cell` pixels, through a Gaussian blur."""
-    window = gaussian_filter(np.pad(np.ones((cell, cell), np.float32), 4), blur)
-    corners = np.argwhere(np.ones((64 // cell,) * 2)) * cell - 4
-    return Footprints(np.repeat(window[None], len(corners), 0), corners, per_pixel)
-
-
-@cache
-def camera(form):
-    """A noisy frame of SCENE, for each form of sensing."""
-    shown = patterns.encode(patterns.designed(16, 20)).displayed
-    sensing = {
-        "stored": Sensing.ideal(patterns.gaussian(16, 64).matrix, SCENE.shape),
-        "matrix-free": Sensing.ideal(patterns.hadamard(64, 600).matrix, SCENE.shape),
-        "displayed": Sensing.ideal(shown, SCENE.shape),
-        "overlapping": replace(Sensing.ideal(shown, SCENE.shape), footprints=blurred_cells(16, 1.0, False)),
-        "coarse": replace(Sensing.ideal(shown, SCENE.shape), footprints=blurred_cells(8, 1.5, True)),
-    }[form]
-    clean = sensing.forward(SCENE)
-    sigma = np.float32(0.002 * clean.std())
-    noise = np.random.default_rng(0).standard_normal(clean.shape, np.float32)
-    return Frame(sensing, clean + sigma * noise, np.full_like(clean, sigma**2))
-
-
-FORMS = ["stored", "matrix-free", "displayed", "overlapping", "coarse"]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -60,7 +31,7 @@ def test_every_form_of_sensing(method, gain, form):
     picture = reconstruct(camera(form), method)
     assert (picture.shape, picture.dtype) == (SCENE.shape, np.float32)
     # ReconNet works from block sums, which say less than a coarse sensor's pixels do.
-    seen = as_block_frame(camera(form)) if method == "reconnet" else camera(form)
+    seen = Posterior(camera(form)).blocks if method == "reconnet" else camera(form)
     assert psnr(picture, SCENE) > psnr(reconstruct(seen, "linear"), SCENE) + gain
 
 
@@ -161,7 +132,7 @@ def test_missing_and_untrusted_blocks_spoil_no_others(method):
     kept = np.random.default_rng(0).permutation(16)[:12]
     sensing = replace(whole.sensing, positions=whole.sensing.positions[kept])
     readings = whole.readings[kept]
-    readings[0, 5] = np.nan
+    readings[0, 5:] = np.nan
     frame = Frame(sensing, readings, whole.variance[kept]).with_gaps_flagged()
     with pytest.warns(UserWarning, match="flagged"):
         picture = reconstruct(frame, method)
@@ -213,7 +184,7 @@ def test_a_long_video_holds_few_frames():
         ("unrolled", {"strength": 2}, "only for tv and wavelet"),
         ("reconnet", {"denoiser": "median"}, "no denoiser 'median'"),
         ("tv", {"strength": 0}, "strength is a factor"),
-        ("tv", {"strength": np.nan}, "strength is a factor"),
+        ("tv", {"strength": np.nan}, "finite number"),
     ],
 )
 def test_wrong_options_are_refused(method, options, words):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from muxcam.instrument import patterns, reconstruct, sense
-from muxcam.instrument.processors.reconstruction.sparse.penalties import TotalVariation, Wavelets
-from muxcam.instrument.processors.reconstruction.statistics import measure
+from muxcam.instrument.core import Posterior
+from muxcam.instrument.processors.reconstruction.sparse import TotalVariation, Wavelets
 from support import photo, psnr
 
 
@@ -29,7 +29,7 @@ def test_tv_finds_what_a_convex_solver_finds(noise):
     tv = cvxpy.sum(cvxpy.norm(cvxpy.vstack([cvxpy.vec(step @ x, "C"), cvxpy.vec(x @ step.T, "C")]), 2, 0))
     misfit = chosen.matrix.values @ cvxpy.vec(x, "C") - frame.readings[0]
     if noise:
-        weight = TotalVariation.weight / 8**0.5 / measure(frame).spread
+        weight = TotalVariation.weight / 8**0.5 / Posterior(frame).statistics.spread
         problem = cvxpy.Problem(cvxpy.Minimize(cvxpy.sum_squares(misfit / noise) / 2 + weight * tv))
     else:
         problem = cvxpy.Problem(cvxpy.Minimize(tv), [misfit == 0])

@@ -5,7 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from muxcam.instrument import Reconstruction, Sensing, patterns, reconstruct, sense
-from muxcam.instrument.sensing import DenseMatrix
+from muxcam.instrument.core import DenseMatrix
 from support import photo, psnr
 
 

@@ -4,7 +4,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from muxcam.instrument import InputError, Reconstruction, patterns, reconstruct, sense
-from muxcam.instrument.processors.reconstruction.storage import SHIPPED, save_tensors
+from muxcam.instrument.files.weights import save_tensors
+from muxcam.instrument.processors.reconstruction.unrolled import SHIPPED
 from support import ROOT, photo, psnr
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -12,7 +13,7 @@ UNROLLED, RECONNET = (FIXTURES / f"{method}-format-1.safetensors" for method in 
 
 
 def test_the_shipped_weights_fit_in_15_megabytes():
-    assert 1e6 < sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 15e6
+    assert 1e6 < sum(path.stat().st_size for path in SHIPPED.parent.iterdir()) <= 15e6
 
 
 @pytest.mark.parametrize("path", [UNROLLED, RECONNET], ids=lambda path: path.stem)
@@ -48,7 +49,7 @@ def test_a_users_reconnet_refuses_another_block_size():
         ("truncated", "cut short"),
         ("pickled", "not a .safetensors"),
         ("foreign", "another program"),
-        ("newer", "Update muxcam"),
+        ("newer", "Upgrade muxcam"),
         ("nan", "damaged"),
         ("layer lost", "does not hold the layers"),
         ("all lost", "does not hold the layers"),

@@ -1,0 +1,40 @@
+"""What every layer reports in the same way: the faults of a frame, progress, and the log."""
+
+import enum
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+LOG = logging.getLogger("muxcam")
+"""Retries are logged as INFO, and errors that were passed over as DEBUG."""
+
+
+class Flag(enum.IntFlag):
+    """What is wrong with a pass or a frame. The values are stored in recordings."""
+
+    NONE = 0
+    SATURATED = 1
+    OUT_OF_STEP = 2
+    MISSING_READINGS = 4
+    DARK = 8
+    DAMAGED = 16
+
+    def describe(self) -> str:
+        return ", ".join(str(flag.name).lower().replace("_", " ") for flag in self) or "good"
+
+
+Progress = Callable[[str, int, int], object]
+"""Called with (stage, done, total), where a total of 0 is not known. It may raise, to stop the job at once."""
+
+
+def ignore(*_: object) -> None:
+    """The callback that does nothing."""
+
+
+@contextmanager
+def suppressed(*kinds: type[Exception]) -> Iterator[None]:
+    """For a failure that need not stop the work, but may explain a later one."""
+    try:
+        yield
+    except kinds:
+        LOG.debug("An error was passed over.", exc_info=True)

@@ -1,0 +1,65 @@
+"""Everything about a run that is settled before it starts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ....calibration import Calibration
+from ....calibration.channels import Channels
+from ....calibration.superpixels import derive_channels
+from ....drivers import Placement, Playlist, Timing
+from ...core import Footprints, Sensing
+from ...patterns import Exposures, PatternSet, encode
+from ...patterns.encoding import LINEAR_GREY
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    patterns: PatternSet
+    """With every choice made."""
+    calibration: Calibration
+    timing: Timing
+    planes: bool
+    """Whether each grey exposure is shown as eight binary ones, to be weighted in software."""
+    exposures: Exposures
+    channels: Channels
+    sensing: Sensing
+
+    @property
+    def playlist(self) -> Playlist:
+        tile, count, placement = self.exposures.tile, len(self.exposures), self.channels.placement
+        if self.planes:
+            return Playlist(8 * count, lambda index: tile(index // 8) & np.uint8(1 << index % 8), placement, bits=1)
+        return Playlist(count, tile, placement, self.exposures.bits)
+
+
+def make_plan(
+    patterns: PatternSet,
+    calibration: Calibration,
+    placement: Placement,
+    timing: Timing,
+    planes: bool,
+    exposures: Exposures | None = None,
+) -> Plan:
+    """`exposures` are the patterns' own unless given."""
+    exposures = exposures or encode(patterns, LINEAR_GREY if planes else calibration.grey_response)
+    channels = derive_channels(calibration, placement, timing.exposure_s)
+    footprints = None
+    if channels.footprints is not None and channels.corners is not None:
+        footprints = Footprints(channels.footprints, channels.corners, channels.per_pixel)
+    # A photodiode's calibration errs only in its greys, which binary patterns do not use.
+    exact = footprints is None and (planes or exposures.bits == 1)
+    model_error = float(np.hypot(0.0 if exact else channels.model_error, exposures.quantizing_error))
+    height, width = (-(-(part.stop - part.start) // placement.scale) for part in placement.area)
+    sensing = Sensing(
+        exposures.displayed,
+        (height, width),
+        channels.positions,
+        footprints,
+        model_error,
+        placement.origin,
+        placement.scale,
+    )
+    return Plan(
+        replace(patterns, mirrors_per_pixel=placement.scale), calibration, timing, planes, exposures, channels, sensing
+    )

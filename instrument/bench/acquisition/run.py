@@ -1,0 +1,114 @@
+"""A plan on its devices, giving frames."""
+
+import itertools
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....drivers import Detector, Hooks, Modulator, Pass, Playback
+from ...core import MAX_ARRAY_BYTES, MAX_FRAMES, Frame, InputError, Pixels, Progress, check_limit, ignore
+from ...files.recording import Raw, Recorder, Setup
+from .decode import decode
+from .plan import Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A frame, with what the recorder and the live view need beside it. Processors get the frame alone."""
+
+    frame: Frame
+    setup: Setup
+    all_on_frame: Pixels
+    """The detector's own view with all mirrors on."""
+    received_s: float
+    """`time.perf_counter()` when the last reading arrived."""
+    raw: Raw | None = None
+
+
+class Acquisition:
+    """Made by `Bench.prepare`. Nothing is uploaded until frames are asked for."""
+
+    def __init__(
+        self,
+        modulator: Modulator,
+        detector: Detector,
+        plan: Plan,
+        average: int = 1,
+        keep_raw: bool = False,
+        notes: Mapping[str, Any] | None = None,
+        starting: Callable[[int], None] = ignore,
+    ) -> None:
+        if average < 1:
+            raise InputError(f"A frame is the average of at least 1 pass, not {average}.")
+        self.plan, self.average, self._starting = plan, average, starting
+        self.playback = Playback(modulator, detector, plan.playlist, plan.timing, plan.channels.bin, keep_raw)
+        if keep_raw:
+            size = 2 * average * len(self.playback.shown) * int(np.prod(detector.limits.shape))
+            check_limit("The size of one frame's raw data in bytes", size, MAX_ARRAY_BYTES, "Average fewer passes.")
+        settings = {
+            "source": "bench",
+            **(notes or {}),
+            "timing": asdict(plan.timing),
+            "placement": asdict(plan.channels.placement),
+            "planes": plan.planes,
+            "average": average,
+            "exposures_shown": len(self.playback.shown),
+            **({"shown": self.playback.shown.tolist()} if keep_raw else {}),
+        }
+        self.setup = Setup(settings, plan.patterns, plan.calibration)
+
+    @property
+    def uploads(self) -> int:
+        """In each pass. With one, the list is loaded once and loops."""
+        return len(self.playback.uploads)
+
+    def upload_s(self, frames: int = 1) -> float:
+        return self.playback.upload_s() * (1 if self.uploads == 1 else frames * self.average)
+
+    def exposing_s(self, frames: int = 1) -> float:
+        return self.playback.exposing_s() * frames * self.average
+
+    def captures(self, count: int | None = None, progress: Progress = ignore) -> Generator[Capture, None, None]:
+        """`count` frames, flagged ones included, or no end of them. Close the generator to stop early.
+
+        `progress(stage, done, total)` hears of each "upload" and "expose", and may raise to stop at once.
+        """
+        check_limit("The number of frames", count or 0, MAX_FRAMES, "Take fewer.")
+        self.playback.hooks = Hooks(progress, self._starting)
+        started = datetime.now(UTC)
+        kept: list[Pass] = []
+        latest: list[tuple[Pixels, float]] = []
+
+        def watched(passes: Iterator[Pass]) -> Iterator[Pass]:
+            for one in itertools.islice(passes, self.average):
+                latest[:] = [(one.all_on_frame, time.perf_counter())]
+                kept.extend([] if one.raw is None else [one])
+                yield one
+
+        with closing(self.playback.passes(None if count is None else count * self.average)) as passes:
+            for index in itertools.count() if count is None else range(count):
+                kept.clear()
+                frame = decode(self.plan, watched(passes), index, started)
+                yield Capture(frame, self.setup, *latest[0], _raw(kept) if kept else None)
+
+    def frames(self, count: int | None = None) -> Generator[Frame, None, None]:
+        with closing(self.captures(count)) as captures:
+            yield from (capture.frame for capture in captures)
+
+    def record(self, path: Path | str, count: int | None = 1, force: bool = False) -> int:
+        """Write frames to a recording as they arrive, and return their number."""
+        with Recorder(path, force) as recorder, closing(self.captures(count)) as captures:
+            for capture in captures:
+                recorder.write(capture.frame, capture.setup, capture.raw)
+        return recorder.saved
+
+
+def _raw(passes: list[Pass]) -> Raw:
+    faults = np.array([one.fault for one in passes], np.uint8)
+    return Raw(np.array([one.raw for one in passes]), np.array([one.times_s for one in passes]), faults)

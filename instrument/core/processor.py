@@ -1,0 +1,28 @@
+"""The interface of every processor."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, Generic, TypeVar
+
+Input = TypeVar("Input")
+Result = TypeVar("Result")
+
+
+class Processor(ABC, Generic[Input, Result]):
+    """Takes frames one at a time, live or from a recording. `Input` is `Frame`, or a tuple for several cameras.
+
+    Flagged frames arrive too, and a frame's `sensing` changes when the settings do.
+    """
+
+    needs_continuity: ClassVar[bool] = False
+    """True when results depend on earlier frames, so that a stream calls `gap` after it has skipped some."""
+
+    @abstractmethod
+    def process(self, frame: Input) -> Result: ...
+
+    def process_all(self, frames: Iterable[Input]) -> Iterator[Result]:
+        """What `process` gives for each, in order. A processor may do this faster, in batches."""
+        return map(self.process, frames)
+
+    def gap(self, missed: int) -> None:
+        """`missed` frames were skipped just before the next one."""
