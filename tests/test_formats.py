@@ -1,10 +1,11 @@
-"""Files saved in format 1 must open, whole, in every later version. Never make the fixtures again."""
+"""Files saved in a released format must open, whole, in every later version. Never make the fixtures again."""
 
 import numpy as np
 import pytest
 
 from muxcam.calibration import Calibration, assess
-from muxcam.instrument import Flag, Recording, reconstruct
+from muxcam.instrument import Flag, Recording, patterns, reconstruct
+from muxcam.instrument.files.matrices import read_matrix
 from support import ROOT, photo, psnr
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -35,3 +36,20 @@ def test_a_recording():
     assert sums == pytest.approx([3332.258, 2.348616, 150568.6, 11718.23, 50189.55], rel=1e-4)
     assert psnr(reconstruct(good, "linear")[16:56, 20:60], photo(40)) > 14
     assert psnr(reconstruct(colour, "linear")[..., 1], photo(256)) > 18
+
+
+def test_a_recording_of_format_2():
+    with Recording(FIXTURES / "recording-format-2.h5") as run:
+        bench, first, second = run
+        assert run.segments[0].calibration.optics is None
+        assert run.segments[0].raw(0).faults.tolist() == [0]
+        assert run.segments[1].notes == {"sample": "wing"}
+    assert np.all(np.diff(bench.exposure_times_s) > 0)
+    assert (second.bands.labels, second.coordinates) == ((450.0, 650.0), {"x_mm": 1.0})
+    assert (second.sensing.bank, second.sensing.rows[-1]) == (first.sensing.bank, 59)
+    assert psnr(reconstruct(second, "linear")[..., 1], photo(16)) > 15
+
+
+def test_a_pattern_file():
+    masks = read_matrix(FIXTURES / "patterns-format-1.h5").matrix
+    assert masks == patterns.encode(patterns.hadamard(128, 520)).displayed

@@ -9,10 +9,10 @@ import numpy as np
 from natsort import natsorted
 
 from ..core import FloatArray, InputError
+from ..files.output import RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ..files.picture_reader import PICTURE_SUFFIXES, TIFF_SUFFIXES
 from ..files.recording import Recording
 from ..files.scenes import Scene, open_scene, scene_files
-from ..files.suffixes import RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ..patterns import PatternSet
 from ..processors.smashed import NOTHING
 from ..processors.smashed.clip import project_frames

@@ -1,17 +1,19 @@
-"""Reconstruction of many recordings."""
+"""Finds the recordings that a batch is given, and reconstructs them."""
 
 from collections.abc import Iterable
 from functools import partial
+from glob import glob
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from natsort import natsorted
+
 from ..core import InputError
-from ..files.output import Destination, Guard
+from ..files.output import RECORDING_SUFFIXES, Destination, Guard
 from ..files.pictures import save_pictures
 from ..files.recording import Recording
 from ..processors.reconstruction import Reconstruction
-from .inputs import find_files
 from .jobs import Job, Report, fingerprint
 from .workers import Workers
 
@@ -69,3 +71,24 @@ def _reconstruct(path: Path, method: str, options: dict[str, Any], output: Path)
     with Recording(path) as run:
         pictures = Reconstruction(method, **options).process_all(run)
         save_pictures(pictures, len(run), Destination(output, force=True), run.fps)
+
+
+def find_files(sources: Iterable[Path | str], suffixes: tuple[str, ...] = RECORDING_SUFFIXES) -> dict[Path, Path]:
+    """Each file, and its name below the folder that was given. `sources` are files, wildcards, or folders to search."""
+    found: dict[Path, Path] = {}
+    for source in map(Path, sources):
+        # A Windows shell leaves wildcards to the program.
+        paths = [source] if source.exists() else natsorted(map(Path, glob(str(source))))  # noqa: PTH207
+        if not paths:
+            raise InputError(f"There is no file or folder at {source}.")
+        for path in paths:
+            if not path.is_dir():
+                found.setdefault(path, Path(path.name))
+                continue
+            for file in natsorted(path.rglob("*")):
+                name = file.relative_to(path)
+                if file.suffix.lower() in suffixes and file.is_file() and not any(p[0] == "." for p in name.parts):
+                    found.setdefault(file, name)
+    if not found:
+        raise InputError(f"No files that end in {', '.join(suffixes)} were found there.")
+    return found

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
-from typing import Protocol, Self
+from typing import Protocol
 
-from ..core import InputError, Progress, ignore
+from ..core import Closeable, InputError, Progress, ignore
 from .jobs import Job, Outcomes, Report, attempt
 
 
@@ -15,7 +15,7 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-class Workers:
+class Workers(Closeable):
     """`processes` local ones, by default one for each core; with 1, jobs run in this process.
 
     `scheduler` is the address of a Dask scheduler, whose workers must see the same files under the same paths.
@@ -37,12 +37,6 @@ class Workers:
 
             self._backend = Processes(count)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def run(self, jobs: Sequence[Job], description: str = "Working") -> Report:
         report, due = Report(), []
         for job in jobs:
@@ -55,7 +49,6 @@ class Workers:
         with closing(outcomes):
             self._progress(description, 0, len(due))
             for done, (job, failure) in enumerate(outcomes, 1):
-                self._progress(description, done, len(due))
                 if failure is None and not job.output.is_file():
                     failure = (
                         f"The worker wrote {job.output}, but it is not here. Use a folder that all machines share."
@@ -66,6 +59,7 @@ class Workers:
                 else:
                     job.stamp.unlink(missing_ok=True)
                     report.failed[job.name] = failure
+                self._progress(description, done, len(due))
         _sweep(due)
         return report
 

@@ -23,7 +23,7 @@ from ...drivers import (
 from ...drivers.devices import open_detector, open_modulator
 from ...drivers.user_code import importing_from
 from ...simulator import Rig
-from ..core import Flag, Frame, Progress, ignore
+from ..core import Closeable, Flag, Frame, Progress, ignore
 from ..files.scenes import SceneSource, is_built_in, open_scene
 from ..patterns import PatternSet
 from .acquisition import Acquisition
@@ -39,7 +39,7 @@ PROMPTS = {
 }
 
 
-class Bench:
+class Bench(Closeable):
     def __init__(
         self, modulator: Modulator, detector: Detector, settings: BenchSettings | None = None, rig: Rig | None = None
     ) -> None:
@@ -81,12 +81,6 @@ class Bench:
     @classmethod
     def of(cls, rig: Rig) -> Self:
         return cls(rig.modulator, rig.detector, BenchSettings(simulator=rig.settings.model_dump(mode="json")), rig)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         with closing(self.detector):

@@ -12,7 +12,7 @@ from ...drivers.registry import suggestion
 from ...simulator import PRESETS, SimulatorSettings
 from ...simulator.settings import Section
 from ..files.scenes import scene_files
-from ..files.text import read_toml
+from ..files.tables import read_toml
 from .privacy import without_secrets
 
 Model = TypeVar("Model", bound=BaseModel)

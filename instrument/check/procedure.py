@@ -1,18 +1,20 @@
 """The order of the checks. Each runs only if those that it relies on have passed."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from ...calibration import Calibration, Finding
+from ...calibration import Calibration, CalibrationError, Finding
+from ...calibration.model import Devices
+from ...calibration.movement import MOVED_MIRRORS, measure_movement
 from ...calibration.probe import Probe
 from ...drivers import BenchError, Hooks
 from ...drivers.devices import open_detector, open_modulator
 from ...drivers.user_code import importing_from
 from ..bench import Bench
 from ..bench.settings import read_bench
-from .alignment import check_alignment, check_fit
 from .latency import check_latency
 from .light import check_light, measure_light
 from .linearity import check_linearity
@@ -75,3 +77,33 @@ def _optical_checks(bench: Bench, calibration: Calibration | None) -> Iterator[F
 
 def _passed(findings: list[Finding]) -> bool:
     return all(finding.grade != "poor" for finding in findings)
+
+
+_NUDGED = 0.3  # mirrors
+_DEFOCUSED = 0.8
+_AGAIN = "Calibrate again with muxcam calibrate."
+
+
+def check_fit(probe: Probe, calibration: Calibration) -> Finding:
+    try:
+        calibration.check_devices(Devices.of(probe.modulator, probe.detector))
+    except CalibrationError as error:
+        return Finding("Calibration", "for other devices", "poor", str(error))
+    return Finding("Calibration", "for these devices")
+
+
+def check_alignment(probe: Probe, calibration: Calibration, exposure_s: float) -> Iterator[Finding]:
+    movement = measure_movement(probe.modulator, probe.detector, calibration, exposure_s, probe.hooks, probe.delay_s)
+    shift = f"{movement.shift_mirrors:.2f} ± {movement.error_mirrors:.2f} mirrors"
+    if math.isinf(movement.shift_mirrors):
+        yield Finding("Alignment", "the rig has moved far", "poor", _AGAIN)
+    elif movement.exceeds(_NUDGED):
+        yield Finding(
+            "Alignment", f"the rig has moved by {shift}", "poor" if movement.exceeds(MOVED_MIRRORS) else "fair", _AGAIN
+        )
+    elif movement.error_mirrors > _NUDGED:
+        yield Finding("Alignment", "cannot be told", "fair", "Too little of the field is lit. Use a white card.")
+    else:
+        yield Finding("Alignment", f"not moved ({shift})")
+    if 0 < movement.contrast < _DEFOCUSED:
+        yield Finding("Focus", f"fine patterns have {movement.contrast:.0%} of their old contrast", "fair", _AGAIN)

@@ -1,4 +1,4 @@
-"""The muxcam command. Each module in `commands` adds its commands with `register(app)`."""
+"""The muxcam command."""
 
 import io
 import logging
@@ -15,7 +15,7 @@ import typer
 
 from ..core import MuxcamError, explain
 from . import commands
-from .command import apply_rules
+from .command import add_commands
 from .console import fail, note
 
 
@@ -43,8 +43,8 @@ def build_app() -> typer.Typer:
             logging.getLogger("muxcam").setLevel(logging.DEBUG)
 
     for module in pkgutil.iter_modules(commands.__path__):
-        import_module(f"{commands.__name__}.{module.name}").register(app)
-    apply_rules(app)
+        import_module(f"{commands.__name__}.{module.name}")
+    add_commands(app)
     return app
 
 

@@ -1,8 +1,8 @@
 """What the commands that run batch work share."""
 
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -17,24 +17,29 @@ WorkerCount = Annotated[int | None, typer.Option("--workers", help="Local proces
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", help="The address of a Dask scheduler, to work on its cluster.")
 ]
-WorkFolder = Annotated[
-    Path | None, typer.Option("--work", help="A folder in which to keep finished clips, even after success.")
-]
 
 
-@contextmanager
-def open_workspace(
-    output: Destination, folder: Path | None, count: int | None, scheduler: str | None
-) -> Iterator[Workspace]:
-    """By default a hidden folder beside the output, which stays until a run has finished every clip."""
-    with showing_progress() as progress, Workers(count, scheduler, progress) as workers:
-        space, complete = Workspace(folder or output.path.with_name(f".{output.path.name}.work"), workers), False
-        try:
-            yield space
-            complete = not space.failed
-        finally:
-            if folder is None and (complete or space.empty):
-                shutil.rmtree(space.folder)
+def _work_options(
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    work: Annotated[Path | None, typer.Option(help="A folder in which to keep finished clips, for good.")] = None,
+) -> Callable[[Destination], AbstractContextManager[Workspace]]:
+    @contextmanager
+    def opened(output: Destination) -> Iterator[Workspace]:
+        """By default a hidden folder beside the output, which stays until a run has finished every clip."""
+        with showing_progress() as progress, Workers(workers, scheduler, progress) as team:
+            space, complete = Workspace(work or output.path.with_name(f".{output.path.name}.work"), team), False
+            try:
+                yield space
+                complete = not space.failed
+            finally:
+                if work is None and (complete or space.empty):
+                    shutil.rmtree(space.folder)
+
+    return opened
+
+
+WorkOptions = Annotated[Callable[[Destination], AbstractContextManager[Workspace]], _work_options]
 
 
 def report_failures(failed: Mapping[str, str], noun: str) -> None:

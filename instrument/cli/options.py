@@ -2,9 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -78,8 +76,7 @@ BlockSize = Annotated[
 Rate = Annotated[float | None, fraction("--rate", "Patterns per pixel of a block, such as 0.1 or 10%, which is usual.")]
 Count = Annotated[int | None, typer.Option("--count", help="The exact number of patterns, in place of --rate.")]
 Order = Annotated[
-    Literal["C", "F"],
-    typer.Option("--order", help="F if the matrix's blocks were flattened by column, as in MATLAB."),
+    Literal["C", "F"], typer.Option("--order", help="F if the matrix's blocks were flattened by column, as in MATLAB.")
 ]
 Sequence = Annotated[
     str | None,
@@ -115,31 +112,39 @@ def parse_block(text: str | None) -> Shape | None:
     return None if text is None else parse_size("--block", text)
 
 
-def with_method_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command, in place of its `method_options`, a flag for each option of the built-in methods.
+def _pattern_options(
+    block: BlockSize = None,
+    rate: Rate = None,
+    count: Count = None,
+    order: Order = "C",
+    sequence: Sequence = None,
+    seed: Seed = None,
+    matrix_variable: MatrixVariable = None,
+) -> dict[str, Any]:
+    """The keywords of `load_patterns`."""
+    sizes = {"block": parse_block(block), "rate": rate, "count": count}
+    return sizes | {"order": order, "sequence": sequence, "seed": seed, "variable": matrix_variable}
 
-    The options of another package's method come through --option.
-    """
-    declared: dict[str, Any] = {
-        "option": Annotated[list[str] | None, typer.Option(help="NAME=VALUE, for a method from another package.")]
-    }
+
+def _method_options(
+    option: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, for a method from another package.")] = None,
+    **flags: Any,
+) -> dict[str, Any]:
+    pairs = (text.partition("=") for text in option or ())
+    flags |= {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs}
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _flags_of_methods() -> inspect.Signature:
+    """Each option that a built-in method declares becomes a flag."""
+    flags = {"option": inspect.signature(_method_options).parameters["option"]}
     for method in METHODS.built_in:
         for name, parameter in inspect.signature(METHODS[method]).parameters.items():
             kind, text = get_args(parameter.annotation)
-            declared[name] = Annotated[kind | None, typer.Option(help=text)]
+            flags[name] = parameter.replace(default=None, annotation=Annotated[kind | None, typer.Option(help=text)])
+    return inspect.Signature(list(flags.values()))
 
-    @wraps(command)
-    def collected(**given: Any) -> None:
-        pairs = (text.partition("=") for text in given.pop("option") or ())
-        chosen = {name: given.pop(name) for name in declared.keys() & given.keys()}
-        chosen |= {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs}
-        command(**given, method_options={name: value for name, value in chosen.items() if value is not None})
 
-    own = [each for name, each in inspect.signature(command).parameters.items() if name != "method_options"]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in declared.items()
-    ]
-    collected.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    collected.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
-    return collected
+vars(_method_options)["__signature__"] = _flags_of_methods()
+PatternOptions = Annotated[dict[str, Any], _pattern_options]
+MethodOptions = Annotated[dict[str, Any], _method_options]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,20 +13,15 @@ from ..files.output import Destination
 from ..streaming import Choices, Rack, Stream, Worker
 from ..streaming.results import ResultFiles
 from ..streaming.stream import describe_failure
-from ..streaming.tasks import FORMS, ProcessorSpec, suited_patterns
+from ..streaming.tasks import FORMS, ProcessorSpec, parse_tasks, suited_patterns
 from . import options
 from .console import note, say
 
 Calibrated = Annotated[
     Path | None, typer.Option("--calibration", help="From muxcam calibrate. Without it, calibrate first.")
 ]
-Patterns = Annotated[str | None, typer.Option("--patterns", help=f"{options.PATTERNS_HELP} Usually designed.")]
 Scene = Annotated[str | None, typer.Option("--scene", help="For a simulated bench: a picture, a video or a folder.")]
 Fit = Annotated[bool, typer.Option("--fit", help="Resize the scene to fill the patterns.")]
-ExposureMs = Annotated[float | None, typer.Option("--exposure-ms", help="Of each pattern. Usually automatic.")]
-Average = Annotated[int, typer.Option("--average", min=1, help="Passes to average into each frame.")]
-Planes = Annotated[bool, typer.Option("--planes", help="Show greys as eight binary patterns each.")]
-KeepRaw = Annotated[bool, typer.Option("--keep-raw", help="Keep the detector's frames, to recalibrate.")]
 # The help is read as markup, in which a bracket must be escaped.
 Process = Annotated[
     list[str] | None,
@@ -33,19 +29,27 @@ Process = Annotated[
 ]
 
 
-def choices_from(context: typer.Context, tasks: Sequence[ProcessorSpec]) -> Choices:
-    """From the options that acquire and live share. With none that names patterns, they are a model's, or designed."""
-    given = context.params
-    sized = any(given[name] is not None for name in ("block", "rate", "count"))
-    as_they_are = "count rate order sequence seed encoding bits mirrors_per_pixel average keep_raw"
-    return Choices(
-        patterns=given["patterns"] or (None if sized else suited_patterns(tasks)) or "designed",
-        block=options.parse_block(given["block"]),
-        variable=given["matrix_variable"],
-        exposure_s=None if given["exposure_ms"] is None else given["exposure_ms"] / 1e3,
-        planes=given["planes"] or None,
-        **{name: given[name] for name in as_they_are.split()},
-    )
+def _run_options(
+    sizes: options.PatternOptions,
+    patterns: Annotated[str | None, typer.Option(help=f"{options.PATTERNS_HELP} Default: designed.")] = None,
+    exposure_ms: Annotated[float | None, typer.Option(help="Of each pattern. Default: automatic.")] = None,
+    average: Annotated[int, typer.Option(min=1, help="Passes to average into each frame.")] = 1,
+    encoding: options.Encoding = None,
+    bits: options.Bits = None,
+    planes: Annotated[bool, typer.Option("--planes", help="Show greys as eight binary patterns each.")] = False,
+    mirrors_per_pixel: options.MirrorsPerPixel = None,
+    keep_raw: Annotated[bool, typer.Option("--keep-raw", help="Keep the detector's frames, to recalibrate.")] = False,
+    process: Process = None,
+) -> tuple[Choices, list[ProcessorSpec]]:
+    """With no option that names patterns, they are a model's, or designed."""
+    tasks, sized = parse_tasks(process or []), any(sizes[name] is not None for name in ("block", "rate", "count"))
+    source = patterns or (None if sized else suited_patterns(tasks)) or "designed"
+    shown = Choices(source, **sizes, encoding=encoding, bits=bits, mirrors_per_pixel=mirrors_per_pixel)
+    exposure_s = None if exposure_ms is None else exposure_ms / 1e3
+    return replace(shown, exposure_s=exposure_s, average=average, keep_raw=keep_raw, planes=planes or None), tasks
+
+
+RunOptions = Annotated[tuple[Choices, list[ProcessorSpec]], _run_options]
 
 
 @contextmanager

@@ -21,51 +21,5 @@ from .limits import (
 from .linear import Posterior, Statistics, completed
 from .matrices import DenseMatrix, Matrix, TransformMatrix
 from .noise import Noise
-from .processor import Processor
+from .processor import Closeable, Processor
 from .sensing import Sensing
-
-__all__ = [
-    "COLOUR",
-    "LOG",
-    "MAX_ARRAY_BYTES",
-    "MAX_BLOCK_SIDE",
-    "MAX_DENSE_EXPOSURES",
-    "MAX_FRAMES",
-    "MAX_FRAME_READINGS",
-    "MAX_MATRIX_VALUES",
-    "MAX_PICTURE_PIXELS",
-    "MAX_TEXT_BYTES",
-    "Bands",
-    "BoolArray",
-    "ByteArray",
-    "DenseMatrix",
-    "Flag",
-    "FloatArray",
-    "Footprints",
-    "Frame",
-    "InputError",
-    "IntArray",
-    "Matrix",
-    "MuxcamError",
-    "Noise",
-    "Pixels",
-    "Posterior",
-    "Processor",
-    "Progress",
-    "Registry",
-    "Sensing",
-    "Shape",
-    "Statistics",
-    "TransformMatrix",
-    "check_limit",
-    "check_version",
-    "completed",
-    "describe_flagged",
-    "duration",
-    "explain",
-    "ignore",
-    "listed",
-    "plural",
-    "snapshot",
-    "suppressed",
-]

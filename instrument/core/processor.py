@@ -1,8 +1,8 @@
-"""The interface of every processor."""
+"""The interfaces of processors, and of what must be closed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 Input = TypeVar("Input")
 Result = TypeVar("Result")
@@ -26,3 +26,16 @@ class Processor(ABC, Generic[Input, Result]):
 
     def gap(self, missed: int) -> None:
         """`missed` frames were skipped just before the next one."""
+
+
+class Closeable(ABC):
+    """Whatever holds a file, a device or a process. A `with` block closes it."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+import h5py
+
+from ...calibration import hdf5
 from ..core import FloatArray, InputError, Shape
 from ..patterns import PatternSet, from_matrix
 from ..patterns.pattern_set import Block, block_shape
 from .arrays import read_arrays, without_counters
-from .pattern_file import read_pattern_file
+from .recording.layout import read_patterns, write_patterns
 from .tables import Decimal, Table
 
 Order = Literal["C", "F"]
@@ -63,3 +66,24 @@ def _layouts(table: Table, block: Shape | None) -> Iterator[FloatArray]:
             if fitting := [option for option in options if is_block(*option.shape[1:])]:
                 yield from fitting
                 return
+
+
+FORMAT = "muxcam patterns"
+FORMAT_VERSION = 1
+
+
+def write_pattern_file(file: h5py.Group, patterns: PatternSet) -> None:
+    file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+    write_patterns(file, patterns)
+
+
+def read_pattern_file(path: Path | str) -> PatternSet | None:
+    """None if it is another kind of file."""
+    if not h5py.is_hdf5(path):
+        return None
+    with hdf5.opened(path, "pattern file", InputError) as file:
+        if str(file.attrs.get("format")) != FORMAT:
+            return None
+        hdf5.check_format(file.attrs, [FORMAT], FORMAT_VERSION, path, InputError)
+        hdf5.verify(file)
+        return read_patterns(file)

@@ -209,3 +209,10 @@ def _sync(path: Path, mode: int) -> None:
         os.fsync(handle)
     finally:
         os.close(handle)
+
+
+RECORDING_SUFFIXES = (".h5", ".hdf5")
+VIDEO_SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".mpg", ".mts", ".webm", ".wmv", ".flv", ".gif", ".npy")
+CSV = (".csv",)
+MP4 = (".mp4",)
+PLOT_SUFFIXES = (".png", ".pdf", ".svg")

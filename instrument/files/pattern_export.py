@@ -10,8 +10,8 @@ from ...drivers import Placement, Playlist
 from ..core import MAX_DENSE_EXPOSURES, MAX_MATRIX_VALUES, FloatArray, InputError, Shape, check_limit
 from ..patterns.encoding import Exposures
 from ..patterns.pattern_set import PatternSet
+from .matrices import write_pattern_file
 from .output import Destination, Target, destination
-from .pattern_file import write_pattern_file
 from .pictures import save_image
 from .writers import save_stack
 

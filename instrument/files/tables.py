@@ -2,15 +2,16 @@
 
 import csv
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import webencodings
 
-from ..core import FloatArray, InputError
-from .text import read_text
+from ..core import MAX_TEXT_BYTES, FloatArray, InputError, check_limit
 
 Decimal = Literal["point", "comma"]
 
@@ -146,3 +147,14 @@ def _parse(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal, path:
     headings = [cells for _, cells in rows[: good[0]] if len(cells) == len(model)]
     names = tuple(" ".join(cells[i] for cells in headings[-2:]).lower() for i in columns) if headings else ()
     return Table(values, names, f"{values.shape[0]}x{values.shape[1]} numbers with a decimal {decimal}", text=True)
+
+
+def read_text(path: Path, remedy: str = "Check that it is the right file.") -> str:
+    """UTF-8, or what a byte-order mark says. Another code page's accents are lost, and its numbers are not."""
+    check_limit(f"The size of {path} in bytes", path.stat().st_size, MAX_TEXT_BYTES, remedy)
+    return str(webencodings.decode(path.read_bytes(), "utf-8")[0])
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Lines that were pasted from a page may have no-break spaces. Raises `tomllib.TOMLDecodeError`."""
+    return tomllib.loads(re.sub("\u00a0*=\u00a0*", "=", "\n".join(read_text(path).splitlines())))

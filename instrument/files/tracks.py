@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 
 from ..core import ByteArray, FloatArray
-from .output import Target, destination
+from .output import CSV, MP4, Target, destination
 from .pictures import for_viewing, save_video
-from .suffixes import CSV, MP4
 from .writers import TableWriter
 
 COLUMNS = ("frame", "x", "y", "w", "h", "status", "confidence")

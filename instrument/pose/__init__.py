@@ -1,6 +1,6 @@
 """Files, folders and simulated sequences for the pose processor. It loads numba."""
 
-from .doubts import doubts
+from .agreement import doubts
 from .folder import PoseSequence, open_sequence
 from .joints import read_joints, write_joints
 from .overlay import save_overlay

@@ -9,8 +9,8 @@ from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation, Slerp
 
 from ..core import FloatArray, InputError, check_limit
-from ..files.text import read_text
-from .names import plain
+from ..files.tables import read_text
+from .joints import plain
 
 _CMU_UNIT_MM = 56.444
 _LEG_MM = (550, 1100)

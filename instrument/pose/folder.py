@@ -5,11 +5,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
-from ..core import FloatArray, Frame, InputError
+from ..core import Closeable, FloatArray, Frame, InputError
+from ..files.output import RECORDING_SUFFIXES
 from ..files.scenes import open_scene
-from ..files.suffixes import RECORDING_SUFFIXES
 from ..patterns import PatternSet
 from ..processors.pose import Camera, Likelihood, PoseResult, PoseTracker, Settings
 from ..processors.pose.background import estimate_backgrounds
@@ -25,7 +24,7 @@ _BACKGROUND_SAMPLES = 25
 
 
 @dataclass(eq=False)
-class PoseSequence:
+class PoseSequence(Closeable):
     """`sequence[n]` is what the tracker takes for frame n: a picture or a `Frame` from each camera."""
 
     cameras: tuple[Camera, ...]
@@ -39,12 +38,6 @@ class PoseSequence:
     notes: list[str]
     """Choices that were made for the user."""
     _stack: ExitStack = field(repr=False)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __len__(self) -> int:
         return self.sources[0].count

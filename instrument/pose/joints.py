@@ -10,11 +10,15 @@ import numpy as np
 
 from ..core import FloatArray, InputError
 from ..files.output import Target, destination
-from ..files.tables import DELIMITERS, Decimal, parse_number, split_cells
-from ..files.text import read_text
+from ..files.tables import DELIMITERS, Decimal, parse_number, read_text, split_cells
 from ..files.writers import save_table
 from ..processors.pose import JOINTS
-from .names import plain
+
+
+def plain(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return "".join(filter(str.isalnum, name.lower()))
+
 
 SUFFIXES = (".csv", ".trc")
 _MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}

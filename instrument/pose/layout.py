@@ -8,12 +8,11 @@ import numpy as np
 from natsort import natsorted, ns
 
 from ..core import InputError
+from ..files.output import VIDEO_SUFFIXES
 from ..files.picture_reader import PICTURE_SUFFIXES
-from ..files.suffixes import VIDEO_SUFFIXES
-from ..files.text import read_text
+from ..files.tables import read_text
 from ..processors.pose import Camera
-from .joints import SUFFIXES, read_first_pose
-from .names import plain
+from .joints import SUFFIXES, plain, read_first_pose
 
 VIDEOS = (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES, "")
 """An empty suffix stands for a folder of frames."""

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from ..core import ByteArray, FloatArray
-from ..files.output import Target, destination
+from ..files.output import MP4, Target, destination
 from ..files.pictures import for_viewing, save_video
-from ..files.suffixes import MP4
 from ..processors.pose import BONES, JOINTS, PoseResult
 from .folder import PoseSequence
 

@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from ..core import MAX_PICTURE_PIXELS, FloatArray, InputError, check_limit
 from ..files.output import Target, destination
-from ..files.text import read_toml
+from ..files.tables import read_toml
 from ..processors.pose import Camera
-from .names import plain
+from .joints import plain
 
 _KEYS = ("size", "matrix", "distortions", "rotation", "translation")
 _MOST_CAMERAS = 32

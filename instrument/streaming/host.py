@@ -13,11 +13,11 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 import cloudpickle
 
-from ..core import InputError, MuxcamError, Processor, Sensing, explain, suppressed
+from ..core import Closeable, InputError, MuxcamError, Processor, Sensing, explain, suppressed
 
 Make = Callable[[], Processor[Any, Any]]
 """A processor's class, or any function that makes one. It may be defined in a script or a notebook."""
@@ -33,7 +33,7 @@ class ProcessorError(InputError):
     """A hosted processor failed. If that was a bug, its traceback is this error's note."""
 
 
-class Host:
+class Host(Closeable):
     """A process that holds one processor at a time. It starts at once, so that it is ready when needed.
 
     An `urgent` one keeps this program's priority, for light work that somebody is waiting for.
@@ -45,12 +45,6 @@ class Host:
         self._guest: Hosted | None = None
         self._sent: set[bytes] = set()
         self._process = self._start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def load(self, make: Make, present: Present = lambda _, result: result) -> "Hosted":
         """A stand-in for the processor that `make` gives. It replaces the one before, even in the middle of a frame."""

@@ -1,16 +1,15 @@
 """Tasks on a stream, each in a process of its own."""
 
 from functools import partial
-from typing import Self
 
-from ..core import InputError
+from ..core import Closeable, InputError
 from .host import Host, Hosted
 from .stream import Stream
 from .tasks import ProcessorSpec
 from .worker import Arrival, Deliver, Worker
 
 
-class Rack:
+class Rack(Closeable):
     """A task takes the place, and the warm process, of an earlier one with its name."""
 
     def __init__(self, stream: Stream) -> None:
@@ -18,12 +17,6 @@ class Rack:
         self.tasks: dict[str, ProcessorSpec] = {}
         self.workers: dict[str, Worker] = {}
         self._hosts: dict[tuple[str, bool], Host] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def warm(self, name: str, urgent: bool = False) -> Host:
         """Start the process for a task that is to come."""

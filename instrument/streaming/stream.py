@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any
 
 from ..bench.acquisition import Acquisition, Capture
-from ..core import LOG, Flag, InputError, Processor, Progress, explain, ignore
+from ..core import LOG, Closeable, Flag, InputError, Processor, Progress, explain, ignore
 from ..files.output import Target
 from .recorder import BACKLOG_BYTES, QueuedRecorder
 from .worker import POLL_S, Arrival, Deliver, Worker
@@ -26,7 +26,7 @@ def _log_failure(worker: Worker) -> None:
     LOG.error(describe_failure(worker), exc_info=worker.error)
 
 
-class Stream:
+class Stream(Closeable):
     """Processors and the recording may be started and stopped from any thread, while frames flow.
 
     `failed` hears of a processor that raised, on that processor's thread. The others go on.
@@ -45,12 +45,6 @@ class Stream:
         self._started_s: float | None = None
         self._run_start: datetime | None = None
         self._ended_s = 0.0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def add(
         self,

@@ -55,7 +55,8 @@ class PoseWindow(Window):
         self._likelihood, self._pictures = sequence.likelihood, Stream()
         self._drawn: tuple[Arrival | None, PoseResult | None] = None, None
         self.rack.start(
-            ProcessorSpec("pose", PoseFollower, (folder, options)), lambda result: self.results.append(result.value)
+            ProcessorSpec("pose", PoseFollower, (folder, options), lambda _, result: result),
+            lambda result: self.results.append(result.value),
         )
         self._feeder = Player(int, len(sequence), math.inf, self.stream)
         self._resources.callback(self._feeder.close)

@@ -22,7 +22,7 @@ def test_a_calibration_comes_back_whole(preset, tmp_path):
 
 
 def test_it_is_replaced_only_by_force(saved):
-    with pytest.raises(CalibrationError, match="--force"):
+    with pytest.raises(CalibrationError, match="force=True"):
         calibration_of("photodiode").save(saved)
     assert Calibration.load(saved).optics is not None
     calibration_of("photodiode").save(saved, force=True)

@@ -1,5 +1,1 @@
-"""One module for each command or group. All load at start-up, so none imports torch, Qt or numba at the top."""
-
-BENCH = "On the bench"
-FILES = "Readings and recordings"
-PROCESS = "Processing"
+"""Modules whose functions are commands. All load at start-up, so none imports torch, Qt or numba at the top."""

@@ -15,46 +15,30 @@ from ...core import Flag, describe_flagged, duration, plural
 from ...files.scenes import scene_files
 from ...streaming import Stream
 from ...streaming.controller import LONG_UPLOAD_S
-from ...streaming.tasks import parse_tasks
 from .. import options, stream_work
 from ..bench_work import calibrate_first
+from ..command import BENCH, command
 from ..console import note, progress_bar, say, showing_progress
-from . import BENCH
 
 
+@command(BENCH)
 def acquire(
-    context: typer.Context,
     bench: options.BenchName,
     output: options.Output,
     calibration: stream_work.Calibrated = None,
-    patterns: stream_work.Patterns = None,
-    block: options.BlockSize = None,
-    rate: options.Rate = None,
-    count: options.Count = None,
     frames: Annotated[
         int | None, typer.Option(min=0, help="Frames to take; 0 runs until Ctrl-C. One, or all of --scene, by default.")
     ] = None,
     scene: stream_work.Scene = None,
     fit: stream_work.Fit = False,
-    exposure_ms: stream_work.ExposureMs = None,
-    average: stream_work.Average = 1,
-    encoding: options.Encoding = None,
-    bits: options.Bits = None,
-    planes: stream_work.Planes = False,
-    mirrors_per_pixel: options.MirrorsPerPixel = None,
-    keep_raw: stream_work.KeepRaw = False,
-    process: stream_work.Process = None,
-    order: options.Order = "C",
-    sequence: options.Sequence = None,
-    seed: options.Seed = None,
-    matrix_variable: options.MatrixVariable = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before a long upload.")] = False,
     force: options.Force = False,
+    *,
+    wanted: stream_work.RunOptions,
 ) -> None:
     """Show patterns and record their readings. Processors run alongside, and save next to the recording."""
-    tasks = parse_tasks(process or [])
+    choices, tasks = wanted
     output.guard.protect([*bench_inputs(bench), *scene_files(scene)])
-    choices = stream_work.choices_from(context, tasks)
     chosen = choices.load()
     known = Calibration.load(calibration) if calibration else None
     with stream_work.processing(tasks, output.beside(output.path.stem)) as stream:
@@ -135,7 +119,3 @@ def _record(run: Acquisition, stream: Stream, frames: int) -> dict[int, Flag]:
                 note(f"Stopped early, with {plural(recorder.saved, 'frame')} saved in {recorder.path}.")
             raise
     return flagged
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel=BENCH)(acquire)

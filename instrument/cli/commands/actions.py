@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,73 +15,67 @@ from ...actions.clips import PICTURE_CLIP_SUFFIXES, Clip, recorded_patterns
 from ...actions.model_file import load_actions
 from ...actions.puppets import ACTIONS, write_puppets
 from ...core import Frame, InputError, plural
-from ...files.output import Destination
+from ...files.output import CSV, PLOT_SUFFIXES, Destination
 from ...files.pattern_sources import load_patterns
 from ...files.recording import Recording
-from ...files.suffixes import CSV, PLOT_SUFFIXES
 from ...files.writers import save_table
 from ...patterns import PatternSet
 from ...patterns.ideal import sense_video
 from ...processors import smashed
 from ...processors.smashed.projection import describe
 from .. import options
-from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
+from ..batch_work import WorkOptions, report_failures
+from ..command import command
 from ..console import note, say, track
 from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_flags
-from . import PROCESS
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="DIR/<label>/<clip>: videos, frame folders or recordings.")]
 Source = Annotated[Path, typer.Argument(metavar="RECORDING", help="Or a video, which is sensed as the model suits.")]
-Patterns = Annotated[
-    str | None, typer.Option("--patterns", help=f"{options.PATTERNS_HELP} By default the recordings', or designed.")
-]
-FilterCount = Annotated[int, typer.Option("--filters-per-action", help="More of them cover more speeds and styles.")]
-FilterFrames = Annotated[int | None, typer.Option("--filter-frames", help="The filters' length. 16, if clips allow.")]
-Cell = Annotated[int | None, typer.Option("--cell", help="The filters' grid in pixels. By default 1/14 of a subject.")]
-Mirror = Annotated[
-    bool | None, typer.Option("--mirror/--no-mirror", help="Is a mirror image the same action? The clips decide.")
-]
-LeastChange = Annotated[
-    float | None, options.fraction("--least-change", "Less is 'nothing'. Usually 0.025 of the brightest part.")
-]
-Group = Annotated[str | None, typer.Option("--group", help="A regular expression that finds the person in a name.")]
-Fps = Annotated[float | None, typer.Option("--fps", help="Resample the videos to your camera's frame rate.")]
 _RATE_TOLERANCE = 1.3
 _USUAL_OUTPUT = Destination("confusion.png")
 
 
-def train(
+_Study = tuple[list[Clip], PatternSet, actions.Settings]
+
+
+def _study(
     folder: Folder,
+    sizes: options.PatternOptions,
+    patterns: Annotated[
+        str | None, typer.Option(help=f"{options.PATTERNS_HELP} Default: the recordings', or designed.")
+    ] = None,
+    filters_per_action: Annotated[
+        int, typer.Option(help="More cover more speeds and styles.")
+    ] = actions.Settings.filters_per_action,
+    filter_frames: Annotated[int | None, typer.Option(help="The filters' length. 16, if clips allow.")] = None,
+    cell: Annotated[int | None, typer.Option(help="The filters' grid in pixels. Default: 1/14 of a subject.")] = None,
+    mirror: Annotated[bool | None, typer.Option(help="Is a mirror image the same action? The clips decide.")] = None,
+    least_change: Annotated[
+        float | None, options.fraction("--least-change", "Less is 'nothing'. Default: 0.025 of the brightest part.")
+    ] = None,
+    group: Annotated[str | None, typer.Option(help="A regular expression that finds the person in a name.")] = None,
+    fps: Annotated[float | None, typer.Option(help="Resample the videos to your camera's frame rate.")] = None,
+) -> _Study:
+    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
+    clips, named = actions.find_clips(folder, group, fps), (patterns, sizes["block"], sizes["count"], sizes["rate"])
+    recorded = recorded_patterns(clips) if named == (None,) * 4 else None
+    return clips, recorded or load_patterns(patterns or "designed", **sizes), settings
+
+
+@command("actions")
+def train(
     output: options.Output,
-    patterns: Patterns = None,
-    block: options.BlockSize = None,
-    rate: options.Rate = None,
-    count: options.Count = None,
-    filters_per_action: FilterCount = actions.Settings.filters_per_action,
-    filter_frames: FilterFrames = None,
-    cell: Cell = None,
-    mirror: Mirror = None,
-    least_change: LeastChange = None,
     view: Views = None,
-    group: Group = None,
-    fps: Fps = None,
-    order: options.Order = "C",
-    sequence: options.Sequence = None,
-    seed: options.Seed = None,
-    matrix_variable: options.MatrixVariable = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    work: WorkFolder = None,
     force: options.Force = False,
+    *,
+    study: Annotated[_Study, _study],
+    space_for: WorkOptions,
 ) -> None:
     """Learn actions from labelled clips, for readings through the given patterns."""
-    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
-    clips, views = actions.find_clips(folder, group, fps), parse_views(view)
+    views = parse_views(view)
+    clips, chosen, settings = study
     output.guard.protect(path for clip in clips for path in clip.files)
-    chosen = _patterns(
-        clips, patterns, block, count, rate, order=order, sequence=sequence, seed=seed, variable=matrix_variable
-    )
-    with open_workspace(output, work, workers, scheduler) as space:
+    with space_for(output) as space:
         training = actions.train(clips, chosen, settings, space)
         actions.save_model(training.model.seen_from(*views), output)
     report_failures(training.failed, "clip")
@@ -92,6 +86,7 @@ def train(
     say(f"Saved {output}, which suits {describe(chosen)}.")
 
 
+@command("actions")
 def classify(
     source: Source,
     model: ModelPath,
@@ -116,6 +111,7 @@ def classify(
         say(f"{result.label} (score {result.score:.2f})" if result.scores else f"{result.label} (no motion was found)")
 
 
+@command("actions")
 def watch(
     source: Source,
     model: ModelPath,
@@ -133,43 +129,24 @@ def watch(
     say(f"Saved {plural(len(numbers), 'frame')} to {output}: {found}.")
 
 
+@command("actions")
 def evaluate(
-    folder: Folder,
     output: Annotated[
         Destination, options.written("The confusion matrix: .png, .pdf or .svg.", suffixes=PLOT_SUFFIXES)
     ] = _USUAL_OUTPUT,
-    patterns: Patterns = None,
-    block: options.BlockSize = None,
-    rate: options.Rate = None,
-    count: options.Count = None,
-    group: Group = None,
     folds: Annotated[int | None, typer.Option(help="Leave out this many sets of groups, not each group.")] = None,
     as_json: AsJson = False,
-    filters_per_action: FilterCount = actions.Settings.filters_per_action,
-    filter_frames: FilterFrames = None,
-    cell: Cell = None,
-    mirror: Mirror = None,
-    least_change: LeastChange = None,
-    fps: Fps = None,
-    order: options.Order = "C",
-    sequence: options.Sequence = None,
-    seed: options.Seed = None,
-    matrix_variable: options.MatrixVariable = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    work: WorkFolder = None,
     force: options.Force = False,
+    *,
+    study: Annotated[_Study, _study],
+    space_for: WorkOptions,
 ) -> None:
     """Leave out each person or group in turn, and draw the confusion matrix."""
-    settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
-    clips = actions.find_clips(folder, group, fps)
+    clips, chosen, settings = study
     output.guard.protect(path for clip in clips for path in clip.files)
-    chosen = _patterns(
-        clips, patterns, block, count, rate, order=order, sequence=sequence, seed=seed, variable=matrix_variable
-    )
     groups = Counter(clip.group for clip in clips)
     note(f"{plural(len(groups), 'group')}, with their clips: {', '.join(f'{name} {n}' for name, n in groups.items())}.")
-    with open_workspace(output, work, workers, scheduler) as space:
+    with space_for(output) as space:
         result = actions.evaluate(clips, chosen, settings, space, folds)
         reports.draw_confusion(result, output)
     report_failures(result.failed, "clip")
@@ -181,6 +158,7 @@ def evaluate(
     say(f"Saved the confusion matrix to {output}.")
 
 
+@command("actions")
 def example(
     output: Annotated[Destination, options.folder("A new folder.")],
     people: Annotated[int, typer.Option(min=1, max=100, help="Clips of each action.")] = 4,
@@ -191,14 +169,6 @@ def example(
         raise InputError(f"{output} already exists. Choose a new or empty folder, or give --force.")
     write_puppets(output, people=people)
     say(f"Saved {plural(people, 'clip')} each of {', '.join(ACTIONS)} to {output}.")
-
-
-def _patterns(
-    clips: list[Clip], source: str | None, block: str | None, count: int | None, rate: float | None, **rest: Any
-) -> PatternSet:
-    if (source, block, count, rate) == (None,) * 4 and (recorded := recorded_patterns(clips)):
-        return recorded
-    return load_patterns(source or "designed", options.parse_block(block), count, rate, **rest)
 
 
 @contextmanager
@@ -224,10 +194,3 @@ def _warn(run: Recording, numbers: range, model: smashed.ActionModel) -> None:
             f"Warning: the recording has {run.fps:.3g} frames a second and the training clips had {model.fps:.3g}, "
             f"so actions will seem to have the wrong speed. Train with --fps {run.fps:.3g}."
         )
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, help="Recognise and locate actions, without reconstructing.")
-    for command in (train, classify, watch, evaluate, example):
-        group.command()(command)
-    app.add_typer(group, name="actions", rich_help_panel=PROCESS)

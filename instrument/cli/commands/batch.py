@@ -2,29 +2,27 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ...actions import Clip, classify_all
 from ...actions.model_file import load_actions
 from ...batch import Workers, reconstruct_all
-from ...batch.inputs import find_files
-from ...batch.reconstruction import FORMATS
+from ...batch.reconstruction import FORMATS, find_files
 from ...core import InputError, plural
-from ...files.output import Destination
-from ...files.suffixes import CSV, RECORDING_SUFFIXES, VIDEO_SUFFIXES
+from ...files.output import CSV, RECORDING_SUFFIXES, VIDEO_SUFFIXES, Destination
 from ...files.writers import save_table
 from .. import options
-from ..batch_work import Scheduler, WorkerCount, WorkFolder, open_workspace, report_failures
+from ..batch_work import Scheduler, WorkerCount, WorkOptions, report_failures
+from ..command import command
 from ..console import say, showing_progress
 from ..recognition_work import ModelPath, Views, parse_views
-from . import PROCESS
 
 Sources = Annotated[list[Path], typer.Argument(metavar="FILES", help="Files, wildcards, or folders to search.")]
 
 
-@options.with_method_options
+@command("batch")
 def reconstruct(
     sources: Sources,
     output: Annotated[Destination, options.folder("The folder for the results.")],
@@ -34,7 +32,7 @@ def reconstruct(
     scheduler: Scheduler = None,
     force: Annotated[bool, typer.Option("--force", help="Make every result again, and replace other files.")] = False,
     *,
-    method_options: dict[str, Any],
+    method_options: options.MethodOptions,
 ) -> None:
     """Reconstruct many recordings. Run it again to resume."""
     with showing_progress() as progress, Workers(workers, scheduler, progress) as team:
@@ -43,15 +41,15 @@ def reconstruct(
     _finish(report.failed, "recording", "Run it again")
 
 
+@command("batch")
 def classify(
     sources: Sources,
     model: ModelPath,
     output: Annotated[Destination, options.written("CSV: each clip's label and score.", suffixes=CSV)],
     view: Views = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    work: WorkFolder = None,
     force: options.Force = False,
+    *,
+    space_for: WorkOptions,
 ) -> None:
     """Name the action in many recordings or videos. Run it again to resume."""
     loaded = load_actions(model).seen_from(*parse_views(view))
@@ -61,7 +59,7 @@ def classify(
         if not path.samefile(model)
     ]
     output.guard.protect(path for clip in clips for path in clip.files)
-    with open_workspace(output, work, workers, scheduler) as space:
+    with space_for(output) as space:
         answers = classify_all(clips, loaded, space)
         rows = [
             (clip.name, answers[clip].label, answers[clip].score, None)
@@ -78,10 +76,3 @@ def _finish(failed: Mapping[str, str], noun: str, remedy: str) -> None:
     report_failures(failed, noun)
     if failed:
         raise InputError(f"The batch is incomplete. {remedy} to retry only the {plural(len(failed), noun)} above.")
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, help="Work through many files, on this computer or a Dask cluster.")
-    for command in (reconstruct, classify):
-        group.command()(command)
-    app.add_typer(group, name="batch", rich_help_panel=PROCESS)

@@ -14,10 +14,11 @@ from ...patterns.refine_design import Design, at_rank, sample_patches, solve_pub
 from ...patterns.refine_design.published import check_published_block
 from ...patterns.refine_design.whole_frame import DEFAULT_FRAME, check_whole_frame_block
 from .. import options
+from ..command import PROCESS, command
 from ..console import note, say, showing_progress, track
-from . import PROCESS
 
 
+@command(PROCESS)
 def design(
     pictures: Annotated[list[str], typer.Argument(help="Typical scenes: folders of pictures, pictures or videos.")],
     output: Annotated[Destination, options.written("The matrix to write, .npy, for --patterns.", suffixes=(".npy",))],
@@ -61,7 +62,3 @@ def design(
                 np.save(file, rows.astype(np.float32))
     give = "" if shape[0] == shape[1] else f" Use them with --block {shape[0]}x{shape[1]}."
     say(f"Saved {plural(wanted, 'pattern')} for {shape[0]}x{shape[1]} blocks to {output}.{give}")
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel=PROCESS)(design)

@@ -1,18 +1,23 @@
-"""muxcam import"""
+"""muxcam import and sense, which make recordings without a bench"""
 
+import itertools
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from ...core import describe_flagged, plural
+from ...files.pattern_sources import load_patterns
 from ...files.readings import import_files
 from ...files.recording import Recording, Setup, record
+from ...files.scenes import open_scene, scene_files
+from ...patterns.ideal import sense_video
 from .. import options
+from ..command import FILES, command
 from ..console import note, say, track
-from . import FILES
 
 
+@command(FILES, "import")
 def import_(
     file: Annotated[Path, typer.Argument(metavar="Y", help="The readings: .npy, .npz, .mat, HDF5 or text.")],
     matrix: Annotated[str, typer.Option(help="A matrix file, or a pattern family with --block.")],
@@ -64,5 +69,24 @@ def import_(
             note(f"Warning: some readings are NaN, infinite or missing. {describe_flagged(recording.flagged)}.")
 
 
-def register(app: typer.Typer) -> None:
-    app.command("import", rich_help_panel=FILES)(import_)
+@command(FILES)
+def sense(
+    scene: Annotated[str, typer.Argument(help="A picture, a video, a folder of frames, or builtin:camera.")],
+    output: options.Output,
+    patterns: options.Patterns = "designed",
+    frames: Annotated[int | None, typer.Option(min=1, help="Only the first frames.")] = None,
+    noise: Annotated[float, typer.Option(help="Add Gaussian noise of this standard deviation to each reading.")] = 0.0,
+    colour: Annotated[bool, typer.Option("--colour", "--color", help="Measure red, green and blue.")] = False,
+    force: options.Force = False,
+    *,
+    sizes: options.PatternOptions,
+) -> None:
+    """Measure a scene exactly as y = phi x, with no optics."""
+    output.guard.protect(scene_files(scene))
+    pictures = open_scene(scene, colour)
+    chosen = load_patterns(patterns, **sizes)
+    total = min(len(pictures), frames or len(pictures))
+    sensed = sense_video(itertools.islice(pictures, total), chosen, noise, fps=pictures.fps)
+    setup = Setup({"source": "sense", "scene": pictures.name, "noise": noise}, chosen)
+    saved = record(track(sensed, total, "Sensing"), output, setup)
+    say(f"Saved {plural(saved, 'frame')} to {output}: {plural(chosen.count, 'pattern')} per block ({chosen.rate:.1%}).")

@@ -10,18 +10,17 @@ from ....calibration import Calibration
 from ...bench import Bench
 from ...bench.settings import bench_inputs, read_bench
 from ...core import InputError
-from ...files.output import Destination
+from ...files.output import RECORDING_SUFFIXES, Destination
 from ...files.recording import Recording
 from ...files.scenes import scene_files
-from ...files.suffixes import RECORDING_SUFFIXES
 from ...processors.reconstruction import METHODS
-from ...streaming.tasks import parse_tasks, reconstruct
+from ...streaming.tasks import reconstruct
 from ...view import show_bench, show_pose, show_recording
 from ...view.display import SCREENSHOT_SUFFIXES, application
 from .. import options, stream_work
 from ..bench_work import calibrate_first
+from ..command import BENCH, command
 from ..console import say
-from . import BENCH
 
 _POSE = "For several cameras"
 _ANY_SOURCE = {"source", "frames", "screenshot", "force"}
@@ -29,6 +28,7 @@ _FOR_RECORDING = _ANY_SOURCE | {"method", "process", "folder"}
 _ONLY_POSE = {"likelihood", "first_pose", "same_axes"}
 
 
+@command(BENCH)
 def live(
     context: typer.Context,
     source: Annotated[
@@ -39,25 +39,9 @@ def live(
         ),
     ],
     calibration: stream_work.Calibrated = None,
-    patterns: stream_work.Patterns = None,
-    block: options.BlockSize = None,
-    rate: options.Rate = None,
-    count: options.Count = None,
     method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS.built_in)}. Default: linear.")] = None,
-    process: stream_work.Process = None,
     scene: stream_work.Scene = None,
     fit: stream_work.Fit = False,
-    exposure_ms: stream_work.ExposureMs = None,
-    average: stream_work.Average = 1,
-    encoding: options.Encoding = None,
-    bits: options.Bits = None,
-    planes: stream_work.Planes = False,
-    mirrors_per_pixel: options.MirrorsPerPixel = None,
-    keep_raw: stream_work.KeepRaw = False,
-    order: options.Order = "C",
-    sequence: options.Sequence = None,
-    seed: options.Seed = None,
-    matrix_variable: options.MatrixVariable = None,
     folder: Annotated[Path | None, typer.Option(help="For recordings and snapshots. Usually the current one.")] = None,
     frames: Annotated[int | None, typer.Option(min=1, help="Close after this many frames.")] = None,
     screenshot: Annotated[
@@ -71,10 +55,12 @@ def live(
     first_pose: Annotated[Path | None, typer.Option(help="As for pose track.", rich_help_panel=_POSE)] = None,
     same_axes: Annotated[bool, typer.Option("--same-axes", help="As for pose track.", rich_help_panel=_POSE)] = False,
     force: options.Force = False,
+    *,
+    wanted: stream_work.RunOptions,
 ) -> None:
     """Watch a bench in a window: align, calibrate, record and track. Or scrub through a recording."""
     METHODS.bind(method or "linear", {})
-    tasks = [reconstruct(method or "linear"), *parse_tasks(process or [])]
+    choices, tasks = wanted[0], [reconstruct(method or "linear"), *wanted[1]]
     if method is not None and any(task.name == tasks[0].name for task in tasks[1:]):
         raise InputError("--method and --process reconstruct both name the method. Give one of them.")
     if screenshot is not None:
@@ -93,7 +79,6 @@ def live(
         _check_options(context, "a bench", context.params.keys() - _ONLY_POSE)
         if screenshot is not None:
             screenshot.guard.protect(bench_inputs(source))
-        choices = stream_work.choices_from(context, tasks)
         pacing = {} if read_bench(source)[0].simulator is None else {"realtime": True}
         application(needs_display=frames is None)
         choices.load()
@@ -114,7 +99,3 @@ def _check_options(context: typer.Context, what: str, allowed: set[str]) -> None
     for option in context.command.params:
         if option.name not in allowed and context.params[str(option.name)] not in (option.default, ()):
             raise InputError(f"{option.opts[0]} does not apply to {what}. Leave it out.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel=BENCH)(live)

@@ -10,10 +10,11 @@ from ...files.pattern_export import SUFFIXES, check_empty, mirror_images, save_i
 from ...files.pattern_sources import load_patterns
 from ...patterns.encoding import encode, exposure_count
 from .. import options
+from ..command import BENCH, command
 from ..console import say, track
-from . import BENCH
 
 
+@command(BENCH)
 def patterns(
     family: Annotated[str, typer.Argument(metavar="PATTERNS", help=options.PATTERNS_HELP)],
     output: Annotated[
@@ -23,9 +24,6 @@ def patterns(
             suffixes=SUFFIXES,
         ),
     ] = None,
-    block: options.BlockSize = None,
-    rate: options.Rate = None,
-    count: options.Count = None,
     images: Annotated[
         Destination | None,
         options.written(
@@ -40,25 +38,14 @@ def patterns(
     encoding: options.Encoding = None,
     bits: options.Bits = None,
     mirrors_per_pixel: options.MirrorsPerPixel = None,
-    order: options.Order = "C",
-    sequence: options.Sequence = None,
-    seed: options.Seed = None,
-    matrix_variable: options.MatrixVariable = None,
     force: options.Force = False,
+    *,
+    sizes: options.PatternOptions,
 ) -> None:
     """Save patterns as a matrix, or as pictures for a DMD."""
     if output is None and images is None:
         raise InputError("Say what to save: -o for the matrix, or --images for pictures.")
-    chosen = load_patterns(
-        family,
-        options.parse_block(block),
-        count,
-        rate,
-        order=order,
-        sequence=sequence,
-        seed=seed,
-        variable=matrix_variable,
-    ).shown_as(encoding, bits, mirrors_per_pixel)
+    chosen = load_patterns(family, **sizes).shown_as(encoding, bits, mirrors_per_pixel)
     costs = " or ".join(f"{exposure_count(chosen, way):,} {way}" for way in ("offset", "differential"))
     height, width = chosen.block
     say(f"{plural(chosen.count, 'pattern')} of {height}x{width} ({chosen.rate:.1%}): {costs} exposures.")
@@ -84,7 +71,3 @@ def patterns(
         f"Saved the matrix of the {len(exposures):,} masks to {output}. With one reading for each, in this order: "
         f"muxcam import READINGS --matrix {output}{block_option} -o run.h5"
     )
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel=BENCH)(patterns)

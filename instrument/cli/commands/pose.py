@@ -7,18 +7,18 @@ import numpy as np
 import typer
 
 from ...core import plural
-from ...files.output import Destination
+from ...files.output import MP4, Destination
 from ...files.pattern_sources import load_patterns
-from ...files.suffixes import MP4
 from .. import options
+from ..command import command
 from ..console import note, say, showing_progress, track
-from . import PROCESS
 
 Frames = Annotated[int | None, typer.Option("--frames", min=1, help="Only the first frames.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
 Rate = Annotated[float | None, options.fraction("--rate", "Patterns per pixel of a block. Usually 0.01.")]
 
 
+@command("pose", "simulate")
 def simulate(
     clip: Annotated[Path, typer.Argument(metavar="CLIP.bvh", help="Motion capture with the CMU joint names.")],
     output: Annotated[Destination, options.folder("The folder to write.")],
@@ -55,6 +55,7 @@ def simulate(
     say(f"Saved {plural(saved, 'frame')} from four cameras to {output}, with the true joints in truth.csv.")
 
 
+@command("pose", "track")
 def track_pose(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Videos or recordings, calibration and first pose.")],
     output: Annotated[Destination, options.written("The joints, as .csv or .trc.", suffixes=(".csv", ".trc"))],
@@ -116,10 +117,3 @@ def track_pose(
                 pose.save_overlay(sequence, results, overlay)
     used = f", M = {tracker.measurements}" if sequence.likelihood == "compressive" else ""
     say(f"Saved the joints of {plural(total, 'frame')} to {output} ({sequence.likelihood} likelihood{used}).")
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, help="3-D human pose from several cameras.")
-    group.command("simulate")(simulate)
-    group.command("track")(track_pose)
-    app.add_typer(group, name="pose", rich_help_panel=PROCESS)

@@ -13,13 +13,13 @@ from ...files.recording.export import SUFFIXES
 from ...files.recording.export import export as export_recording
 from ...files.recording.summary import summarise
 from .. import options
+from ..command import FILES, command
 from ..console import note, say, showing_progress
-from . import FILES
 
 
+@command(FILES)
 def info(
-    recording: options.RecordingPath,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    recording: options.RecordingPath, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
     """Say what a recording holds."""
     with Recording(recording) as run:
@@ -38,6 +38,7 @@ def info(
                 say(f"  {name.replace('_', ' '):<20}{_text(name, value)}")
 
 
+@command(FILES)
 def export(
     recording: options.RecordingPath,
     output: Annotated[
@@ -54,6 +55,7 @@ def export(
         say(f"Saved {plural(len(run.numbers(segment)), 'frame')} to {output}.")
 
 
+@command(FILES)
 def repair(recording: options.RecordingPath, output: options.Output, force: options.Force = False) -> None:
     """Save every frame that can still be read from a damaged or cut-short recording."""
     with showing_progress() as progress:
@@ -78,9 +80,3 @@ def _text(name: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel=FILES)(info)
-    app.command(rich_help_panel=FILES)(export)
-    app.command(rich_help_panel=FILES)(repair)

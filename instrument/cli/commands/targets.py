@@ -10,17 +10,17 @@ import typer
 from ...actions import reports, save_model, train_targets
 from ...actions.model_file import load_targets
 from ...core import InputError, plural
-from ...files.output import Destination
+from ...files.output import CSV, Destination
 from ...files.recording import Recording
-from ...files.suffixes import CSV
 from ...processors.smashed import Recognition, TargetFinder
 from ...processors.smashed.targets import LEAST_SCORE
 from .. import options
+from ..command import command
 from ..console import say, track
 from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_flags
-from . import PROCESS
 
 
+@command("targets")
 def train(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="DIR/<label>/<picture>, each cropped to its target.")],
     output: options.Output,
@@ -34,6 +34,7 @@ def train(
     say(f"Saved {plural(len(model.filters), 'filter')} for {', '.join(model.labels)} to {output}.")
 
 
+@command("targets")
 def find(
     recording: options.RecordingPath,
     model: ModelPath,
@@ -74,10 +75,3 @@ def _describe(result: Recognition) -> str:
         return "cannot be trusted"
     nearest = max(result.scores, key=result.scores.__getitem__)
     return f"{result.label} (the best match is {nearest}, with a score of {result.scores[nearest]:.2f})"
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, help="Find and name still targets, without reconstructing.")
-    for command in (train, find):
-        group.command()(command)
-    app.add_typer(group, name="targets", rich_help_panel=PROCESS)

@@ -1,22 +1,21 @@
 """muxcam track"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ...core import InputError, describe_flagged, plural
-from ...files.output import Destination
+from ...files.output import CSV, MP4, Destination
 from ...files.recording import Recording
-from ...files.suffixes import CSV, MP4
 from ...files.tracks import save_tracks
 from ...processors.reconstruction import METHODS, Reconstruction
 from ...processors.tracking import DEFAULT_TRACKER, TRACKERS, Box, Tracking
 from .. import console, options
+from ..command import PROCESS, command
 from ..console import note, say
-from . import PROCESS
 
 
-@options.with_method_options
+@command(PROCESS)
 def track(
     recording: options.RecordingPath,
     box: Annotated[str, typer.Option(metavar="X,Y,W,H", help="The target in the first frame, in pixels from 0.")],
@@ -31,7 +30,7 @@ def track(
     segment: options.SegmentNumber = None,
     force: options.Force = False,
     *,
-    method_options: dict[str, Any],
+    method_options: options.MethodOptions,
 ) -> None:
     """Follow an object through a recording."""
     first = Box.parse(box)
@@ -55,7 +54,3 @@ def track(
             f"{numbers[statuses.index('lost')]}. Their rows have the status lost, and the box where it was last seen."
         )
     say(f"Saved the boxes of {plural(len(numbers), 'frame')} to {output}{f', and the video to {video}' * bool(video)}.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel=PROCESS)(track)

@@ -11,10 +11,11 @@ from ...files.output import Destination
 from ...files.pattern_sources import load_patterns
 from ...training.recipe import DEFAULT_MINUTES, CurvePoint, Initialisation, Subject
 from .. import options
+from ..command import PROCESS, command
 from ..console import fail, note, progress_bar, say
-from . import PROCESS
 
 
+@command(PROCESS)
 def train(
     pictures: Annotated[list[str], typer.Argument(help="Typical scenes: folders of pictures, pictures or videos.")],
     output: Annotated[Destination, options.written(".safetensors for a network, .npy for patterns.")],
@@ -85,7 +86,3 @@ def train(
 
 def _start(text: str) -> Path | Literal["shipped", "scratch"]:
     return "shipped" if text.lower() == "shipped" else "scratch" if text.lower() == "scratch" else Path(text)
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel=PROCESS)(train)

@@ -15,6 +15,9 @@ from ..matrices import DenseMatrix
 from . import coarse, neighbours, overlap
 from .statistics import Statistics
 
+# One block is solved exactly with any outliers, and this few hardly change what its patterns see.
+_FEW_EXPOSURES = 0.02
+
 __all__ = ["Posterior", "Statistics", "completed"]
 
 
@@ -30,10 +33,25 @@ def completed(frame: Frame) -> Frame:
     return replace(frame, readings=readings, variance=np.where(trusted, statistics.usual_variance, np.inf))
 
 
+def _without_useless_exposures(frame: Frame) -> Frame:
+    """Those that are missing or drowned in every channel. The rest get their own factorisation, which takes longer.
+
+    It lets neighbouring blocks, and methods that are told what the patterns see, know what was never measured.
+    """
+    least = frame.variance.min(0)
+    bad = np.isinf(least) | (least > 10 * np.partition(least, len(least) // 4)[len(least) // 4])
+    if not bad.any() or bad.all() or (frame.sensing.channels == 1 and bad.mean() < _FEW_EXPOSURES):
+        return frame
+    usable = np.isfinite(frame.variance) & ~bad
+    bad &= least > np.var(frame.readings[usable])
+    return frame.select(~bad) if bad.any() and frame.sensing.matrix.energies[~bad].any() else frame
+
+
 class Posterior:
     """Of one frame with no bands. Each part is worked out when it is first asked for."""
 
     def __init__(self, frame: Frame) -> None:
+        frame = _without_useless_exposures(frame)
         self.frame, self._sensing, self._variance = frame, frame.sensing, frame.uncertainty()
 
     @cached_property

@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from itertools import accumulate
 from pathlib import Path
-from typing import Self
 
 import h5py
 import numpy as np
 
 from ....calibration import hdf5
-from ...core import Flag, Frame, InputError
+from ...core import Closeable, Flag, Frame, InputError
 from .layout import FORMAT, FORMAT_VERSION
 from .segment import Segment
 from .source import DamagedError, Source
 
 
-class Recording:
+class Recording(Closeable):
     """A sequence of frames: those that the file held when it was opened. Opening one runs no code from it.
 
     A frame that cannot be read is flagged as damaged, and its readings are NaN.
@@ -37,12 +36,6 @@ class Recording:
             if not len(self):
                 raise InputError(f"{self.path} holds no frames.")
             self._stack = stack.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __len__(self) -> int:
         return self._starts[-1]

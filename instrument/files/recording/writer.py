@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self
 import h5py
 import numpy as np
 
-from ...core import MAX_FRAMES, Frame, InputError, Sensing, check_limit
+from ...core import MAX_FRAMES, Closeable, Frame, InputError, Sensing, check_limit
 from ..output import Target, destination
 from .journal import JournaledFile
 from .layout import (
@@ -48,7 +48,7 @@ class _Common(NamedTuple):
     raw_shapes: list[tuple[int, ...]]
 
 
-class Recorder:
+class Recorder(Closeable):
     """The file is made, or with `force` replaced, only when the first frame is ready to go in it."""
 
     def __init__(self, path: Target, force: bool = False) -> None:
@@ -66,12 +66,6 @@ class Recorder:
     @property
     def path(self) -> Path:
         return self._output.path
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def write(self, frame: Frame, setup: Setup | None = None, raw: Raw | None = None, commit: bool = True) -> None:
         """Add a frame. One with other patterns, another form or another `setup` starts a segment.

@@ -1,8 +1,8 @@
 """Sixteen float32 values as one operand in numba code.
 
 A run of pixels is only a few vectors long, and a loop that the compiler vectorises by itself spends most of its time
-on the remainder. LLVM splits these operations to fit whatever registers the processor has. Nothing checks bounds, so
-arrays need `WIDTH` spare values at their end.
+on the remainder: plain numba takes 1.4 to 1.8 times as long for a frame. LLVM splits these operations to fit
+whatever registers the processor has. Nothing checks bounds, so arrays need `WIDTH` spare values at their end.
 """
 
 import operator

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core import FloatArray, IntArray, Shape
-from .boxes import box_scale
 from .features import SIDELOBE, pooled
 from .filters import View, in_views
 from .motion import find_motion
+from .recognition import box_scale
 from .responses import Correlator, cut
 
 _SEARCH = 2.5

@@ -108,5 +108,5 @@ def test_an_evaluation_that_cannot_work_is_refused_at_once(tmp_path):
     write_clips(tmp_path, PAIR, 2, 8)
     with pytest.raises(InputError, match="Without the group 'person0'"):
         evaluate(tmp_path, PATTERNS)
-    with pytest.raises(InputError, match="--folds"):
+    with pytest.raises(InputError, match="`folds`"):
         evaluate(tmp_path, PATTERNS, folds=3)

@@ -19,7 +19,7 @@ def test_a_saved_model_gives_the_same_answers(tmp_path):
     assert classify(frames, load_model(tmp_path / "model.h5")).scores == classify(frames, model).scores
     with h5py.File(tmp_path / "model.h5") as file:
         assert file.attrs["suits"] == "10 designed patterns on 16x16 blocks"
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force=True"):
         save_model(model, tmp_path / "model.h5")
 
 
@@ -41,7 +41,7 @@ def replace_data(name, values):
     ("change", "words"),
     [
         (lambda file: file.attrs.modify("format_version", 2), "Upgrade muxcam"),
-        (lambda file: file.attrs.pop("format"), "not a model"),
+        (lambda file: file.attrs.pop("format"), "not a muxcam action model"),
         (lambda file: file.pop("weights"), "damaged"),
         (replace_data("offsets", [0, np.nan]), "not finite"),
         (replace_data("paths", np.zeros((2, 3))), "wrong shape"),

@@ -1,6 +1,7 @@
 import os
 import socket
 from functools import partial
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -32,7 +33,8 @@ def local_cluster(workers):
 
 def test_a_bad_job_stops_nothing_and_a_rerun_resumes(tmp_path):
     first = Workers(1).run(jobs(tmp_path, "a bad bug b"))
-    assert (first.done, first.failed) == (["a", "b"], {"bad": "It is bad.", "bug": "KeyError: 'oops'"})
+    assert (first.done, first.failed) == (["a", "b"], {"bad": "It is bad.", "bug": ANY})
+    assert first.failed["bug"].startswith("KeyError: 'oops' (action_support.py, line")
     (tmp_path / "b.txt").write_text("cut")
     second = Workers(1).run(jobs(tmp_path, "a bad b c"))
     assert (second.kept, second.done, list(second.failed)) == (["a"], ["b", "c"], ["bad"])
@@ -40,12 +42,12 @@ def test_a_bad_job_stops_nothing_and_a_rerun_resumes(tmp_path):
 
 
 def test_an_interrupted_run_keeps_what_it_finished(tmp_path):
-    def interrupt(outcomes, *_):
-        yield next(outcomes)
-        raise KeyboardInterrupt
+    def interrupt(stage, done, total):
+        if done:
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Workers(1, track=interrupt).run(jobs(tmp_path, "a b"))
+        Workers(1, progress=interrupt).run(jobs(tmp_path, "a b"))
     report = Workers(1).run(jobs(tmp_path, "a b"))
     assert (report.kept, report.done) == (["a"], ["b"])
 

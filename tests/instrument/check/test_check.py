@@ -3,12 +3,11 @@ import re
 import tomllib
 from contextlib import ExitStack
 from functools import wraps
-from pkgutil import resolve_name
 
 import pytest
 from benches import SMALL_CAMERA
 
-from muxcam.drivers import devices as registry
+from muxcam.drivers import devices
 from muxcam.instrument import Bench
 from muxcam.instrument.bench.starters import starter, starter_names
 from muxcam.instrument.check import check, check_devices
@@ -102,12 +101,12 @@ def test_each_starter_file_opens_its_devices_and_passes(cli, tmp_path, emulated,
 @pytest.mark.parametrize("name", RIGS)
 def test_starter_files_suggest_every_key_and_only_real_ones(name, monkeypatch):
     tables = tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", starter(name)))
-    for role, drivers in (("modulator", registry.MODULATORS), ("detector", registry.DETECTORS)):
-        kind = resolve_name("muxcam.drivers" + drivers[tables[role]["driver"]])
+    for role, drivers in (("modulator", devices.MODULATORS), ("detector", devices.DETECTORS)):
+        kind = drivers[tables[role]["driver"]]
         assert set(tables[role]) == {"driver", *inspect.signature(kind).parameters}
         # A constructor with the same keys and types, which opens nothing.
         monkeypatch.setattr(kind, "__init__", wraps(kind.__init__)(lambda self, **keys: None))
-        assert isinstance(getattr(registry, f"open_{role}")(tables[role]), kind)
+        assert isinstance(getattr(devices, f"open_{role}")(tables[role]), kind)
 
 
 def test_both_missing_devices_are_named(cli, emulated):

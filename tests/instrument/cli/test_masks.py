@@ -37,7 +37,7 @@ def test_the_matrix_is_the_pictures(cli, family, encoding, bits):
 @pytest.mark.parametrize("family", ["hadamard", "fourier"])
 def test_the_command_that_it_prints_imports_a_large_block(cli, family):
     scene = photo(128)
-    _, said = measure(cli, scene, family, "--count", 300)
+    _, said = measure(cli, scene, family, "--count", 520)
     assert "shown-masks.h5" in said
     cli("import", "y.npy", "--matrix", "shown-masks.h5", "-o", "run.h5").succeeded()
     with Recording("run.h5") as run:

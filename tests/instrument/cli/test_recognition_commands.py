@@ -110,7 +110,7 @@ def test_recordings_that_do_not_suit_are_explained(cli, ready):
     record(sense_video(pictures, PATTERNS, fps=5), "slow.h5")
     cli("actions", "classify", "other.h5", "--model", "model.h5").refused("suits 10 designed", "other patterns")
     cli("actions", "classify", "short.h5", "--model", "model.h5").refused("too short")
-    cli("actions", "classify", "run.h5", "--model", "run.h5").refused("not a model")
+    cli("actions", "classify", "run.h5", "--model", "run.h5").refused("not a muxcam action model")
     cli("targets", "find", "run.h5", "--model", "model.h5").refused("muxcam actions classify")
     assert "--fps 5" in cli("actions", "classify", "slow.h5", "--model", "model.h5").err
 

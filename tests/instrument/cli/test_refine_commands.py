@@ -107,7 +107,7 @@ def test_a_users_design_can_be_used_for_sensing(cli, method):
     design = ("design", "scene.npy", "--method", method, "--block", 8, "--count", 6)
     outcome = cli(*design, "-o", "phi.npy", "--dual", "dual.npy")
     outcome.succeeded()
-    assert ("constraints are met within" in outcome.err) == (method == "published")
+    assert ("The prior's shape" in outcome.out) == (method == "published")
     assert np.load("phi.npy").shape == np.load("dual.npy").shape == (6, 64)
     cli("sense", "scene.npy", "--patterns", "phi.npy", "-o", "run.h5").succeeded()
     cli("integral", "run.h5", "-o", "sums.npy").succeeded()

@@ -1,6 +1,6 @@
 import pytest
 
-from muxcam.instrument.files.text import read_toml
+from muxcam.instrument.files.tables import read_toml
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -56,17 +56,22 @@ def test_it_bridges_flagged_and_skipped_frames(film):
     def spoilt(frame):
         return replace(frame, variance=np.full_like(frame.variance, np.inf), flags=Flag.OUT_OF_STEP)
 
-    tracker, frames = film.tracker("block"), readings(film)
+    def error_mm(seed):
+        tracker = film.tracker("block", seed=seed)
+        for frame in frames[:3]:
+            tracker.process(frame)
+        assert tracker.process(tuple(map(spoilt, frames[3]))).lost
+        tracker.gap(2)
+        tracker.process(frames[6])
+        return film.error_mm(tracker.process((spoilt(frames[7][0]), *frames[7][1:])))
+
+    frames = readings(film)
     with pytest.raises(InputError, match="skipped"):
-        tracker.gap(1)
+        film.tracker("block").gap(1)
     with pytest.raises(InputError, match="flagged in every camera"):
         film.tracker("block").process(tuple(map(spoilt, frames[0])))
-    for frame in frames[:3]:
-        tracker.process(frame)
-    assert tracker.process(tuple(map(spoilt, frames[3]))).lost
-    tracker.gap(2)
-    tracker.process(frames[6])
-    assert film.error_mm(tracker.process((spoilt(frames[7][0]), *frames[7][1:]))) < 40
+    # With 60 particles, one run gives 23 to 73 mm, by its seed and the processor's rounding. Standing still gives 110.
+    assert np.median([error_mm(seed) for seed in range(7)]) < 55
 
 
 def test_cameras_in_the_wrong_order_are_noticed(film):

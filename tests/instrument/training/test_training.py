@@ -79,7 +79,7 @@ def test_a_stopped_run_resumes_where_it_was(tmp_path):
         train(PHOTOS, output, recipe, watch=stop_at(11))
     assert not output.exists()
     saved = {name: tensor.clone() for name, tensor in load_file(checkpoint_path(output)).items()}
-    with pytest.raises(InputError, match="--resume"):
+    with pytest.raises(InputError, match="resume=True"):
         train(PHOTOS, output, recipe)
     with pytest.raises(InputError, match="other pictures or settings"):
         train(PHOTOS[::-1], output, recipe, resume=True)

@@ -17,7 +17,7 @@ from muxcam.calibration import Calibration
 from muxcam.instrument import Bench, Recording, reconstruct
 from muxcam.instrument.files.recording.journal import JournaledFile
 from muxcam.instrument.streaming import Readout, tasks
-from muxcam.instrument.view.block_map import block_edges
+from muxcam.instrument.view.detector import block_edges
 
 
 def recorded(folder):

@@ -8,11 +8,11 @@ from scipy import ndimage, signal
 
 from muxcam.instrument import InputError, patterns, sense_video
 from muxcam.instrument.processors.smashed import View
-from muxcam.instrument.processors.smashed.boxes import box_scale
 from muxcam.instrument.processors.smashed.features import SIDELOBE, pooled
 from muxcam.instrument.processors.smashed.filters import compensate, in_views, mach
 from muxcam.instrument.processors.smashed.motion import find_motion
 from muxcam.instrument.processors.smashed.projection import Projector, blur_cells, project_video
+from muxcam.instrument.processors.smashed.recognition import box_scale
 from muxcam.instrument.processors.smashed.responses import Correlator, cut
 
 

@@ -104,7 +104,7 @@ def test_the_same_patterns_in_another_order_and_scale_suit(model):
 def test_a_change_of_settings_is_refused_in_a_clip_and_restarts_a_stream(model):
     pictures = stranger("wave")[0]
     frames = sensed(pictures) + sensed(pictures[:2, :48])
-    with pytest.raises(InputError, match="--segment"):
+    with pytest.raises(InputError, match="`segment`"):
         classify(frames, model)
     assert [result.ready for result in watch(frames, model)][-3:] == [True, False, False]
 

@@ -77,9 +77,11 @@ def test_like_pictures_share_a_filter_and_other_looks_get_their_own():
     assert TargetFinder(model).process(sense(scene(letter("O")), BLOCKS)).label == "mark"
 
 
-def test_missing_readings_give_no_answer(model):
+def test_a_missing_reading_does_no_harm_and_a_missing_block_gives_no_answer(model):
     frame = sense(scene(letter("A")), BLOCKS)
     frame.readings[3, 2] = np.nan
+    assert TargetFinder(model).process(frame).label == "A"
+    frame.readings[3] = np.nan
     assert not TargetFinder(model).process(frame).ready
 
 
