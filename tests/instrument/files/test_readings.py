@@ -107,7 +107,7 @@ def test_a_file_that_reads_two_ways_names_the_ambiguity(clean):
     assert import_files(path, clean[1], decimal="comma")[0][0].readings[0, 1] == 2.125
 
     np.savez(path := clean[0].with_suffix(".npz"), dark=0 * Y, signal=Y)
-    with pytest.raises(InputError, match=r"'dark' or as 'signal'.*--variable"):
+    with pytest.raises(InputError, match=r"'dark' or as 'signal'.*`variable`"):
         import_files(path, clean[1])
     assert import_files(path, clean[1], variable="signal")[0][0].readings.any()
 
