@@ -66,9 +66,7 @@ def command_cost(*arguments: object) -> np.ndarray:
 
 def report(name: str, value: float, unit: str, at_least: float | None = None, at_most: float | None = None) -> None:
     """One line with the figure, and its target if it has one."""
-    verdict = ""
-    if at_least is not None:
-        verdict = f"target at least {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
-    if at_most is not None:
-        verdict = f"target at most {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
+    limits = [f"at {side} {limit:g}" for side, limit in (("least", at_least), ("most", at_most)) if limit is not None]
+    met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+    verdict = f"target {' and '.join(limits)}: {'met' if met else 'MISSED'}" if limits else ""
     print(f"{name:<64} {value:>9.4g} {unit:<8} {verdict}", flush=True)

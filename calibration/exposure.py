@@ -13,6 +13,8 @@ FILL = 0.8
 """Of full scale, for the brightest part of the white card. The rest is room for flicker and noise."""
 _LONGEST_S = 2.0
 _MOST_TRIES = 9
+# Noise, as a share of white.
+_ENOUGH = 3e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +93,15 @@ def choose_exposure(probe: Probe, dark: Dark, start_s: float) -> tuple[float, bo
         factor = 0.2 if saturated else FILL * room / max(signal, 0.02 * room)
         wanted_s = float(np.clip(exposure_s * factor, shortest_s, longest_s))
         if not saturated and (known or not earlier) and 0.5 < wanted_s / exposure_s < 2.5:
-            if wanted_s == longest_s and signal < max(faint, 0.01 * room):
+            if wanted_s == longest_s and signal <= faint + 2 * dark.step:
                 raise LightError(
                     f"The bench is dark: with all mirrors on, {longest_s:g} s gives {max(signal, 0) / room:.1%} of the "
                     "detector's range. Check that the lamp is on, the lens cap off and the white card in place."
                 )
+            if wanted_s == longest_s and limits.shape == (1, 1) and signal < 0.1 * room:
+                # A counter's range is out of reach, so its own noise says how long is enough.
+                noise = float(probe.uniform(True, timing, 6).std(ddof=1)) / signal
+                return float(np.clip(exposure_s * (noise / _ENOUGH) ** 2, min(start_s, exposure_s), exposure_s)), True
             return wanted_s, True
         if not known and earlier and abs(np.log(wanted_s / earlier[0])) <= 0.5:
             wanted_s = max(shortest_s, earlier[0] / 2)

@@ -49,6 +49,14 @@ def measure_flat(on: FloatArray, off: FloatArray, full_scale: float) -> Flat:
     lit = good & bright & (white > _LIT * peak(typical))
     if np.count_nonzero(hot & bright) > 0.05 * np.count_nonzero(bright):
         raise CalibrationError("The white card saturates the camera. Keep the light steady while calibrating.")
+    top = on[:, lit].max(initial=0)
+    if (
+        np.count_nonzero((on[:, lit] == top).all(0)) > 0.02 * np.count_nonzero(lit)
+        and np.ptp(off[:, lit], axis=0).mean() > 0
+    ):
+        raise CalibrationError(
+            f"The camera clips at {top:g}, below its full scale of {full_scale:g}. Correct full_scale or the bit depth."
+        )
     if np.count_nonzero(lit) < _FEWEST_PIXELS:
         raise CalibrationError(
             f"The mirrors light only {np.count_nonzero(lit)} pixels of the camera, and calibration needs "

@@ -48,7 +48,7 @@ class Response:
     shot_gain: float
     """Variance per unit of reading above `offset`."""
     noise_exponent: float = 0.0
-    """Both variances go as the exposure to this power: -1 for a meter that averages white noise."""
+    """The variance goes as the exposure to this power: -1 for a meter that averages white noise, 1 for dark counts."""
     rounding_variance: float = 0.0
     """Of a photodiode's converter, on top of those and the same at any exposure."""
     curvature: float = 0.0
@@ -63,6 +63,10 @@ class Response:
 
     def noise_scale(self, exposure_s: float) -> float:
         return float((exposure_s / self.exposure_s) ** self.noise_exponent)
+
+    def shot_scale(self, exposure_s: float) -> float:
+        """The same for `shot_gain`. Collected photons are Poisson at any exposure."""
+        return 1.0 if self.integrates else self.noise_scale(exposure_s)
 
 
 @dataclass(frozen=True, eq=False)

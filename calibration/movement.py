@@ -1,4 +1,4 @@
-"""Whether the rig has moved since it was calibrated, from seven exposures of whatever it is looking at."""
+"""Whether the rig has moved since it was calibrated, from eight exposures of whatever it is looking at."""
 
 from dataclasses import dataclass
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..drivers import LightError, Timing
 from ..drivers.arrays import ByteArray, FloatArray, IntArray
+from .amplifier import check_amplifier
+from .errors import CalibrationError
 from .exposure import Dark, choose_exposure, measure_dark
 from .grey import LEVELS, fit_grey_response
 from .model import Calibration, Devices, Response
@@ -29,6 +31,8 @@ def calibrate_photodiode(probe: Probe, ask: Ask) -> Calibration:
     settling_s = max(settling_s, probe.delay_s)
     exposure_s = probe.timing(1, exposure_s if integrates else max(exposure_s, 2 * settling_s), settling_s).exposure_s
     response = _dark_response(dark, exposure_s, integrates)
+    if (found := check_amplifier(probe, probe.timing(1, exposure_s, 2 * settling_s))).grade == "poor":
+        raise CalibrationError(f"The detector cannot be calibrated. {found.name}: {found.value}. {found.advice}")
 
     rows = np.arange(probe.shape[0])[:, None]
     # Rows in an even spread, so that each share of the mirrors gets that share of any smooth illumination.
@@ -44,7 +48,7 @@ def calibrate_photodiode(probe: Probe, ask: Ask) -> Calibration:
 
     grey_response: FloatArray = np.linspace(0, 1, 256)
     check_error = 0.0
-    if probe.detector.limits.response != "samples":
+    if probe.detector.limits.response != "samples" and probe.shows_greys:
         grey_response, check_error = _grey_response(probe, response, rows, white)
     figures = {
         "exposures": probe.exposures,
@@ -69,7 +73,7 @@ def _dark_response(dark: Dark, exposure_s: float, integrates: bool) -> Response:
     exponent = -1.0 if exponent < -0.8 else exponent
     read_variance = second * (exposure_s / long_s) ** exponent
     if integrates:
-        return Response(exposure_s, True, dark.offset, dark.rate, read_variance, 0.0, 0.0, rounding)
+        return Response(exposure_s, True, dark.offset, dark.rate, read_variance, 0.0, exponent, rounding)
     return Response(exposure_s, False, dark.levels.mean(0), np.zeros((1, 1)), read_variance, 0.0, exponent, rounding)
 
 
@@ -92,7 +96,7 @@ def _step_response(probe: Probe, dark: Dark) -> tuple[float, float]:
 
     final = level(_SLOWEST_S)
     noise = float(np.sqrt(dark.variances[0] * max(1, dark.exposures_s[0] / aperture_s) / 8))
-    if final < 10 * noise + 1e-4 * probe.full_scale:
+    if final <= 10 * noise + 2 * dark.step:
         raise LightError(NO_MODULATION)
     delays, shares = [], []
     for delay_s in (0.0, *np.geomspace(4e-6, _SLOWEST_S, 36)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from ..drivers import (
     fastest_timing,
 )
 from ..drivers.arrays import ByteArray, FloatArray, Shape
+from ..drivers.playlist import from_bit_planes
 from ..drivers.timing import is_triggered
 
 Ask = Callable[[str], object]
@@ -27,7 +29,7 @@ Ask = Callable[[str], object]
 
 NO_MODULATION = (
     "The detector sees no difference between all mirrors on and all off. Check that the lamp is on, the lens cap off, "
-    "and the detector in the beam of the mirrors that are on."
+    "the detector in the beam of the mirrors that are on, and its amplifier DC-coupled."
 )
 
 
@@ -53,13 +55,20 @@ class Probe:
     def triggered(self) -> bool:
         return is_triggered(self.modulator.limits, self.detector.limits)
 
+    @property
+    def shows_greys(self) -> bool:
+        """If not, each grey image is shown as its eight bit planes, which are weighted afterwards."""
+        return 8 in self.modulator.limits.depths
+
     def range_s(self, bits: int) -> tuple[float, float]:
-        return exposure_range_s(self.modulator.limits, self.detector.limits, bits, self.delay_s)
+        return exposure_range_s(
+            self.modulator.limits, self.detector.limits, bits if self.shows_greys else 1, self.delay_s
+        )
 
     def timing(self, bits: int, exposure_s: float, delay_s: float | None = None, period_s: float = 0.0) -> Timing:
         """The nearest that the devices can do."""
         delay_s = self.delay_s if delay_s is None else delay_s
-        limits = self.modulator.limits, self.detector.limits
+        limits, bits = (self.modulator.limits, self.detector.limits), bits if self.shows_greys else 1
         exposure_s = float(np.clip(exposure_s, *exposure_range_s(*limits, bits, delay_s)))
         fastest = fastest_timing(*limits, bits, exposure_s, delay_s)
         return replace(fastest, period_s=max(period_s, fastest.period_s))
@@ -71,6 +80,8 @@ class Probe:
 
     def measure(self, playlist: Playlist, timing: Timing) -> Pass:
         """One pass that is lit and in step."""
+        if playlist.bits == 8 and not self.shows_greys:
+            return self._by_planes(playlist, timing)
         result = self._play(playlist, timing, verify=True)
         if result.fault is Flag.DARK:
             raise LightError(NO_MODULATION)
@@ -84,6 +95,20 @@ class Probe:
         height, width = np.broadcast_shapes((1, 1), *(image.shape for image in images))
         placement = Placement((height, width), repeats=(self.shape[0] // height, self.shape[1] // width))
         return Playlist(len(images), lambda index: np.broadcast_to(images[index], (height, width)), placement, bits)
+
+    def _by_planes(self, playlist: Playlist, timing: Timing) -> Pass:
+        """A few images at a time, since whole frames are kept. The references are those of the first and last few."""
+        parts: list[tuple[Any, ...]] = []
+        for first in range(0, len(playlist), 3):
+            some = self.measure(playlist.select(range(first, min(first + 3, len(playlist)))).bit_planes(), timing)
+            kept = (some.shown < 0) & (first == 0 or first + 3 >= len(playlist))
+            greys, clipped = from_bit_planes(some.patterns), from_bit_planes(some.saturated[some.shown >= 0]) > 0
+            parts.append(
+                (first + np.arange(len(greys)), greys, clipped, from_bit_planes(some.times_s[some.shown >= 0]))
+            )
+            parts.append((some.shown[kept], some.values[kept], some.saturated[kept], some.times_s[kept]))
+        shown, values, saturated, times_s = map(np.concatenate, zip(*parts, strict=True))
+        return Pass(shown, values, saturated, times_s, Flag.NONE, some.all_on_frame)
 
     def _play(self, playlist: Playlist, timing: Timing, verify: bool) -> Pass:
         result = Playback(self.modulator, self.detector, playlist, timing, verify=verify, hooks=self.hooks).once()

@@ -68,7 +68,7 @@ def derive_channels(calibration: Calibration, placement: Placement, exposure_s: 
         calibration.devices.full_scale,
         weights @ response.offset.ravel(),
         read_variance * noise / scale**2,
-        shot_gain * noise / scale,
+        shot_gain * response.shot_scale(exposure_s) / scale,
         model_error=model_error,
         footprints=windows,
         corners=corners,
@@ -90,7 +90,7 @@ def _photodiode(calibration: Calibration, placement: Placement, exposure_s: floa
         calibration.devices.full_scale,
         weight * response.dark(exposure_s).ravel(),
         np.array([weight**2 * (response.read_variance * noise + response.rounding_variance)]),
-        np.array([weight * response.shot_gain * noise]),
+        np.array([weight * response.shot_gain * response.shot_scale(exposure_s)]),
         response.curvature / weight,
         2 * calibration.figures["check_error"],
     )

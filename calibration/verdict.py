@@ -27,7 +27,10 @@ def assess(calibration: Calibration) -> list[Finding]:
     bend = np.abs(calibration.grey_response - np.linspace(0, 1, 256)).max()
     findings = [
         _graded(
-            "Non-linearity", abs(figures["nonlinearity"]), linear, "Turn off the detector's gamma and automatic gain."
+            "Non-linearity",
+            abs(figures["nonlinearity"]),
+            linear,
+            "Turn off the detector's gamma and automatic gain, and check its full scale.",
         ),
         _graded(
             "Error on unseen patterns",

@@ -1,10 +1,12 @@
 """Makes devices from the tables of a bench file."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from .errors import SettingsError
 from .interfaces import Detector, Modulator
+from .inverted import Inverted
 from .registry import Registry, check_names
 from .stepped import SteppedDetector, SteppedModulator, lab_code
 from .user_code import load_class
@@ -33,8 +35,23 @@ def open_modulator(table: Mapping[str, Any]) -> Modulator:
 
 
 def open_detector(table: Mapping[str, Any]) -> Detector:
-    device = _open("detector", table, DETECTORS)
-    return device if isinstance(device, Detector) else SteppedDetector(device)
+    options = dict(table)
+    inverted = options.pop("inverted") if "inverted" in options and not _takes_inverted(options) else False
+    if not isinstance(inverted, bool):
+        raise SettingsError(f"[detector] inverted = {inverted!r}: it must be true or false.")
+    device = _open("detector", options, DETECTORS)
+    detector = device if isinstance(device, Detector) else SteppedDetector(device)
+    return Inverted(detector) if inverted else detector
+
+
+def _takes_inverted(table: Mapping[str, Any]) -> bool:
+    """Drivers see to it themselves, and so does a lab's own class that names it."""
+    return "class" not in table or "inverted" in inspect.signature(_own_class(table["class"])).parameters
+
+
+def _own_class(name: object) -> Any:
+    with lab_code(f"Importing {name}"):
+        return load_class(str(name), SettingsError)
 
 
 def _open(role: str, table: Mapping[str, Any], drivers: Registry[object]) -> object:
@@ -45,8 +62,7 @@ def _open(role: str, table: Mapping[str, Any], drivers: Registry[object]) -> obj
         raise SettingsError(f"[{role}] needs either 'driver' or 'class'.{found}")
     if driver is not None:
         return drivers.bind(str(driver), options)()
-    with lab_code(f"Importing {own}"):
-        kind = load_class(str(own), SettingsError)
+    kind = _own_class(own)
     check_names(kind, options, f"The {role} {own}", SettingsError)
     with lab_code(f"Opening {own}"):
         return kind(**options)

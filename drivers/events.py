@@ -18,6 +18,12 @@ class Flag(enum.IntFlag):
     MISSING_READINGS = 4
     DARK = 8
     DAMAGED = 16
+    STRAY_LIGHT = 32
+    LAMP_CHANGE = 64
+    SPIKES = 128
+    EXCESS_NOISE = 256
+    CLIPPED = 512
+    RIG_MOVED = 1024
 
     def describe(self) -> str:
         return ", ".join(str(flag.name).lower().replace("_", " ") for flag in self) or "good"

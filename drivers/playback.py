@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -40,6 +40,8 @@ class Pass:
     all_on_frame: Pixels
     """The detector's own view of the first exposure, for display."""
     raw: Pixels | None = None
+    witnesses: Mapping[int, Pixels] = field(default_factory=dict)
+    """The detector's own frames at the places in `shown` that playback was asked to keep."""
 
     @property
     def patterns(self) -> FloatArray:
@@ -78,6 +80,12 @@ class Playback:
     verify: bool = True
     """False leaves out the references, for work that expects darkness or saturation."""
     hooks: Hooks = field(default_factory=Hooks)
+    variance: Callable[[FloatArray], FloatArray] | None = None
+    """Of channel values. With it the references are judged by their noise, and not by the detector's range."""
+    close_start: bool = False
+    """More references among the first patterns, for readings with no pair and no other channel to check them."""
+    witnesses: frozenset[int] = frozenset()
+    """Places in `shown` whose frames each pass keeps."""
 
     def __post_init__(self) -> None:
         self.playlist.placement.check_fits(self.modulator.limits.shape)
@@ -87,7 +95,7 @@ class Playback:
         if not self.verify:
             self.uploads = [list(range(start, min(start + capacity, count))) for start in range(0, count, capacity)]
         elif capacity > REFERENCES:
-            self.uploads = into_uploads(count, capacity)
+            self.uploads = into_uploads(count, capacity, self.close_start)
         else:
             raise SettingsError("The modulator has no room for a pattern beside the reference exposures.")
         self.shown = np.concatenate(self.uploads)
@@ -236,7 +244,8 @@ class _Collector:
         self._full_scale = playback.detector.limits.full_scale
         self._parts: list[tuple[FloatArray, BoolArray, FloatArray]] = []
         self._raw: list[Pixels] = []
-        self._brightness = np.zeros(len(playback.shown))
+        self._witnesses: dict[int, Pixels] = {}
+        self._brightness, self._noise = np.zeros((2, len(playback.shown)))
         self.count = 0
         self.fault = Flag.NONE
 
@@ -248,19 +257,27 @@ class _Collector:
         self._parts.append((values, saturated, times_s))
         if self._playback.keep_raw or not self._raw:
             self._raw.append(frames)
-        self._brightness[self.count : self.count + len(frames)] = frames.mean((1, 2), dtype=np.float32)
+        places = slice(self.count, self.count + len(frames))
+        self._witnesses |= {
+            n: frames[n - self.count] for n in self._playback.witnesses if places.start <= n < places.stop
+        }
+        if self._playback.variance is None:
+            self._brightness[places] = frames.mean((1, 2), dtype=np.float32)
+        else:
+            self._brightness[places] = values.sum(1)
+            self._noise[places] = np.sqrt(self._playback.variance(values).sum(1))
         self.count += len(frames)
 
     def check(self, shown: list[int]) -> None:
         if self._playback.verify and not self.fault:
-            self.fault |= check_references(
-                self._brightness[self.count - len(shown) : self.count], shown, self._full_scale
-            )
+            places = slice(self.count - len(shown), self.count)
+            noise = None if self._playback.variance is None else self._noise[places]
+            self.fault |= check_references(self._brightness[places], shown, self._full_scale, noise)
 
     def result(self) -> Pass:
         values, saturated, times_s = (np.concatenate(arrays) for arrays in zip(*self._parts, strict=True))
         raw = np.concatenate(self._raw) if self._playback.keep_raw else None
-        return Pass(self._playback.shown, values, saturated, times_s, self.fault, self._raw[0][0], raw)
+        return Pass(self._playback.shown, values, saturated, times_s, self.fault, self._raw[0][0], raw, self._witnesses)
 
     def _every_pixel(self, frames: Pixels) -> tuple[FloatArray, BoolArray]:
         values = frames.reshape(len(frames), -1).astype(np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import ByteArray, Shape
+from .arrays import ByteArray, FloatArray, Pixels, Shape
 from .errors import SettingsError
 
 ALL_ON = -1
@@ -89,6 +89,18 @@ class Playlist:
         mirrors[self.placement.area] = self.placement.expand(self.tile(index))
         return mirrors
 
+    def bit_planes(self) -> "Playlist":
+        """Each pattern as eight binary ones, the least significant first."""
+        return Playlist(
+            8 * len(self), lambda index: self.tile(index // 8) & np.uint8(1 << index % 8), self.placement, 1
+        )
+
     def select(self, indices: Sequence[int]) -> "Playlist":
         """The patterns at `indices`, which may include `ALL_ON` and `ALL_OFF`."""
         return replace(self, count=len(indices), source=lambda index: self.tile(indices[index]))
+
+
+def from_bit_planes(values: Pixels, power: int = 1) -> FloatArray:
+    """(8 k, ...) readings of `bit_planes`, as the k of the grey patterns. Their variances need a `power` of 2."""
+    weights = (2 ** np.arange(8) / 255).astype(np.float32) ** power
+    return np.tensordot(weights, values.reshape(-1, 8, *values.shape[1:]), (0, 1))

@@ -2,7 +2,7 @@
 
 from . import patterns
 from .bench import Bench
-from .core import Bands, Flag, Frame, InputError, MuxcamError, Processor, Sensing
+from .core import Bands, Findings, Flag, Frame, InputError, MuxcamError, Processor, Sensing, assessed, corrected
 from .files.importing import import_readings
 from .files.recording import Recorder, Recording, record, repair
 from .patterns.ideal import sense, sense_video
@@ -11,6 +11,7 @@ from .processors.reconstruction import Reconstruction, reconstruct
 __all__ = [
     "Bands",
     "Bench",
+    "Findings",
     "Flag",
     "Frame",
     "InputError",
@@ -20,6 +21,8 @@ __all__ = [
     "Recorder",
     "Recording",
     "Sensing",
+    "assessed",
+    "corrected",
     "import_readings",
     "patterns",
     "reconstruct",

@@ -91,18 +91,23 @@ class SimulatedCamera(SimulatedDetector):
     def _white_area(self) -> float:
         return float(np.median(self.relay.area[self.relay.area > 0]))
 
-    def _expose(self, run: Run | None, triggers: IntArray, times_s: FloatArray, timing: Timing) -> Pixels:
+    def _expose(
+        self, run: Run | None, triggers: IntArray, numbers: IntArray, times_s: FloatArray, timing: Timing
+    ) -> Pixels:
         dmd, stage = self._dmd, self._stage
         playlist = run.playlist if run else dmd.held
         on_share = dmd.on_share(run, timing) if run else dmd.grey_response
         white = stage.light.photons_per_mirror_s * timing.exposure_s
         passed = (white * (dmd.settings.leakage + (1 - dmd.settings.leakage) * on_share)).astype(np.float32)
         loops, indices = np.divmod(triggers, len(playlist))
-        room = stage.room_light * white * self._white_area
         frames = []
-        lamps, numbers = stage.lamp(times_s, timing.exposure_s), stage.frame_numbers(loops, times_s)
-        for index, lamp, number in zip(indices, lamps, numbers, strict=True):
-            scene = stage.on_mirrors(number)
+        lamps, rooms = self._light(numbers, times_s, timing.exposure_s)
+        rooms *= white * self._white_area
+        pictures = stage.frame_numbers(loops, times_s)
+        for index, number, lamp, room, picture in zip(indices, numbers, lamps, rooms, pictures, strict=True):
+            scene = stage.on_mirrors(picture)
+            if run and (relay := self.disturbances.relay(self.relay, number)) is not self.relay:
+                self.relay, self._images = relay, None
             if not (self._images and self._images.serves(playlist, scene, passed)):
                 self._images = _PatternImages(self.relay, playlist, scene, passed)
             photons = self._images.at(index, keep=bool(run and run.loop) and len(stage.scene) == 1)

@@ -11,7 +11,9 @@ from ..drivers.arrays import BoolArray, FloatArray, IntArray, Pixels
 from ..drivers.polling import armed
 from ..drivers.timing import check_exposure
 from .clock import Clock
+from .disturbances import Disturbances
 from .dmd import Run, SimulatedDmd
+from .settings import FaultSettings
 from .stage import Stage
 
 FaultKind = Literal["lost", "extra", "failed", "disconnect"]
@@ -30,12 +32,24 @@ class SimulatedDetector(Detector):
         self._dmd, self._stage, self._clock, self._timestamps = dmd, stage, clock, timestamps
         self._timing: Timing | None = None
         self._faults: dict[int, FaultKind] = {}
-        self._triggers = 0
+        self.triggers = 0
+        """Received so far, or lost on the way."""
+        self.disturbances = Disturbances(FaultSettings(), 0)
         self._unplugged = False
 
     @abstractmethod
-    def _expose(self, run: Run | None, triggers: IntArray, times_s: FloatArray, timing: Timing) -> Pixels:
-        """Readings (k, h, w) for these triggers of `run`, or of the held image if there is no run."""
+    def _expose(
+        self, run: Run | None, triggers: IntArray, numbers: IntArray, times_s: FloatArray, timing: Timing
+    ) -> Pixels:
+        """Readings (k, h, w) for these triggers of `run`, or of the held image if there is no run.
+
+        `numbers` count the same triggers since the detector was made.
+        """
+
+    def _light(self, numbers: IntArray, times_s: FloatArray, exposure_s: float) -> tuple[FloatArray, FloatArray]:
+        """In each exposure: the lamp's brightness, and the stray light as a share of white."""
+        lamp, room = self._stage.lamp(times_s, exposure_s), self._stage.room_light(times_s, exposure_s)
+        return lamp * self.disturbances.lamp(numbers), room + self.disturbances.room(numbers)
 
     @property
     def armed(self) -> bool:
@@ -43,7 +57,7 @@ class SimulatedDetector(Detector):
 
     def inject(self, kind: FaultKind, after: int = 0) -> None:
         """A fault at the trigger that follows `after` more."""
-        self._faults[self._triggers + after] = kind
+        self._faults[self.triggers + after] = kind
 
     def arm(self, timing: Timing, count: int | None) -> None:
         self._check_plugged_in()
@@ -65,7 +79,8 @@ class SimulatedDetector(Detector):
         start_s = self._clock.now_s()
         self._clock.wait_until(start_s + max(exposure_s, self.limits.shortest_period_s))
         self.exposures += 1
-        return np.asarray(self._expose(None, np.zeros(1, int), np.array([start_s]), Timing(exposure_s, exposure_s))[0])
+        numbers, timing = np.array([self.triggers]), Timing(exposure_s, exposure_s)
+        return np.asarray(self._expose(None, np.zeros(1, int), numbers, np.array([start_s]), timing)[0])
 
     def read(self, timeout_s: float) -> Readings:
         self._check_plugged_in()
@@ -74,11 +89,11 @@ class SimulatedDetector(Detector):
             if self._clock.now_s() >= deadline_s:
                 return Readings.none(self.limits.shape)
             self._clock.wait_until(min(deadline_s, self._clock.now_s() + _IDLE_POLL_S))
-        triggers, late, failed = self._with_faults(triggers)
+        triggers, numbers, late, failed = self._with_faults(triggers)
         times_s = run.start_s + (triggers + late / 2) * run.timing.period_s
         if not triggers.size:
             return self.read(timeout_s)
-        values = self._expose(run, triggers, times_s + timing.delay_s, timing)
+        values = self._expose(run, triggers, numbers, times_s + timing.delay_s, timing)
         values[failed] = 0
         self._wanted -= len(values)
         self.exposures += len(values)
@@ -103,18 +118,18 @@ class SimulatedDetector(Detector):
         self._next = int(triggers[-1]) + stride
         return triggers
 
-    def _with_faults(self, triggers: IntArray) -> tuple[IntArray, BoolArray, BoolArray]:
-        """The triggers as received, which of them are false ones, and which give failed readings."""
+    def _with_faults(self, triggers: IntArray) -> tuple[IntArray, IntArray, BoolArray, BoolArray]:
+        """The triggers as received, their numbers, which of them are false ones, and which give failed readings."""
         copies, failed = np.ones(len(triggers), int), np.zeros(len(triggers), bool)
-        first, self._triggers = self._triggers, self._triggers + len(triggers)
-        for number in [number for number in self._faults if number < self._triggers]:
+        first, self.triggers = self.triggers, self.triggers + len(triggers)
+        for number in [number for number in self._faults if number < self.triggers]:
             kind = self._faults.pop(number)
             self._unplugged |= kind == "disconnect"
             copies[number - first] = {"lost": 0, "extra": 2}.get(kind, 1)
             failed[number - first] = kind == "failed"
         self._check_plugged_in()
-        received = np.repeat(triggers, copies)[: int(min(copies.sum(), self._wanted))]
-        return received, np.diff(received, prepend=-1) == 0, np.repeat(failed, copies)[: len(received)]
+        received = np.repeat(np.arange(len(triggers)), copies)[: int(min(copies.sum(), self._wanted))]
+        return triggers[received], first + received, np.diff(received, prepend=-1) == 0, failed[received]
 
     def _check_plugged_in(self) -> None:
         if self._unplugged:

@@ -32,16 +32,20 @@ class SimulatedPhotodiode(SimulatedDetector):
         )
         self._lag_s = 1 / (2 * np.pi * settings.bandwidth_hz)
         self._sums: _PatternSums | None = None
+        self._capacitor = 0.0, 0.0
 
-    def _expose(self, run: Run | None, triggers: IntArray, times_s: FloatArray, timing: Timing) -> Pixels:
+    def _expose(
+        self, run: Run | None, triggers: IntArray, numbers: IntArray, times_s: FloatArray, timing: Timing
+    ) -> Pixels:
         settings, stage = self.settings, self._stage
         if settings.response == "samples":
             timing = Timing(_SAMPLE_S, timing.period_s, timing.delay_s)
-        lit = stage.lamp(times_s, timing.exposure_s) * self._mirrors_lit(run, triggers, times_s, timing)
-        mirrors = lit + stage.room_light * math.prod(self._dmd.limits.shape)
+        lamp, room = self._light(numbers, times_s, timing.exposure_s)
+        mirrors = lamp * self._mirrors_lit(run, triggers, times_s, timing) + room * math.prod(self._dmd.limits.shape)
         current_a = mirrors * stage.light.photons_per_mirror_s * _PHOTON_J * settings.responsivity_a_per_w
         volts = current_a * settings.gain_v_per_a
         volts *= 1 - settings.compression * np.minimum(volts / settings.full_scale_v, 1)
+        volts = self._coupled(np.minimum(volts, settings.clips_v or np.inf), times_s)
         # White noise through one pole, averaged over the exposure. A pole's noise bandwidth is 1 / (4 lag).
         density = 4 * self._lag_s * settings.noise_v**2 + 2 * constants.e * np.abs(current_a) * settings.gain_v_per_a**2
         lags = timing.exposure_s / self._lag_s
@@ -49,6 +53,15 @@ class SimulatedPhotodiode(SimulatedDetector):
         volts += settings.offset_v + np.sqrt(variance) * self._random.standard_normal(len(volts))
         step_v = settings.full_scale_v / (2**settings.bits - 1)
         return np.asarray((np.rint(volts / step_v) * step_v).clip(0, settings.full_scale_v)).reshape(-1, 1, 1)
+
+    def _coupled(self, volts: FloatArray, times_s: FloatArray) -> FloatArray:
+        """Less the charge of an AC-coupled amplifier's capacitor. It follows the light of each reading."""
+        for place, time_s in enumerate(times_s.tolist() if (coupling_s := self.settings.coupling_s) else ()):
+            assert coupling_s is not None
+            charge_v, last_s = self._capacitor
+            charge_v += (volts[place] - charge_v) * -math.expm1((last_s - time_s) / coupling_s)
+            volts[place], self._capacitor = volts[place] - charge_v, (charge_v, time_s)
+        return volts
 
     def _mirrors_lit(self, run: Run | None, triggers: IntArray, times_s: FloatArray, timing: Timing) -> FloatArray:
         """How many white mirrors' worth of light each reading sees, with what lingers of earlier patterns."""

@@ -7,6 +7,7 @@ from ..drivers.arrays import FloatArray
 from .camera import Sensor, SimulatedCamera
 from .clock import Clock
 from .detector import FaultKind, SimulatedDetector
+from .disturbances import Disturbances
 from .dmd import SimulatedDmd
 from .optics import Relay, build_relay
 from .photodiode import SimulatedPhotodiode
@@ -52,4 +53,6 @@ class Rig:
         for kind, numbers in planned.items():
             for number in numbers if self._faults_due else ():
                 self.detector.inject(kind, number)
+        if self._faults_due:
+            self.detector.disturbances = Disturbances(faults, self.detector.triggers)
         self._faults_due = False

@@ -74,6 +74,8 @@ class PhotodiodeSettings(Section):
     bandwidth_hz: float = Field(default=14e3, gt=0, description="Of the amplifier, a single pole.")
     noise_v: float = Field(default=300e-6, ge=0, description="RMS of the amplifier's output over its whole bandwidth.")
     offset_v: float = Field(default=7.5e-3, description="Output in the dark.")
+    clips_v: float | None = Field(default=None, gt=0, description="Where the amplifier clips, if below full scale.")
+    coupling_s: float | None = Field(default=None, gt=0, description="Time constant of an AC-coupled amplifier.")
     compression: float = Field(default=1e-4, ge=0, lt=0.5, description="Non-linearity: the shortfall at full scale.")
     full_scale_v: float = Field(default=5.0, gt=0, description="Top of the converter's range (assumed).")
     bits: int = Field(default=16, ge=1, le=32, description="Depth of the converter (assumed).")
@@ -87,6 +89,7 @@ class PhotodiodeSettings(Section):
 class LightSettings(Section):
     photons_per_mirror_s: float = Field(default=1.25e6, ge=0, description="From white, at 650 nm (assumed).")
     room: float = Field(default=0.0, ge=0, description="Steady stray light, as a share of white with all mirrors on.")
+    room_flicker: float = Field(default=0.0, ge=0, le=1, description="Depth of the stray light's mains flicker.")
     drift: float = Field(default=0.0, ge=0, lt=0.5, description="Amplitude of the lamp's slow wander.")
     drift_period_s: float = Field(default=10.0, gt=0, description="Of that wander.")
     flicker: float = Field(default=0.0, ge=0, le=0.5, description="Depth of mains flicker: (max - min) / (max + min).")
@@ -96,6 +99,22 @@ class LightSettings(Section):
 class FaultSettings(Section):
     """Each number counts triggers from the start of the first acquisition."""
 
+    room_steps: tuple[tuple[int, float], ...] = Field(
+        default=(), description="[trigger, share of white]: stray light that is added from then on."
+    )
+    lamp_steps: tuple[tuple[int, float], ...] = Field(
+        default=(), description="[trigger, factor]: the lamp's brightness is multiplied from then on."
+    )
+    spikes: tuple[tuple[int, float], ...] = Field(
+        default=(), description="[trigger, share of white]: light that is added to that one reading."
+    )
+    dropouts: tuple[int, ...] = Field(default=(), description="Triggers whose readings get no light.")
+    knocks: tuple[tuple[int, float], ...] = Field(
+        default=(), description="[trigger, pixels]: the picture moves across the camera, and stays there."
+    )
+    defocus: tuple[tuple[int, float], ...] = Field(
+        default=(), description="[trigger, mirrors]: the relay gains this much blur from then on."
+    )
     lost_triggers: tuple[int, ...] = Field(default=(), description="Triggers that never reach the detector.")
     extra_triggers: tuple[int, ...] = Field(default=(), description="Triggers that are followed by a false one.")
     failed_readings: tuple[int, ...] = Field(default=(), description="Readings that are corrupted in transfer.")

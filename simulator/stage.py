@@ -93,11 +93,14 @@ class Stage:
         """The lamp's mean brightness over each exposure, where steady is 1."""
         if self.step == "dark":
             return np.zeros(len(starts_s))
-        light, middle = self.light, starts_s + exposure_s / 2
-        drift = light.drift * np.sin(2 * np.pi * middle / light.drift_period_s)
-        flicker = light.flicker * np.sinc(light.flicker_hz * exposure_s) * np.sin(2 * np.pi * light.flicker_hz * middle)
-        return np.asarray((1 + drift) * (1 + flicker))
+        drift = self.light.drift * np.sin(2 * np.pi * (starts_s + exposure_s / 2) / self.light.drift_period_s)
+        return np.asarray((1 + drift) * (1 + self.light.flicker * self._mains(starts_s, exposure_s)))
 
-    @property
-    def room_light(self) -> float:
-        return 0.0 if self.step == "dark" else self.light.room
+    def room_light(self, starts_s: FloatArray, exposure_s: float) -> FloatArray:
+        """The same for stray light, as a share of white."""
+        steady = 0.0 if self.step == "dark" else self.light.room
+        return steady * (1 + self.light.room_flicker * self._mains(starts_s, exposure_s))
+
+    def _mains(self, starts_s: FloatArray, exposure_s: float) -> FloatArray:
+        hertz = self.light.flicker_hz
+        return np.asarray(np.sinc(hertz * exposure_s) * np.sin(2 * np.pi * hertz * (starts_s + exposure_s / 2)))

@@ -29,7 +29,7 @@ from ..patterns import PatternSet
 from .acquisition import Acquisition
 from .acquisition.choices import choose_display, choose_placement, needs_planes
 from .acquisition.plan import make_plan
-from .acquisition.preflight import check_alignment, fitting_timing
+from .acquisition.preflight import RIG_MOVED, check_alignment, fitting_timing
 from .settings import AcquisitionSettings, BenchSettings, preset, read_bench, split_simulator, with_changes
 from .twin import build_twin
 
@@ -124,7 +124,7 @@ class Bench(Closeable):
     ) -> Acquisition:
         """Settle every choice for a run.
 
-        The survey takes about eight exposures of the scene. It shortens an automatic exposure that would saturate, and
+        The survey takes about nine exposures of the scene. It shortens an automatic exposure that would saturate, and
         refuses the calibration if the camera has moved. Without it, the devices are not touched.
         """
         calibration.check_devices(Devices.of(self.modulator, self.detector))
@@ -150,9 +150,9 @@ class Bench(Closeable):
         return Acquisition(self.modulator, self.detector, plan, average, keep_raw, notes, starting)
 
     def acquire(self, patterns: PatternSet, calibration: Calibration, **options: Any) -> Frame:
-        """One frame, with the options of `prepare`. A pass that fell out of step is taken again.
+        """One frame, with the options of `prepare`. A pass that was spoilt is taken again.
 
-        The frame is flagged if it is saturated.
+        The frame is flagged if it is saturated, or if three passes in a row were disturbed beyond repair.
         """
         with closing(self.prepare(patterns, calibration, **options).frames(3)) as frames:
             for frame in frames:
@@ -160,6 +160,10 @@ class Bench(Closeable):
                     return replace(frame, index=0)
         if Flag.DARK in frame.flags:
             raise LightError(NO_MODULATION)
+        if Flag.RIG_MOVED in frame.flags:
+            raise CalibrationError(RIG_MOVED)
+        if not frame.flags & (Flag.OUT_OF_STEP | Flag.MISSING_READINGS):
+            return replace(frame, index=0)
         raise TriggerError(f"Three passes in a row were spoilt ({frame.flags.describe()}). Run muxcam check.")
 
     def _cue(self, placement: Placement, average: int, passes_done: int) -> None:

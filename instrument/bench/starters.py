@@ -12,6 +12,8 @@ from .settings import AcquisitionSettings, SimulatedBench
 
 _TEMPLATES = files(__package__) / "templates"
 _EXAMPLES = {
+    "clips_v": 3.3,
+    "coupling_s": 1.0,
     "exposure_s": 0.005,
     "planes": True,
     "field": [0, 0, 768, 768],
@@ -46,5 +48,8 @@ def _keys(section: BaseModel, active: bool = True) -> list[str]:
     for key, about in type(section).model_fields.items():
         if about.description:
             value = json.dumps(_EXAMPLES.get(key, getattr(section, key)))
-            lines.append(f"{'' if active else '# '}{key} = {value}".ljust(44) + f"# {about.description}")
+            lines.append(
+                f"{'' if active and getattr(section, key) is not None else '# '}{key} = {value}".ljust(44)
+                + f"# {about.description}"
+            )
     return lines

@@ -15,6 +15,8 @@ LONGEST_LAG_S = 1.0
 MOST_STALE_FRAMES = 8
 _LONGEST_EXPOSURE_S = 1.0
 _SATURATED, _AIM, _DIM = 0.97, 0.7, 0.05
+# Of the dark noise. A counter never comes near its range, and need not.
+_QUIET = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ def measure_light(probe: Probe, exposure_s: float | None) -> Light:
     limits = probe.detector.limits
     adjustable = limits.response == "integrates" and exposure_s is None
     # Calibration shows a camera greys, so it must not saturate in the time that they take.
-    bits = 8 if adjustable and 8 in probe.modulator.limits.depths else 1
+    bits = 8 if adjustable else 1
     exposure_s = probe.timing(bits, exposure_s or (5e-3 if adjustable else 2e-4)).exposure_s
     _hold(probe, on=True)
     on = _fresh(probe, exposure_s)
@@ -65,7 +67,10 @@ def measure_light(probe: Probe, exposure_s: float | None) -> Light:
 def check_light(probe: Probe, light: Light) -> Iterator[Finding]:
     full_scale, integrates = probe.full_scale, probe.detector.limits.response == "integrates"
     at = f" at {light.exposure_s * 1e3:.3g} ms" if integrates else ""
-    signal, faint = peak(light.on - light.off), max(6 * light.noise, 1e-3 * full_scale)
+    signal, faint = (
+        peak(light.on - light.off),
+        6 * light.noise + 1e-9 * full_scale + 2 * float(np.all(light.on % 1 == 0)),
+    )
     level = f"{signal / full_scale:.0%} of the detector's range{at}"
     if peak(light.on) >= _SATURATED * full_scale:
         advice = "Dim the lamp or close the aperture, or lower the detector's gain or its fixed exposure."
@@ -78,7 +83,7 @@ def check_light(probe: Probe, light: Light) -> Iterator[Finding]:
         yield Finding("Light", "reversed", "poor", advice)
     elif signal < faint:
         yield Finding("Light", f"dark{at}", "poor", NO_MODULATION)
-    elif signal < _DIM * full_scale:
+    elif signal < min(_DIM * full_scale, _QUIET * light.noise or np.inf):
         yield Finding("Light", level, "fair", "Pictures will be noisy. Add light, or raise the gain or the exposure.")
     else:
         yield Finding("Light", level)

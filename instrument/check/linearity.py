@@ -1,7 +1,5 @@
 """Whether half the light gives half the reading."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ...calibration import Finding
@@ -21,9 +19,6 @@ def check_linearity(probe: Probe, light: Light, timing: Timing) -> Finding:
     camera = light.on.size > 1
     signal = light.on - light.off
     bright = (signal >= 0.3 * peak(signal)) & (light.on < 0.9 * probe.full_scale) | (not camera)
-    if probe.triggered and not camera:
-        # A reading that had not quite settled would look bent.
-        timing = replace(timing, delay_s=2 * timing.delay_s, period_s=2 * timing.period_s)
     repeats = 3 if camera else 16
     off, even, odd, on = _levels(probe, bright, _ROWS, repeats, timing)
     errors = [_departure((even + odd) / 2 - off, on - off, 0.5)]

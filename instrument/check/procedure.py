@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...calibration import Calibration, CalibrationError, Finding
+from ...calibration.amplifier import check_amplifier
 from ...calibration.model import Devices
 from ...calibration.movement import MOVED_MIRRORS, measure_movement
 from ...calibration.probe import Probe
@@ -69,7 +71,18 @@ def _optical_checks(bench: Bench, calibration: Calibration | None) -> Iterator[F
     pace, timing = check_rate(probe, light) if probe.triggered else check_latency(probe, light)
     yield pace
     if timing is None:
+        # Light that fades from the readings also looks like readings out of step.
+        if (
+            light.on.size == 1
+            and (found := check_amplifier(probe, probe.timing(1, light.exposure_s, _SETTLED_S))).value == "AC-coupled"
+        ):
+            yield found
         return
+    if light.on.size == 1:
+        if probe.triggered:
+            # A reading that had not quite settled would look bent.
+            timing = replace(timing, delay_s=2 * timing.delay_s, period_s=2 * timing.period_s)
+        yield check_amplifier(probe, timing)
     yield check_linearity(probe, light, timing)
     if calibration and calibration.optics and _passed([*fit, pace]):
         yield from check_alignment(probe, calibration, light.exposure_s)
@@ -79,6 +92,7 @@ def _passed(findings: list[Finding]) -> bool:
     return all(finding.grade != "poor" for finding in findings)
 
 
+_SETTLED_S = 1e-3
 _NUDGED = 0.3  # mirrors
 _DEFOCUSED = 0.8
 _AGAIN = "Calibrate again with muxcam calibrate."

@@ -4,9 +4,11 @@ from ...drivers.arrays import BoolArray, ByteArray, FloatArray, IntArray, Pixels
 from ...drivers.errors import InputError, MuxcamError, check_version
 from ...drivers.events import LOG, Flag, Progress, ignore, suppressed
 from ...drivers.registry import Registry
+from .assessment import Assessment, assess, assessed, corrected
+from .findings import Findings
 from .footprints import Footprints
 from .formatting import describe_flagged, duration, explain, listed, plural
-from .frame import COLOUR, Bands, Frame
+from .frame import COLOUR, Bands, Frame, References
 from .limits import (
     MAX_ARRAY_BYTES,
     MAX_BLOCK_SIDE,
@@ -23,3 +25,4 @@ from .matrices import DenseMatrix, Matrix, TransformMatrix
 from .noise import Noise
 from .processor import Closeable, Processor
 from .sensing import Sensing
+from .tally import Tally

@@ -39,8 +39,7 @@ class SeparableBasis:
 
     def prior_variances(self) -> FloatArray:
         """Variance of each inner product over natural pictures, (h, w)."""
-        down, across = (fft.irfft(np.abs(fft.rfft(f, 2 * len(f))) ** 2) for f in (self.down, self.across))
-        return np.asarray(down @ _lag_covariance((len(down), len(across))) @ across.T)
+        return prior.variances_along(self.down, self.across)
 
     def orthogonalised(self) -> tuple["SeparableBasis", "SeparableBasis | None"]:
         """The Gram-Schmidt basis, and one whose `analyse` turns these coefficients into its own, if they differ.
@@ -94,7 +93,7 @@ class FourierBasis:
     def prior_variances(self) -> FloatArray:
         """The mean of the cosine's and the sine's, which is close enough for a preconditioner."""
         down, across = (1 - np.abs(fft.fftfreq(2 * n, 1 / (2 * n))) / n for n in self.block)
-        spectrum = fft.fft2(_lag_covariance(self.block) * np.outer(down, across))[::2, ::2].real
+        spectrum = fft.fft2(prior.by_lag(self.block) * np.outer(down, across))[::2, ::2].real
         return np.asarray(spectrum * self.energies())
 
     def orthogonalised(self) -> tuple["FourierBasis", None]:
@@ -127,8 +126,3 @@ def sign_changes(rows: FloatArray) -> IntArray:
 
 def _cosines(size: int) -> FloatArray:
     return np.asarray(np.cos(np.pi * np.outer(np.arange(size), np.arange(size) + 0.5) / size))
-
-
-def _lag_covariance(block: Shape) -> FloatArray:
-    rows, cols = (fft.fftfreq(2 * n, 1 / (2 * n)) for n in block)
-    return prior.covariance(rows[:, None], cols)

@@ -4,14 +4,14 @@ Readings are y = M c + noise, where M is the matrix's `mix`. Solving for c first
 even without noise, and keeps the masks' pedestal from drowning their detail.
 """
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from scipy import fft, sparse
 
 from ...drivers.arrays import FloatArray, IntArray, Shape
 from . import prior
-from .bases import Basis, SeparableBasis, basis
+from .bases import Basis, SeparableBasis
 from .noise import Noise
 from .solvers import conjugate_gradients
 
@@ -197,10 +197,4 @@ class TransformSolver:
 
 def _in_cosines(blocks: FloatArray) -> FloatArray:
     """The prior's covariance times blocks, taken as diagonal in cosines. That is several times quicker, and close."""
-    return np.asarray(fft.idctn(fft.dctn(blocks, axes=(1, 2)) * _cosine_variances(blocks.shape[1:]), axes=(1, 2)))
-
-
-@lru_cache(maxsize=2)
-def _cosine_variances(block: Shape) -> FloatArray:
-    cosines = basis("cosine", block)
-    return cosines.prior_variances() / cosines.energies()
+    return np.asarray(fft.idctn(fft.dctn(blocks, axes=(1, 2)) * prior.cosine_variances(blocks.shape[1:]), axes=(1, 2)))

@@ -3,16 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
+from operator import itemgetter
+from typing import Any, cast
 
 import numpy as np
 
 from ...drivers.arrays import BoolArray, FloatArray
 from ...drivers.errors import InputError
 from ...drivers.events import Flag
+from .findings import Findings
 from .sensing import Sensing
+from .solvers import Operator
 
 # With less of its readings than this, a channel would show little but the prior.
 _LEAST_SHARE = 0.1
+# The variance says which readings these spoil.
+_LOCAL_FLAGS = Flag.SATURATED | Flag.MISSING_READINGS | Flag.DAMAGED
 _LUMA = (0.299, 0.587, 0.114)
 
 
@@ -32,10 +39,33 @@ COLOUR = Bands("colour", ("red", "green", "blue"))
 
 
 @dataclass(frozen=True, eq=False)
+class References:
+    """The all-on and all-off exposures that were shown among the patterns. The all-off ones set the readings' zero."""
+
+    lit: BoolArray
+    """(k,): True for all on."""
+    offsets_s: FloatArray
+    readings: FloatArray
+    """Shaped as the frame's, with k in place of its exposures."""
+    variance: FloatArray
+    owner: FloatArray | None = field(default=None, repr=False)
+    """The frame's own readings. A frame that is given others drops its references, which would contradict them."""
+
+    def packed(self) -> FloatArray:
+        """As rows of k values: lit, the times, and then the readings and the variance of every channel."""
+        parts = (self.lit, self.offsets_s, self.readings, self.variance)
+        return np.concatenate([np.reshape(part, (-1, len(self.lit))) for part in parts], dtype=np.float32)
+
+    @classmethod
+    def unpacked(cls, rows: FloatArray, channels: tuple[int, ...]) -> "References":
+        return cls(rows[0] > 0, rows[1], *rows[2:].reshape(2, *channels, -1))
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     sensing: Sensing
     readings: FloatArray
-    """(channels, exposures) or (bands, channels, exposures), float32."""
+    """(channels, exposures) or (bands, channels, exposures), float32, as measured."""
     variance: FloatArray
     """Of each reading's random noise. It is infinite where the reading is missing, and `flags` says why."""
     times_s: FloatArray = field(default_factory=lambda: np.zeros(2))
@@ -51,8 +81,13 @@ class Frame:
     """The moment from which `times_s` count, if it is known."""
     coordinates: Mapping[str, float] = field(default_factory=dict)
     """The user's own, such as a stage's position or a delay."""
+    references: References | None = None
+    findings: Findings | None = None
+    """What the assessment found when the frame was taken or imported."""
 
     def __post_init__(self) -> None:
+        if self.references and self.references.owner is not None and self.references.owner is not self.readings:
+            vars(self).update(references=None, findings=None)
         readings, needed = np.asarray(self.readings), (self.sensing.channels, self.sensing.exposures)
         if readings.shape[-2:] != needed or readings.ndim > 3 or readings.dtype.kind not in "fiu":
             raise InputError(
@@ -67,6 +102,7 @@ class Frame:
             ("variance", variance.shape, readings.shape),
             ("times_s", np.shape(self.times_s), (2,)),
             ("bands", readings.shape[:-2] if bands is None else (len(bands),), readings.shape[:-2]),
+            ("references", np.shape((self.references or self).readings)[:-1], readings.shape[:-1]),
             ("offsets_s", needed[1:] if self.offsets_s is None else np.shape(self.offsets_s), needed[1:]),
         ):
             if shape != wanted:
@@ -75,10 +111,18 @@ class Frame:
             raise InputError("A variance cannot be negative or NaN. For a reading that is missing, make it infinite.")
         vars(self).update(readings=np.asarray(readings, np.float32), variance=np.asarray(variance, np.float32))
         vars(self).update(bands=bands, times_s=np.asarray(self.times_s, float))
+        if self.references and self.references.owner is None:
+            vars(self)["references"] = replace(self.references, owner=self.readings)
 
     @property
     def good(self) -> bool:
         return not self.flags
+
+    def verdict(self) -> str:
+        """In words: its flags, or else how its readings fit."""
+        if self.flags:
+            return f"flagged: {self.flags.describe()}"
+        return self.findings.describe() if self.findings else "good"
 
     @property
     def colour(self) -> bool:
@@ -92,7 +136,9 @@ class Frame:
 
     @property
     def trusted(self) -> BoolArray:
-        """(channels,): which have enough of their readings, in every band."""
+        """(channels,): which have enough of their readings, in every band. Most flags spoil them all."""
+        if self.flags & ~_LOCAL_FLAGS:
+            return np.zeros(self.sensing.channels, bool)
         shares = np.isfinite(self.variance).mean(-1)
         return np.asarray(np.atleast_2d(shares).min(0) >= _LEAST_SHARE)
 
@@ -103,7 +149,10 @@ class Frame:
             self.sensing.select(exposures),
             None if self.offsets_s is None else self.offsets_s[exposures],
         )
-        return replace(self, sensing=sensing, readings=readings, variance=variance, offsets_s=offsets_s)
+        references = self.references and replace(self.references, owner=None)
+        return replace(
+            self, sensing=sensing, readings=readings, variance=variance, offsets_s=offsets_s, references=references
+        )
 
     def with_gaps_flagged(self) -> "Frame":
         """The same frame, with any NaN or infinite readings marked as missing."""
@@ -116,20 +165,33 @@ class Frame:
         """One frame for each band, or just this frame."""
         if self.bands is None:
             return [self]
-        return [replace(self, readings=r, variance=v) for r, v in zip(self.readings, self.variance, strict=True)]
+        return [self._mapped(pick := itemgetter(band), pick) for band in range(len(self.bands))]
 
     def grey(self) -> "Frame":
         """The frame of the scene's luminance, or of the mean of its bands."""
         if self.bands is None:
             return self
         shares = np.array(_LUMA if self.colour else [1 / len(self.bands)] * len(self.bands), np.float32)
-        readings, variance = np.tensordot(shares, self.readings, 1), np.tensordot(shares**2, self.variance, 1)
-        return replace(self, readings=readings, variance=variance)
+        return self._mapped(partial(np.tensordot, shares, axes=1), partial(np.tensordot, shares**2, axes=1))
+
+    def frozen(self) -> "Frame":
+        """As if it had been taken in an instant. Nothing can then have changed, so processors correct nothing."""
+        return self if self.offsets_s is None else replace(self, offsets_s=None, references=None)
+
+    def _mapped(self, of_readings: Operator, of_variance: Operator) -> "Frame":
+        def mapped(part: Any, **more: Any) -> Any:
+            return replace(part, readings=of_readings(part.readings), variance=of_variance(part.variance), **more)
+
+        return cast(Frame, mapped(self, references=self.references and mapped(self.references, owner=None)))
 
     def uncertainty(self) -> FloatArray:
         """The variance that a processor should assume: random noise, plus the error of `sensing` itself."""
+        return np.asarray(self.variance + self.model_variance()) if self.sensing.model_error else self.variance
+
+    def model_variance(self) -> FloatArray | float:
+        """That error alone, (..., channels, 1)."""
         if not self.sensing.model_error:
-            return self.variance
+            return 0.0
         present = np.isfinite(self.variance)
         mean = np.where(present, self.readings, 0).sum(-1) / np.maximum(present.sum(-1, dtype=np.float32), 1)
-        return np.asarray(self.variance + (self.sensing.model_error * mean[..., None]) ** 2)
+        return np.asarray((self.sensing.model_error * mean[..., None]) ** 2)

@@ -76,8 +76,8 @@ class Matrix(Content):
         """For natural pictures, or else for independent pixels of variance `seen`, which may be (blocks, 1)."""
 
     @abstractmethod
-    def detail_covariance(self) -> FloatArray:
-        """Of the readings of a natural block less its mean. Where that is too large, just its diagonal."""
+    def detail_variances(self) -> FloatArray:
+        """(rows,): of the readings of a natural block less its mean."""
 
     @cached_property
     def flat_response(self) -> FloatArray:
@@ -205,10 +205,10 @@ class DenseMatrix(Matrix):
         mapped = np.stack([linear_map(row) for row in self.values.reshape(-1, *self.block)])
         return lambda weights: np.tensordot(weights, mapped, 1)
 
-    def detail_covariance(self) -> FloatArray:
+    def detail_variances(self) -> FloatArray:
         detail = self.values - self.values.mean(1, keepdims=True)
         correlated = prior.apply(detail.reshape(-1, *self.block)).reshape(detail.shape)
-        return np.asarray(detail @ correlated.T if len(self) <= _SMALL_ROWS else np.vecdot(detail, correlated))
+        return np.asarray(np.vecdot(detail, correlated))
 
 
 @dataclass(frozen=True, eq=False)
@@ -289,7 +289,7 @@ class TransformMatrix(Matrix):
     def solver(self, noise: Noise, natural: bool = False, seen: FloatArray | float = 1.0) -> BlockSolver:
         return TransformSolver(self.features(noise.profile), noise, natural, float(np.mean(seen)))
 
-    def detail_covariance(self) -> FloatArray:
+    def detail_variances(self) -> FloatArray:
         variances = self.basis.prior_variances().ravel()[self.functions] * (self.functions > 0)
         return np.asarray(self.mix.power(2) @ variances)
 

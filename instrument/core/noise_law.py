@@ -13,6 +13,7 @@ from scipy.special import softmax
 from ...drivers.arrays import FloatArray
 from .linear.statistics import LEVEL_PRECISION
 from .matrices import Matrix
+from .noise import Noise
 
 _BANDS = 24
 _CONTRASTS = np.geomspace(1e-5, 10, 30)
@@ -62,7 +63,22 @@ def estimate_noise(matrix: Matrix, readings: FloatArray) -> NoiseLaw:
     unit = float((power / counts).mean(1).max())
     # In one block alone, texture and noise look too much alike, and taking noise for texture is the worse mistake.
     weights = _likeliest(power / unit, counts, noise / noise[-1], terms, _TILTS if sloped else _TILTS[:1])
-    return NoiseLaw(weights * unit / noise[-1] / bright ** np.arange(len(weights)), to_brightness)
+    law = NoiseLaw(weights * unit / noise[-1] / bright ** np.arange(len(weights)), to_brightness)
+    excess = np.median(law.variance(readings) / _most_variance(matrix, readings))
+    return law if excess < 2 else NoiseLaw(law.coefficients / excess, to_brightness)
+
+
+def _most_variance(matrix: Matrix, readings: FloatArray) -> FloatArray:
+    """(blocks,). Points have the spectrum of noise, but leave most of a picture quiet (Donoho, 1995)."""
+    solver = matrix.solver(Noise.white(1e-6 * matrix.typical_power, len(matrix)))
+
+    def roughness(values: FloatArray) -> FloatArray:
+        pictures = solver(values).reshape(len(values), *matrix.block)
+        steps = np.diff(pictures, axis=1 + int(matrix.block[1] > 1))
+        return np.asarray(np.quantile(np.abs(steps), 0.8, (1, 2)), float)
+
+    probes = np.random.default_rng(0).standard_normal((4, len(matrix)))
+    return np.asarray((roughness(readings) / (roughness(probes).mean() or 1)) ** 2 + 1e-300)
 
 
 def _likeliest(

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import fft
+from scipy.optimize import nnls
 
 from ...drivers.arrays import FloatArray, Shape
 
@@ -41,3 +42,41 @@ def _spectrum(block: Shape, offset: Shape) -> tuple[Shape, FloatArray]:
     rows = fft.fftfreq(height, 1 / height) - offset[0] * block[0]
     cols = fft.fftfreq(width, 1 / width) - offset[1] * block[1]
     return (height, width), fft.rfft2(covariance(rows[:, None], cols))
+
+
+@lru_cache(maxsize=1)
+def as_gaussians() -> list[tuple[float, float]]:
+    """Weights and widths in pixels of Gaussians that add up to `covariance`. Each separates in space and in time."""
+    widths, distances = np.geomspace(0.6, 300, 9), np.append(0, np.geomspace(1, 600, 60))
+    # The fall from the variance is fitted, and in proportion, since fine detail lies in its first few steps.
+    falls = VARIANCE - covariance(distances, np.zeros(1))
+    scale = np.append(1 / VARIANCE, 1 / falls[1:])
+    design = np.vstack([np.ones_like(widths), -np.expm1(-0.5 * (distances[1:, None] / widths) ** 2)])
+    weights = nnls(design * scale[:, None], np.ones(len(scale)))[0]
+    return [(weight, width) for weight, width in zip(weights.tolist(), widths.tolist(), strict=True) if weight]
+
+
+@lru_cache(maxsize=4)
+def cosine_variances(block: Shape) -> FloatArray:
+    """(h, w): along each unit function of the cosine transform, in which the covariance is nearly diagonal."""
+    return variances_along(*(fft.dct(np.eye(side), axis=0, norm="ortho") for side in block))
+
+
+def variances_along(down: FloatArray, across: FloatArray) -> FloatArray:
+    """(h, w): of the inner product with the outer product of each row of `down` and each row of `across`."""
+    block = down.shape[1], across.shape[1]
+    down, across = (fft.irfft(np.abs(fft.rfft(rows, 2 * rows.shape[1])) ** 2) for rows in (down, across))
+    return np.asarray(down @ by_lag(block) @ across.T)
+
+
+def by_lag(block: Shape) -> FloatArray:
+    """(2h, 2w), in the order of the Fourier transform."""
+    rows, cols = (fft.fftfreq(2 * n, 1 / (2 * n)) for n in block)
+    return covariance(rows[:, None], cols)
+
+
+def sample(block: Shape, random: np.random.Generator) -> FloatArray:
+    """A picture with about this covariance, and a mean of zero."""
+    return np.asarray(
+        fft.idctn(random.standard_normal(block) * np.sqrt(cosine_variances(block)), norm="ortho"), np.float32
+    )

@@ -5,8 +5,6 @@ import numpy as np
 from ...drivers.arrays import FloatArray
 from .solvers import BlockSolver, Operator, conjugate_gradients
 
-_RTOL = 1e-3
-
 
 class Ridge:
     """x = guess + Aᵀ (A Aᵀ + N)⁻¹ (y - A guess), where N is the readings' variance over the spread squared.
@@ -17,7 +15,7 @@ class Ridge:
     def __init__(self, forward: Operator, adjoint: Operator, solver: BlockSolver, mask: Operator, exact: bool) -> None:
         self._forward, self._adjoint, self._solver, self._mask, self._exact = forward, adjoint, solver, mask, exact
 
-    def __call__(self, readings: FloatArray, guess: FloatArray) -> FloatArray:
+    def __call__(self, readings: FloatArray, guess: FloatArray, rtol: float = 1e-3) -> FloatArray:
         misfit, solver = self._mask(readings - self._forward(guess)), self._solver
         if self._exact:
             return guess + self._adjoint(solver.weights(misfit)).astype(misfit.dtype)
@@ -25,7 +23,7 @@ class Ridge:
             lambda rows: self._forward(self._adjoint(rows)) + solver.noise * rows,
             misfit.astype(solver.noise.dtype),
             solver.weights,
-            _RTOL,
+            rtol,
         )
         return guess + self._adjoint(weights).astype(guess.dtype)
 

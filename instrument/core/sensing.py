@@ -15,6 +15,9 @@ from .limits import MAX_FRAME_READINGS, MAX_PICTURE_PIXELS, check_limit
 from .matrices import Matrix
 from .ridge import Ridge
 
+# Of a typical eigenvalue of A Aᵀ.
+_UNDAMPED, _DAMPED = 1e-8, 2e-4
+
 
 @dataclass(frozen=True, eq=False)
 class Sensing(Content):
@@ -188,6 +191,21 @@ class Sensing(Content):
             seen = (self.footprints.weights**2).sum((1, 2))[:, None] / (self.block[0] * self.block[1])
         solver = self.matrix.solver(noise, seen=seen)
         return Ridge(self.forward, self.adjoint, solver, noise.masked, solver.exact and self.footprints is None)
+
+    def least_squares(self, readings: FloatArray, variance: FloatArray) -> FloatArray:
+        """The canvas of least norm among those that fit best. It is linear in the readings.
+
+        Where channels overlap, blur leaves some directions all but unmeasured, and those are damped.
+        """
+        noise = self.matrix.noise(variance + np.float32(not variance.any()))
+        damping = self.matrix.typical_power * (_UNDAMPED if self.footprints is None else _DAMPED)
+        if noise.excess is not None:
+            # Least squares would still fit a drowned reading exactly, if no other measured the same.
+            noise = replace(noise, excess=np.where(noise.excess > 100 * noise.levels[:, None], np.inf, noise.excess))
+        noise = noise.over(np.where(noise.levels > 0, noise.levels, 1) / damping)
+        if self.footprints is None:
+            return self.from_blocks(self.matrix.solver(noise)(noise.masked(readings).astype(np.float64)))
+        return self.regularised(noise.variance(), 1.0)(readings, np.zeros(self.canvas_shape, np.float32), 1e-5)
 
     def _own_parts(self) -> dict[str, Any]:
         names = ("positions", "shape", "model_error", "origin", "mirrors_per_pixel")

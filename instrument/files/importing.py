@@ -6,7 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import MAX_FRAMES, FloatArray, Frame, InputError, IntArray, Sensing, check_limit, completed, snapshot
+from ..core import (
+    MAX_FRAMES,
+    FloatArray,
+    Frame,
+    InputError,
+    IntArray,
+    Sensing,
+    assessed,
+    check_limit,
+    completed,
+    snapshot,
+)
 from ..core.noise_law import NoiseLaw, estimate_noise
 from ..patterns import PatternSet
 from ..patterns.encoding import Kind, measured_matrix
@@ -28,7 +39,7 @@ class Imported:
     @property
     def noise(self) -> float:
         """The standard deviation in the first frame's noisiest block."""
-        variance = self[0].variance
+        variance = self.as_given(0).variance
         return float(np.sqrt(variance.max(where=np.isfinite(variance), initial=0)))
 
     def __len__(self) -> int:
@@ -38,6 +49,9 @@ class Imported:
         return (self[number] for number in range(len(self)))
 
     def __getitem__(self, number: int) -> Frame:
+        return assessed(self.as_given(number))
+
+    def as_given(self, number: int) -> Frame:
         with np.errstate(invalid="ignore", over="ignore"):
             values = np.asarray(self.values[number], np.float64).reshape(self.sensing.channels, -1)
             # Meters report an overload as 9.9e37.
@@ -45,7 +59,9 @@ class Imported:
             readings = (_differences(values, self.sensing.exposures) if self.pairs else values).astype(np.float32)
         variance = np.repeat(self.law.variance(readings).astype(np.float32)[:, None], readings.shape[1], 1)
         times_s = np.array([number, number + 1]) / 25
-        return Frame(self.sensing, readings, variance, times_s, index=number).with_gaps_flagged()
+        # Nothing says when each was taken, so they are spread evenly in their order.
+        offsets_s = (np.arange(readings.shape[1]) + 0.5) / readings.shape[1] / 25
+        return Frame(self.sensing, readings, variance, times_s, index=number, offsets_s=offsets_s).with_gaps_flagged()
 
 
 def import_readings(
@@ -76,7 +92,7 @@ def import_readings(
     if noise is not None:
         return imported
     numbers = np.unique(np.linspace(0, len(values) - 1, 1 + _NOISE_SAMPLE_BLOCKS // len(places)).astype(int))
-    sample = np.concatenate([_sample(imported[number]) for number in numbers.tolist()])
+    sample = np.concatenate([_sample(imported.as_given(number)) for number in numbers.tolist()])
     if not len(sample):
         raise InputError("Every block has NaN, infinite or missing readings, so there is nothing to import.")
     return replace(imported, law=estimate_noise(sensing.matrix, sample[:: -(-len(sample) // _NOISE_SAMPLE_BLOCKS)]))

@@ -2,7 +2,8 @@
 
 import csv
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import BinaryIO, TextIO
 
 import numpy as np
@@ -58,11 +59,16 @@ def save_table(path: Target, header: Sequence[str], rows: Iterable[Sequence[obje
             table.write(round(value, 3) if isinstance(value, float) else value for value in row)
 
 
-def save_stack(arrays: Iterable[Pixels], path: Target) -> None:
+@contextmanager
+def growing_stack(path: Target) -> Iterator[Callable[[Pixels], None]]:
     with destination(path).writing() as partial, partial.open("wb") as file:
-        stack = StackWriter(file)
+        yield StackWriter(file).write
+
+
+def save_stack(arrays: Iterable[Pixels], path: Target) -> None:
+    with growing_stack(path) as add:
         for array in arrays:
-            stack.write(array)
+            add(array)
 
 
 def _cell(value: object) -> object:

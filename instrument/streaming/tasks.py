@@ -11,7 +11,7 @@ from ...drivers.user_code import importing_from, load_class
 from ..core import InputError, Processor
 from ..patterns import PatternSet
 from ..processors.integral import HAAR_KINDS, BoxFilter
-from ..processors.reconstruction import Reconstruction
+from ..processors.reconstruction import Reconstruction, StandardErrors
 from ..processors.smashed import NOTHING, Recognition, recogniser
 from ..processors.tracking import Track, Tracking
 from .host import Present
@@ -39,10 +39,10 @@ class ProcessorSpec:
         return [argument for argument in self.arguments if isinstance(argument, Path)]
 
 
-def reconstruct(method: str | None = None) -> ProcessorSpec:
-    return ProcessorSpec(
-        "reconstruct", Reconstruction, (method and method.lower(),), urgent=str(method).lower() == "linear"
-    )
+def reconstruct(method: str | None = None, *, errors: bool = False) -> ProcessorSpec:
+    """With `errors`, each pixel's standard error takes the place of the picture."""
+    build = StandardErrors if errors else Reconstruction
+    return ProcessorSpec("reconstruct", build, (method and method.lower(),), urgent=str(method).lower() == "linear")
 
 
 def track(box: Sequence[float], tracker: str | None = None) -> ProcessorSpec:

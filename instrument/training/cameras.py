@@ -49,6 +49,9 @@ _UNUSUAL = (
     Kind(_ANY_FAMILY, (0.3, 3.0), usual_block=0.4, rates=(0.02, 0.3)),
     Kind(_ANY_FAMILY, (1e-3, 1.0), usual_block=0, other_blocks=(6, 8, 12, 16), rates=(0.15, 0.9)),
     Kind(("natural", "shuffled", "raster"), (1e-3, 0.5), usual_block=0, other_blocks=(8, 16, 32), rates=(0.05, 0.4)),
+    # Single-pixel cameras: full scans, and one large block.
+    Kind(("hadamard", "hadamard", "fourier"), (0.003, 0.3), usual_block=0, other_blocks=(16, 32), rates=(0.4, 1.6)),
+    Kind(("hadamard", "hadamard", "fourier"), (1e-3, 0.2), usual_block=0, other_blocks=(64, 96), rates=(0.02, 0.25)),
 )
 
 
@@ -100,7 +103,9 @@ def crop_shape(block: Shape) -> Shape:
 def _draw_patterns(kind: Kind, families: tuple[str, ...], generator: Generator) -> PatternSet:
     family = str(generator.choice(families))
     side = 33 if generator.random() < kind.usual_block else int(generator.choice(kind.other_blocks))
-    count = int(np.clip(_log_uniform(kind.rates, generator) * side**2, 3, 1100 if side == 64 else 420))
+    count = int(
+        np.clip(_log_uniform(kind.rates, generator) * side**2, 3, min(side**2, 420 if 32 < side < 64 else 1100))
+    )
     some = np.append(0, 1 + generator.permutation(side**2 - 1))[:count]
     if family == "natural":
         return patterns.hadamard(side, count, order="natural")

@@ -8,7 +8,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from ..core import FloatArray, Posterior
+from ..core import FloatArray, Posterior, completed
 from ..processors.reconstruction.unrolled.conditioning import Conditioning, coverage_of
 from ..processors.reconstruction.unrolled.network import UnrolledNetwork
 from .cameras import Camera, Kind, draw_camera
@@ -19,61 +19,69 @@ _SCORED_CROPS = 24
 
 
 @dataclass(frozen=True)
-class Example:
-    posterior: Posterior
-    truth: FloatArray
-    linear_error: float
-    """The mean squared error of the estimate that the network starts from."""
-    importance: float
+class Batch:
+    """It holds its camera's factorisations, which would otherwise leave the cache before it is used."""
+
+    conditioning: Conditioning
+    truths: Tensor
+    linear_errors: Tensor
+    """The mean squared error of each estimate that the network starts from."""
+    importance: Tensor
     """Makes easy cameras and scenes count about as much as hard ones."""
+
+    def squared_errors(self, network: UnrolledNetwork) -> Tensor:
+        pictures: Tensor = network(self.conditioning)
+        return (pictures - self.truths).square().mean((1, 2))
 
 
 def batches(
-    pictures: Sequence[FloatArray], kinds: Sequence[Kind], size: int, per_camera: int, generator: Generator
-) -> Iterator[list[Example]]:
+    pictures: Sequence[FloatArray],
+    kinds: Sequence[Kind],
+    size: int,
+    per_camera: int,
+    generator: Generator,
+    device: torch.device,
+) -> Iterator[Batch]:
     """Takes the kinds in turn. A camera is slow to set up, so each makes about `per_camera` batches at once."""
-    waiting: list[list[list[Example]]] = [[] for _ in kinds]
+    waiting: list[list[Batch]] = [[] for _ in kinds]
     while True:
         for place in generator.permutation(len(kinds)):
-            if not waiting[place]:
-                camera, count = (
-                    draw_camera(kinds[place], generator),
-                    generator.integers(per_camera // 2, 3 * per_camera // 2 + 1),
-                )
-                truths = crops(pictures, camera.sensing.shape, (int(count) + 1) * size, _SYNTHETIC_SHARE, generator)
-                waiting[place] = _in_batches(_examples(camera, truths, generator), size)
+            while not waiting[place]:
+                camera = draw_camera(kinds[place], generator)
+                count = int(generator.integers(per_camera // 2, 3 * per_camera // 2 + 1)) + 1
+                truths = crops(pictures, camera.sensing.shape, count * size, _SYNTHETIC_SHARE, generator)
+                waiting[place] = _batches_of(camera, truths, size, generator, device)
             yield waiting[place].pop()
 
 
-def scored_batches(held_out: Sequence[FloatArray], camera: Camera) -> list[list[Example]]:
+def scored_batches(held_out: Sequence[FloatArray], camera: Camera, device: torch.device) -> list[Batch]:
     """The same at every call."""
     generator = np.random.default_rng(0)
     truths = crops(held_out, camera.sensing.shape, min(_SCORED_CROPS, 2 * len(held_out)), 0, generator)
-    return _in_batches(_examples(camera, truths, generator), 8)
-
-
-def squared_errors(network: UnrolledNetwork, batch: Sequence[Example]) -> Tensor:
-    """The network's mean for each example."""
-    pictures: Tensor = network(Conditioning.of([example.posterior for example in batch], network.device))
-    truths = torch.from_numpy(np.stack([example.truth for example in batch])).to(pictures.device)
-    return (pictures - truths).square().mean((1, 2))
+    return _batches_of(camera, truths, 8, generator, device)
 
 
 @torch.no_grad()
-def psnr(network: UnrolledNetwork, scored: Sequence[Sequence[Example]]) -> float:
-    return -10 * float((torch.cat([squared_errors(network, batch) for batch in scored]).mean() + 1e-12).log10())
+def psnr(network: UnrolledNetwork, scored: Sequence[Batch]) -> float:
+    return -10 * float((torch.cat([batch.squared_errors(network) for batch in scored]).mean() + 1e-12).log10())
 
 
-def _examples(camera: Camera, truths: FloatArray, generator: Generator) -> list[Example]:
-    found = [Posterior(camera.frame(truth, generator)) for truth in truths]
+def _batches_of(
+    camera: Camera, truths: FloatArray, size: int, generator: Generator, device: torch.device
+) -> list[Batch]:
+    # Gradients pass only through solves that have no outliers.
+    found = [Posterior(completed(camera.frame(truth, generator))) for truth in truths]
     errors = np.array([np.mean((each.canvas - truth) ** 2) for each, truth in zip(found, truths, strict=True)])
-    importance = 1 / (errors + 0.5 * np.median(errors) + 1e-5)
-    return [Example(*parts) for parts in zip(found, truths, errors.tolist(), importance.tolist(), strict=True)]
-
-
-def _in_batches(examples: list[Example], size: int) -> list[list[Example]]:
-    """A batch must share one model, and a dark scene's noise can call for another."""
-    by_model: dict[object, list[Example]] = {}
-    for example in examples:
-        by_model.setdefault(coverage_of(example.posterior), []).append(example)
-    return [alike[start : start + size] for alike in by_model.values() for start in range(0, len(alike), size)]
+    columns = [
+        torch.from_numpy(each).to(device) for each in (truths, errors, 1 / (errors + np.median(errors) / 2 + 1e-5))
+    ]
+    # A batch must share one model, and a dark scene's noise can call for another.
+    by_model: dict[object, list[int]] = {}
+    for place, posterior in enumerate(found):
+        if posterior.statistics.noise.excess is None:
+            by_model.setdefault(coverage_of(posterior), []).append(place)
+    groups = [alike[start : start + size] for alike in by_model.values() for start in range(0, len(alike), size)]
+    return [
+        Batch(Conditioning.of([found[place] for place in group], device), *(column[group] for column in columns))
+        for group in groups
+    ]

@@ -60,7 +60,8 @@ class PatternObjective:
                 yield ((pictures - truths).square().mean() + 1e-12).sqrt()
 
     def scores(self) -> dict[str, float]:
-        return {"patterns": examples.psnr(self._network, examples.scored_batches(self._data.held_out, self._camera()))}
+        scored = examples.scored_batches(self._data.held_out, self._camera(), self._device)
+        return {"patterns": examples.psnr(self._network, scored)}
 
     def save(self, path: Destination, notes: Mapping[str, str]) -> None:
         with path.writing() as partial, partial.open("wb") as file:

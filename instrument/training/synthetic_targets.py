@@ -14,7 +14,7 @@ _OVERSAMPLING = 2
 def synthetic_target(generator: Generator, side: int = 192) -> FloatArray:
     """(side, side) in 0..1."""
     canvas = np.zeros((_OVERSAMPLING * side,) * 2, np.uint8)
-    kinds = (_bars, _chequers, _beams, _speckle, *(_text, _points) * 2, *(_fringes, _shapes) * 3)
+    kinds = (_bars, _chequers, _beams, _speckle, *(_text,) * 2, *(_points, _fringes, _shapes) * 3)
     draw = kinds[generator.integers(len(kinds))]
     draw(canvas, generator)
     if generator.random() < 0.5:
@@ -23,7 +23,7 @@ def synthetic_target(generator: Generator, side: int = 192) -> FloatArray:
     picture = cv2.resize(canvas.astype(np.float32) / 255, (side, side), interpolation=cv2.INTER_AREA)
     if generator.random() < 0.5:
         picture = cv2.GaussianBlur(picture, (0, 0), generator.uniform(0.3, 1.0))
-    if generator.random() < 0.5:
+    if generator.random() < (0.3 if draw is _points else 0.5):
         picture = generator.uniform(0, 0.2) + generator.uniform(0.4, 0.8) * picture
     return np.asarray(1 - picture if draw is not _points and generator.random() < 0.4 else picture, np.float32)
 
@@ -60,7 +60,7 @@ def _speckle(canvas: ByteArray, generator: Generator) -> None:
 
 def _points(canvas: ByteArray, generator: Generator) -> None:
     largest = generator.choice([1, 2, 4, 10])
-    for centre in generator.integers(len(canvas), size=(int(np.exp(generator.uniform(2.5, 5.5))), 2)):
+    for centre in generator.integers(len(canvas), size=(int(np.exp(generator.uniform(1.5, 6))), 2)):
         cv2.circle(canvas, centre.tolist(), int(generator.integers(largest)) + 1, int(generator.integers(80, 256)), -1)
 
 

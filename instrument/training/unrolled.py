@@ -36,17 +36,19 @@ class UnrolledObjective:
         self._pictures, self._kinds, self._batch = data.training, cameras.kinds(patterns), batch
         self._per_camera = min(_MOST_BATCHES_PER_CAMERA, expected_steps // (4 * len(self._kinds)), 256 // batch)
         self._scored = {
-            name: examples.scored_batches(data.held_out, cameras.draw_camera(kind, np.random.default_rng(0)))
+            name: examples.scored_batches(data.held_out, cameras.draw_camera(kind, np.random.default_rng(0)), device)
             for name, kind in cameras.scored_kinds(patterns).items()
         }
 
     def losses(self, generator: Generator) -> Iterator[Tensor]:
-        for batch in examples.batches(self._pictures, self._kinds, self._batch, self._per_camera, generator):
-            errors = examples.squared_errors(self._network, batch)
-            linear, importance = errors.new_tensor([(each.linear_error, each.importance) for each in batch]).T
+        network = self._network
+        for batch in examples.batches(
+            self._pictures, self._kinds, self._batch, self._per_camera, generator, network.device
+        ):
+            errors = batch.squared_errors(network)
             # Without this, a smooth scene may lose many decibels, since its errors are small either way.
-            harm = ((errors + _INVISIBLE_ERROR) / (linear + _INVISIBLE_ERROR)).log().relu()
-            yield (importance * errors + _HARM_WEIGHT * harm).mean()
+            harm = ((errors + _INVISIBLE_ERROR) / (batch.linear_errors + _INVISIBLE_ERROR)).log().relu()
+            yield (batch.importance * errors + _HARM_WEIGHT * harm).mean()
 
     def scores(self) -> dict[str, float]:
         return {name: examples.psnr(self._network, scored) for name, scored in self._scored.items()}

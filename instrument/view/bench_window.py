@@ -171,8 +171,12 @@ class BenchWindow(StreamWindow):
             self.progress.setValue(done)
         text, latest = self._state(stage), self.stream.latest
         self.picture.wait(text if controller.activity != "running" or run is None else "Waiting for the first picture…")
-        if run is not None and latest is not None and not latest.frame.good:
-            self.state.say(f"{text}. The latest frame is flagged: {latest.frame.flags.describe()}", theme.AMBER)
+        if run is not None and latest is not None:
+            good = latest.frame.good
+            self.state.say(
+                f"{text}. {'Fit:' if good else 'The latest frame is'} {latest.frame.verdict()}",
+                theme.TEXT if good else theme.AMBER,
+            )
         else:
             self.state.say(text, theme.TEXT)
 

@@ -71,8 +71,8 @@ class ReplayWindow(StreamWindow):
             self.pattern.offer(lambda index: matrix.row(index).reshape(matrix.block), len(matrix))
             self.about.say(self._describe(self._recording.segments.index(beside.segment)))
         frame = arrival.frame
-        flagged = f", flagged: {frame.flags.describe()}" * (not frame.good)
-        self.state.say(f"At {frame.times_s[0]:.3f} s{flagged}", theme.AMBER if flagged else theme.TEXT)
+        fit = f", {frame.verdict()}" * bool(frame.flags or frame.findings)
+        self.state.say(f"At {frame.times_s[0]:.3f} s{fit}", theme.TEXT if frame.good else theme.AMBER)
 
     def refresh(self) -> None:
         super().refresh()

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QWidget
 
-from ..processors.reconstruction import METHODS
+from ..processors.reconstruction import METHODS, StandardErrors
 from ..processors.reconstruction.methods import DEFAULT_METHOD
 from ..processors.tracking import DEFAULT_TRACKER, TRACKERS
 from ..streaming import Rack, Readout, tasks
@@ -24,6 +24,7 @@ class Tools(Form):
         super().__init__("Processing")
         self._rack = rack
         self.method = choice(METHODS, "How the picture is reconstructed. A slow method skips frames.")
+        self.errors = checkbox("Errors", False, "Show each pixel's standard error in place of the picture")
         self.tracker = choice(TRACKERS, "The tracker for the next box")
         self.tracker.setCurrentText(DEFAULT_TRACKER)
         self.track = button("Drag a box", self._track_clicked, "Then drag over the object in the picture", True)
@@ -32,13 +33,14 @@ class Tools(Form):
         self.filter_size = whole_number(1, 999, 7, " px", "The side of the box")
         self.model = button("Open a model…", self._model_clicked, "Of actions or of still targets, from muxcam actions")
         self.scores, self.report = _Scores(), Label(colour=theme.FAINT, wrap=True)
-        self.add("Method", self.method)
+        self.add("Method", row(self.method, self.errors))
         self.add("Track", row(self.track, self.tracker))
         self.add("Box filter", row(self.filtered, self.filter_kind, self.filter_size))
         self.add("Recognise", self.model)
         self.rows.addRow(self.scores)
         self.rows.addRow(self.report)
-        self.method.textActivated.connect(lambda method: self.start(tasks.reconstruct(method)))
+        self.method.textActivated.connect(self._method_changed)
+        self.errors.clicked.connect(self._method_changed)
         self.filtered.clicked.connect(self._filter_changed)
         self.filter_kind.activated.connect(self._filter_changed)
         self.filter_size.valueChanged.connect(self._filter_changed)
@@ -56,6 +58,7 @@ class Tools(Form):
         running = {name: task.arguments for name, task in self._rack.tasks.items()}
         if "reconstruct" in running:
             self.method.setCurrentText(running["reconstruct"][0] or DEFAULT_METHOD)
+            self.errors.setChecked(self._rack.tasks["reconstruct"].build is StandardErrors)
         self.filtered.setChecked("box-filter" in running)
         if "box-filter" in running:
             with QSignalBlocker(self.filter_size):
@@ -85,6 +88,9 @@ class Tools(Form):
     def _arm(self, armed: bool) -> None:
         self.track.setChecked(armed)
         self.armed.emit(armed)
+
+    def _method_changed(self) -> None:
+        self.start(tasks.reconstruct(self.method.currentText(), errors=self.errors.isChecked()))
 
     def _track_clicked(self) -> None:
         if "track" in self._rack.tasks:

@@ -20,7 +20,7 @@ def test_it_measures_a_knock_on_an_ordinary_scene(preset, tolerance, mirrors):
     calibration, bench = calibration_of(preset), knocked(preset, mirrors)
     movement = measure_movement(bench.modulator, bench.detector, calibration, calibration.response.exposure_s, Hooks())
     assert movement.shift_mirrors == pytest.approx(mirrors, abs=tolerance, rel=0.05)
-    assert bench.detector.exposures <= 7
+    assert bench.detector.exposures <= 8
 
 
 @pytest.mark.parametrize(

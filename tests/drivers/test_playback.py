@@ -43,7 +43,7 @@ def test_a_short_list_loads_once_and_loops():
 
 
 def test_a_long_list_is_split_across_uploads():
-    bench = small_bench("photodiode", dmd={"binary_capacity": 20, "upload_s_per_pattern": 0.5})
+    bench = small_bench("photodiode", dmd={"binary_capacity": 21, "upload_s_per_pattern": 0.5})
     playback = playback_on(bench)
     assert [in_step(result) for result in playback.passes(2)] == [True] * 2
     assert bench.modulator.uploads == 2 * 3

@@ -6,14 +6,14 @@ from muxcam.drivers import ALL_OFF, ALL_ON, Flag
 from muxcam.drivers.sync import check_references, check_times, into_uploads
 
 
-@given(st.integers(1, 400), st.integers(4, 120))
-def test_uploads_hold_every_pattern_once_between_references(count, capacity):
-    uploads = into_uploads(count, capacity)
+@given(st.integers(1, 400), st.integers(5, 120), st.booleans())
+def test_uploads_hold_every_pattern_once_between_references(count, capacity, close_start):
+    uploads = into_uploads(count, capacity, close_start)
     assert [index for upload in uploads for index in upload if index >= 0] == list(range(count))
     for upload in uploads:
         assert len(upload) <= capacity
-        assert (upload[0], *upload[-2:]) == (ALL_ON, ALL_ON, ALL_OFF)
-    assert (len(uploads) == 1) == (count + 3 <= capacity)
+        assert (upload[0], *upload[-3:]) == (ALL_ON, ALL_OFF, ALL_ON, ALL_OFF)
+    assert (len(uploads) == 1) == (count + 4 <= capacity)
 
 
 @given(st.integers(8, 200), st.integers(0, 10**6), st.sampled_from([1.0, 1e-3]))

@@ -5,52 +5,70 @@ from datetime import datetime
 
 import numpy as np
 
-from ....drivers import ALL_OFF, Pass
-from ...core import Flag, FloatArray, Frame
-from .lamp import lamp_brightness
+from ....drivers import ALL_ON, Pass
+from ....drivers.playlist import from_bit_planes
+from ...core import Flag, FloatArray, Frame, References, assessed
+from ...core.assessment.timeline import pedestal
 from .plan import Plan
 
-_PLANE_WEIGHTS = (2 ** np.arange(8) / 255).astype(np.float32)
+_MANY_PHOTONS = 400
 
 
 def decode(plan: Plan, passes: Iterable[Pass], index: int, run_start: datetime | None = None) -> Frame:
-    """The mean of the passes that are good. If none is, the last, flagged."""
-    total: FloatArray = np.zeros(1, np.float32)
-    total_variance, count, start_s = total, 0, np.inf
-    total_times_s: FloatArray = np.zeros(1)
+    """The mean of the passes that are good, assessed. If none is, the last, flagged."""
+    totals: list[FloatArray] = [np.zeros(1, np.float32)] * 3
+    count, start_s = 0, np.inf
     for one in passes:
-        readings, variance, flags = _decode_pass(plan, one)
-        start_s, end_s = min(start_s, one.times_s[0]), one.times_s[-1] + plan.timing.show_s
-        times_s = one.times_s[one.shown >= 0].reshape(plan.sensing.exposures, -1).mean(1)
+        signal, variance, flags = _decode_pass(plan, one)
+        start_s, end_s, times_s = min(start_s, one.times_s[0]), one.times_s[-1] + plan.timing.show_s, one.times_s
         if not flags:
-            total_times_s = total_times_s + times_s
-            total, total_variance, count = total + readings, total_variance + variance, count + 1
+            totals, count = (
+                [total + new for total, new in zip(totals, (signal, variance, times_s), strict=True)],
+                count + 1,
+            )
     if count:
-        readings, variance, flags = total / np.float32(count), total_variance / np.float32(count**2), Flag.NONE
-        times_s = total_times_s / count
-    offsets_s = times_s - start_s + plan.timing.show_s - plan.timing.exposure_s / 2
-    return Frame(plan.sensing, readings, variance, np.array([start_s, end_s]), flags, index, None, offsets_s, run_start)
+        signal, variance, times_s, flags = totals[0] / count, totals[1] / count**2, totals[2] / count, Flag.NONE
+    offsets_s, shown = times_s - start_s + plan.timing.show_s - plan.timing.exposure_s / 2, one.shown >= 0
+    references = References(one.shown[~shown] == ALL_ON, offsets_s[~shown], signal[~shown].T, variance[~shown].T)
+    zero_variance = references.variance[:, ~references.lit].mean(1) / np.count_nonzero(~references.lit)
+    signal, variance = signal[shown], variance[shown]
+    if plan.planes:
+        signal, variance = from_bit_planes(signal), from_bit_planes(variance, 2)
+    readings, variance = np.ascontiguousarray(signal.T), np.ascontiguousarray((variance + zero_variance).T)
+    offsets_s, span_s = offsets_s[shown].reshape(plan.sensing.exposures, -1).mean(1), np.array([start_s, end_s])
+    return assessed(
+        Frame(plan.sensing, readings, variance, span_s, flags, index, None, offsets_s, run_start, {}, references)
+    )
 
 
 def _decode_pass(plan: Plan, one: Pass) -> tuple[FloatArray, FloatArray, Flag]:
+    """The light in every exposure, (exposures shown, channels), and its variance."""
     channels, flags = plan.channels, one.fault
-    lit = one.shown != ALL_OFF
-    shown, values = one.shown[lit], one.values[lit]
-    signal, variance = channels.signal(values, one.all_off), channels.variance(values)
-    clear = ~one.saturated.any(0)
-    if one.fault is Flag.NONE and clear.any():
-        matrix = None if plan.planes else plan.sensing.matrix
-        lamp = lamp_brightness(signal[:, clear], variance[:, clear], shown, one.times_s[lit], matrix)
-        signal /= lamp[:, None].astype(np.float32)
-    signal, variance = signal[shown >= 0], variance[shown >= 0]
-    if plan.planes:
-        signal = np.tensordot(_PLANE_WEIGHTS, signal.reshape(-1, 8, signal.shape[1]), (0, 1))
-        variance = np.tensordot(_PLANE_WEIGHTS**2, variance.reshape(-1, 8, variance.shape[1]), (0, 1))
-    variance += channels.variance(one.all_off).mean(0) / len(one.all_off)
-    if flags:
+    signal, variance = channels.signal(one.values, one.all_off), channels.variance(_expected(plan, one))
+    if flags & ~Flag.RIG_MOVED:
         variance[:] = np.inf
+    # Readings far below the calibrated dark level that are all exactly alike lie on the converter's floor.
+    floor = one.values[-1]
+    if not flags and np.any(sunk := floor < channels.offset - 6 * np.sqrt(channels.read_variance)):
+        at_floor = (one.values[:, sunk] == floor[sunk]) & (_pedestal(plan, one) > 0)[:, None]
+        flags = Flag.CLIPPED if at_floor.any() and (one.all_off[:, sunk] == floor[sunk]).all() else flags
     if one.saturated.any():
         # With every reading clipped the references look alike, which is no sign of darkness or of lost triggers.
-        flags = Flag.SATURATED if one.saturated[~lit].any() else flags | Flag.SATURATED
-        variance[:, ~clear] = np.inf
-    return np.ascontiguousarray(signal.T), np.ascontiguousarray(variance.T), flags
+        flags = Flag.SATURATED if one.saturated[one.shown < ALL_ON].any() else flags | Flag.SATURATED
+        variance[:, one.saturated.any(0)] = np.inf
+    return signal, variance, flags
+
+
+def _pedestal(plan: Plan, one: Pass) -> FloatArray:
+    return pedestal(plan.sensing.matrix, np.where(one.shown < 0, one.shown, one.shown // (8 if plan.planes else 1)))
+
+
+def _expected(plan: Plan, one: Pass) -> FloatArray:
+    """The mean of each reading. A count of a few photons is a poor guide to its own variance, and would bias it."""
+    channels, values = plan.channels, one.values
+    if np.median(values[0] - channels.offset - _MANY_PHOTONS * channels.shot_gain) > 0:
+        return values
+    design = np.column_stack([_pedestal(plan, one), np.ones(len(values))]).astype(np.float32)
+    even = design @ (np.linalg.pinv(design) @ values)
+    signal_share = 1 - channels.variance(even).mean(0) / (np.mean((values - even) ** 2, 0) + 1e-30)
+    return np.asarray(even + signal_share.clip(0) * (values - even))

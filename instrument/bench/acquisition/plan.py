@@ -27,10 +27,8 @@ class Plan:
 
     @property
     def playlist(self) -> Playlist:
-        tile, count, placement = self.exposures.tile, len(self.exposures), self.channels.placement
-        if self.planes:
-            return Playlist(8 * count, lambda index: tile(index // 8) & np.uint8(1 << index % 8), placement, bits=1)
-        return Playlist(count, tile, placement, self.exposures.bits)
+        whole = Playlist(len(self.exposures), self.exposures.tile, self.channels.placement, self.exposures.bits)
+        return whole.bit_planes() if self.planes else whole
 
 
 def make_plan(

@@ -8,6 +8,11 @@ from ....calibration.movement import MOVED_MIRRORS, measure_movement
 from ....calibration.probe import Probe
 from ....drivers import LightError, Placement, Playback, Playlist, Timing
 
+RIG_MOVED = (
+    "This calibration does not fit the bench: the camera has moved, or its focus has changed. Calibrate again with "
+    "muxcam calibrate."
+)
+
 
 def fitting_timing(probe: Probe, calibration: Calibration, placement: Placement, timing: Timing, bits: int) -> Timing:
     """`timing`, shortened if the scene is brighter than the detector can take."""

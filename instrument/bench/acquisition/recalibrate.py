@@ -26,7 +26,7 @@ def recalibrate(source: Path | str, calibration: Calibration, output: Target, fo
             for number in range(len(segment)):
                 old, raw = segment.frame(number), segment.raw(number)
                 passes = (
-                    Pass(shown, *plan.channels.bin(frames), times_s, Flag(int(fault)), frames[0])
+                    Pass(shown, *plan.channels.bin(frames), times_s, Flag(int(fault)) & ~Flag.RIG_MOVED, frames[0])
                     for frames, times_s, fault in zip(raw.frames, raw.times_s, raw.faults, strict=True)
                 )
                 new = decode(plan, passes, old.index, old.run_start)

@@ -4,7 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from ....drivers import Detector, Hooks, Modulator, Pass, Playback
-from ...core import MAX_ARRAY_BYTES, MAX_FRAMES, Frame, InputError, Pixels, Progress, check_limit, ignore
+from ...core import MAX_ARRAY_BYTES, MAX_FRAMES, Flag, Frame, InputError, Pixels, Progress, check_limit, ignore
 from ...files.recording import Raw, Recorder, Setup
 from .decode import decode
 from .plan import Plan
+from .watch import Watch
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,19 @@ class Acquisition:
         if average < 1:
             raise InputError(f"A frame is the average of at least 1 pass, not {average}.")
         self.plan, self.average, self._starting = plan, average, starting
-        self.playback = Playback(modulator, detector, plan.playlist, plan.timing, plan.channels.bin, keep_raw)
+        unchecked = plan.exposures.encoding == "offset" and plan.sensing.channels == 1
+        self.playback = Playback(
+            modulator,
+            detector,
+            plan.playlist,
+            plan.timing,
+            plan.channels.bin,
+            keep_raw,
+            variance=plan.channels.variance,
+            close_start=unchecked,
+        )
+        self._watch = Watch(plan, self.playback.shown)
+        self.playback.witnesses = self._watch.places
         if keep_raw:
             size = 2 * average * len(self.playback.shown) * int(np.prod(detector.limits.shape))
             check_limit("The size of one frame's raw data in bytes", size, MAX_ARRAY_BYTES, "Average fewer passes.")
@@ -87,6 +100,8 @@ class Acquisition:
 
         def watched(passes: Iterator[Pass]) -> Iterator[Pass]:
             for one in itertools.islice(passes, self.average):
+                if not one.fault and self._watch.has_moved(one.witnesses, self.plan.channels.full_scale):
+                    one = replace(one, fault=Flag.RIG_MOVED)
                 latest[:] = [(one.all_on_frame, time.perf_counter())]
                 kept.extend([] if one.raw is None else [one])
                 yield one
@@ -110,5 +125,5 @@ class Acquisition:
 
 
 def _raw(passes: list[Pass]) -> Raw:
-    faults = np.array([one.fault for one in passes], np.uint8)
+    faults = np.array([one.fault for one in passes], np.uint16)
     return Raw(np.array([one.raw for one in passes]), np.array([one.times_s for one in passes]), faults)

@@ -7,9 +7,10 @@ import typer
 
 from ....calibration import Calibration
 from ....calibration.probe import NO_MODULATION
-from ....drivers import LightError, SettingsError, TriggerError
+from ....drivers import BenchError, LightError, SettingsError
 from ...bench import Bench
 from ...bench.acquisition import Acquisition, Capture
+from ...bench.acquisition.preflight import RIG_MOVED
 from ...bench.settings import bench_inputs
 from ...core import Flag, describe_flagged, duration, plural
 from ...files.scenes import scene_files
@@ -59,7 +60,8 @@ def acquire(
         if flagged:
             note(f"Warning: {describe_flagged(flagged)}.")
     if len(flagged) == recorder.saved and all(flags & ~Flag.SATURATED for flags in flagged.values()):
-        raise TriggerError("No frame is good. Run muxcam check on the bench.")
+        moved = any(Flag.RIG_MOVED in flags for flags in flagged.values())
+        raise BenchError(RIG_MOVED if moved else "No frame is good. Run muxcam check on the bench.")
 
 
 def _description(run: Acquisition, frames: int) -> str:

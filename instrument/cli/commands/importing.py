@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from ...core import describe_flagged, plural
+from ...core import Flag, Tally, describe_flagged, plural
 from ...files.pattern_sources import load_patterns
 from ...files.readings import import_files
-from ...files.recording import Recording, Setup, record
+from ...files.recording import Setup, record
 from ...files.scenes import open_scene, scene_files
 from ...patterns.ideal import sense_video
 from .. import options
@@ -57,16 +57,23 @@ def import_(
         decimal=decimal,
     )
     settings = {"source": "import", "file": file.name, "noise": frames.noise, "noise_estimated": noise is None}
-    saved = record(track(frames, len(frames), "Importing"), output, Setup(settings, patterns))
+    tally = Tally()
+    saved = record(
+        track(itertools.starmap(tally.add, enumerate(frames)), len(frames), "Importing"),
+        output,
+        Setup(settings, patterns),
+    )
     sensing = frames.sensing
     say(
         f"Saved {plural(saved, 'frame')} to {output}: {plural(sensing.channels, 'block')} of {sensing.block[0]}x"
         f"{sensing.block[1]}, {plural(patterns.count, 'pattern')} ({patterns.rate:.1%}), noise {frames.noise:.3g}"
         f"{' (estimated)' if noise is None else ''}."
     )
-    with Recording(output.path) as recording:
-        if recording.flagged:
-            note(f"Warning: some readings are NaN, infinite or missing. {describe_flagged(recording.flagged)}.")
+    if tally.describe():
+        say(f"Found {tally.describe()}. This is corrected when the frames are used.")
+    if tally.flagged:
+        missing = any(Flag.MISSING_READINGS in flags for flags in tally.flagged.values())
+        note(f"Warning: {'some readings are NaN, infinite or missing. ' * missing}{describe_flagged(tally.flagged)}.")
 
 
 @command(FILES)

@@ -1,14 +1,17 @@
 """muxcam reconstruct, integral and replay"""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from ...core import FloatArray, InputError, describe_flagged, plural
+from ...core import FloatArray, Frame, InputError, Tally, assessed, describe_flagged, plural
 from ...files.output import Destination
 from ...files.pictures import save_pictures
 from ...files.recording import Recording
+from ...files.writers import growing_stack
 from ...processors.integral import HAAR_KINDS, IntegralImage, IntegralImages, haar_map
 from ...processors.reconstruction import Reconstruction
 from ...streaming.tasks import FORMS, parse_tasks
@@ -22,21 +25,44 @@ def reconstruct(
     recording: options.RecordingPath,
     output: options.Pictures,
     method: options.Method = None,
+    errors: Annotated[
+        Destination | None,
+        options.written("Also save each pixel's standard error, as .npy.", "--errors", suffixes=(".npy",)),
+    ] = None,
+    anyway: Annotated[bool, typer.Option("--anyway", help="Make pictures of flagged frames too.")] = False,
+    corrections: Annotated[bool, typer.Option(help="Correct stray light, the lamp, spikes and motion.")] = True,
     segment: options.SegmentNumber = None,
     force: options.Force = False,
     *,
     method_options: options.MethodOptions,
 ) -> None:
     """Make pictures from a recording."""
-    with Recording(recording) as run:
-        processor = Reconstruction(method, **method_options)
+    processor, tally = Reconstruction(method, anyway=anyway, corrections=corrections, **method_options), Tally()
+    with Recording(recording) as run, ExitStack() as stack:
         numbers = run.numbers(segment)
-        pictures = processor.process_all(run[number] for number in numbers)
+        frames = (tally.add(n, assessed(run[n]) if corrections else run[n]) for n in numbers)
+        if errors is None:
+            pictures = processor.process_all(frames)
+        else:
+            pictures = _saving_errors(processor, frames, stack.enter_context(growing_stack(errors)))
         save_pictures(track(pictures, len(numbers), "Reconstructing"), len(numbers), output, run.fps)
-        if flagged := run.flagged_in(numbers):
-            note(f"Warning: {describe_flagged(flagged)}. The pixels that this affects are NaN, or black in pictures.")
+    if corrections and tally.describe():
+        say(f"Corrected {tally.describe()}.")
+    if tally.flagged:
+        effect = (
+            "Their pictures may be wrong." if anyway else "The pixels that this affects are NaN, or black in pictures."
+        )
+        note(f"Warning: {describe_flagged(tally.flagged)}. {effect}")
     numbered = ", numbered" if len(numbers) > 1 and output.suffix == ".png" else ""
     say(f"Saved {plural(len(numbers), 'picture')} to {output}{numbered}, by the {processor.method} method.")
+
+
+def _saving_errors(
+    processor: Reconstruction, frames: Iterable[Frame], save: Callable[[FloatArray], None]
+) -> Iterator[FloatArray]:
+    for frame in frames:
+        save(processor.errors(frame, picture := processor.process(frame)))
+        yield picture
 
 
 @command(PROCESS)

@@ -22,7 +22,8 @@ def export(recording: Recording, path: Target, segment: int | None = None, force
         raise InputError(f"{recording.path} has {len(recording.segments)} segments. Choose one with `segment`.")
     numbers, suffix = recording.numbers(segment), output.suffix
     trusted = (
-        np.where(np.isfinite(frame.variance), frame.readings, np.nan) for frame in map(recording.__getitem__, numbers)
+        np.where(np.isfinite(frame.variance) & frame.trusted[:, None], frame.readings, np.nan)
+        for frame in map(recording.__getitem__, numbers)
     )
     if suffix == ".npy":
         save_stack(trusted, output)

@@ -98,11 +98,13 @@ def frame_rows(frame: Frame, shift_s: float) -> dict[str, Any]:
     sensing = frame.sensing
     values = {
         "index": (frame.index, "<i8"),
-        "flags": (frame.flags, "u1"),
+        "flags": (frame.flags, "<u2"),
         "times_s": (frame.times_s + shift_s, "<f8"),
         "offsets_s": (frame.offsets_s, "<f4"),
         "coordinates": (list(frame.coordinates.values()) or None, "<f8"),
         "rows": (None if sensing.bank is sensing else sensing.rows, "<u4"),
+        "findings": (frame.findings, "<f4"),
+        "references": (frame.references and frame.references.packed(), "<f4"),
         "variance": (frame.variance, "<f4"),
         "readings": (frame.readings, "<f4"),
     }

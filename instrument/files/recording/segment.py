@@ -18,10 +18,12 @@ from ...core import (
     MAX_ARRAY_BYTES,
     MAX_FRAMES,
     BoolArray,
+    Findings,
     Flag,
     FloatArray,
     Frame,
     InputError,
+    References,
     Sensing,
     check_limit,
     suppressed,
@@ -114,7 +116,7 @@ class Segment:
         if lost & {"readings", "rows"}:
             return None
         flags = Flag(int(rows.get("flags", 0)))
-        certain = {"times_s": self._even_times, "index": self._even_indices}
+        certain = {"times_s": self._even_times, "index": self._even_indices, "findings": True}
         for name in lost & {"variance", "offsets_s"}:
             rows[name], certain[name] = self._stand_in(name, number)
         if "variance" in lost and flags:
@@ -140,6 +142,8 @@ class Segment:
             offsets_s,
             self.description.start,
             dict(zip(names, map(float, rows.get("coordinates", [np.nan] * len(names))), strict=True)),
+            References.unpacked(rows["references"], rows["readings"].shape[:-1]) if "references" in rows else None,
+            Findings(*rows["findings"].tolist()) if "findings" in rows else None,
         )
 
     def flagged(self, numbers: range) -> dict[int, Flag]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...core import Tally
 from .reader import Recording
 from .segment import Segment
 
@@ -42,7 +43,18 @@ def _segment(segment: Segment) -> dict[str, Any]:
         "exposure_s": settings.get("timing", {}).get("exposure_s"),
         "average": settings.get("average"),
         "noise": settings.get("noise"),
+        "found": _found(segment),
         "origin": sensing.origin,
         "mirrors_per_pixel": sensing.mirrors_per_pixel,
         "raw_frames": segment.has_raw,
     }
+
+
+def _found(segment: Segment) -> str | None:
+    """What the assessment found when the frames were taken."""
+    if "findings" not in segment.description.columns:
+        return None
+    tally = Tally()
+    for number in range(len(segment)):
+        tally.add(number, segment.frame(number))
+    return tally.describe() or "nothing amiss"

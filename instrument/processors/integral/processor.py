@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from ...core import FloatArray, Frame, Processor, Shape, completed
+from ...core import FloatArray, Frame, Processor, Shape, assessed, completed, corrected
 from ..reconstruction import Reconstruction
 from .dual import Dual, has_dual
 from .haar import haar_map
@@ -25,7 +25,7 @@ class IntegralImages(Processor[Frame, IntegralImage]):
         self._linear = Reconstruction("linear")
 
     def process(self, frame: Frame) -> IntegralImage:
-        frame = frame.grey()
+        frame = corrected(frame).grey()
         if not (frame.good and has_dual(frame.sensing)):
             return IntegralImage.of(self._linear.process(frame))
         frame = completed(frame)
@@ -57,6 +57,6 @@ class BoxFilter(Processor[Frame, FloatArray]):
 
 def integral_image(frame: Frame) -> IntegralImage:
     """Of one frame; see `IntegralImages`. A flagged frame also gives a warning."""
-    if not frame.good:
+    if not (frame := assessed(frame)).good:
         warnings.warn(f"Frame {frame.index} is flagged ({frame.flags.describe()}), so some sums are NaN.", stacklevel=2)
     return IntegralImages().process(frame)

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar, get_args
 import numba
 import numpy as np
 
-from ...core import FloatArray, Frame, InputError, Processor, check_limit
+from ...core import FloatArray, Frame, InputError, Processor, check_limit, corrected
 from .annealing import AnnealedFilter, Settings, Space
 from .appearance import learn_body
 from .body import LIMB_OF_CAPSULE, USUAL_BUILD, Body
@@ -100,6 +100,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
         if len(frame) != len(self.cameras):
             raise InputError(f"The tracker has {len(self.cameras)} cameras, but was given {len(frame)} frames.")
         observations = [self._checked(*pair) for pair in zip(self.cameras, frame, strict=True)]
+        observations = [corrected(seen) if isinstance(seen, Frame) else seen for seen in observations]
         list(self._map(lambda view, observation: view.observe(observation), self._views, observations))
         if not self._frames:
             self._start(observations)

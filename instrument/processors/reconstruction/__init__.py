@@ -1,6 +1,7 @@
 """Pictures from readings."""
 
-from .methods import METHODS, Estimator
-from .processor import Reconstruction, reconstruct
+from .methods import METHODS
+from .processor import Reconstruction, StandardErrors, reconstruct
+from .stacking import Estimator
 
-__all__ = ["METHODS", "Estimator", "Reconstruction", "reconstruct"]
+__all__ = ["METHODS", "Estimator", "Reconstruction", "StandardErrors", "reconstruct"]

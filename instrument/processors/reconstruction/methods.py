@@ -1,15 +1,14 @@
 """The reconstruction methods. Each one's parameters are its options, in Python and on the command line."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from ...core import FloatArray, InputError, Posterior, Registry
 from . import sparse
 from .consistency import reconciled
-
-Estimator = Callable[[Sequence[Posterior]], list[FloatArray]]
-"""Gives the canvases of frames that share one sensing and have no bands. Each `Posterior` holds its `frame`."""
+from .points import restored
+from .stacking import Estimator, with_points
 
 DEFAULT_METHOD = "unrolled"
 Weights = Annotated[Path | None, "A network from muxcam train, in place of the shipped one."]
@@ -21,11 +20,17 @@ def unrolled(weights: Weights = None) -> Estimator:
     # The networks are imported on demand, because they load torch.
     from .unrolled import Unrolled
 
-    return _consistent(Unrolled(weights))
+    return _consistent(with_points(Unrolled(weights)))
 
 
 def linear() -> Estimator:
-    return lambda posteriors: [posterior.canvas for posterior in posteriors]
+    return lambda posteriors: [restored(posterior, posterior.canvas) for posterior in posteriors]
+
+
+def direct() -> Estimator:
+    return lambda posteriors: [
+        each.frame.sensing.least_squares(each.frame.readings, each.frame.variance) for each in posteriors
+    ]
 
 
 def tv(strength: Strength = 1.0) -> Estimator:
@@ -47,7 +52,7 @@ def reconnet(weights: Weights = None, denoiser: Denoiser = "nlm") -> Estimator:
 METHODS = Registry[Estimator](
     "reconstruction method",
     "muxcam.methods",
-    {each.__name__: each for each in (unrolled, linear, tv, wavelet, reconnet)},
+    {each.__name__: each for each in (unrolled, linear, direct, tv, wavelet, reconnet)},
 )
 
 
@@ -62,4 +67,4 @@ def _sparse(penalty: type[sparse.Penalty], strength: float) -> Estimator:
 
 
 def _consistent(estimator: Estimator) -> Estimator:
-    return lambda posteriors: list(map(reconciled, posteriors, estimator(posteriors)))
+    return lambda posteriors: list(map(restored, posteriors, map(reconciled, posteriors, estimator(posteriors))))

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core import BoolArray, FloatArray, Frame, Posterior, Processor, Sensing
+from ...core import BoolArray, FloatArray, Frame, Posterior, Processor, Sensing, assessed, corrected
+from .errors import standard_errors
 from .methods import DEFAULT_METHOD, METHODS
 
 _BATCH_PIXELS = 2**16
@@ -19,15 +20,20 @@ class Reconstruction(Processor[Frame, FloatArray]):
 
     Pixels that were not measured are 0. Pixels with too few readings that can be trusted are NaN. The `options` are
     the method's own. With no method named, it is the one that the `weights` are for, or else the default.
+
+    `anyway` gives a picture of a flagged frame too. Without `corrections`, the readings are used as they were measured.
     """
 
-    def __init__(self, method: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, method: str | None = None, *, anyway: bool = False, corrections: bool = True, **options: Any
+    ) -> None:
         if not method and options.get("weights") is not None:
             from ...files.weights import read_notes
 
             kind = read_notes(Path(options["weights"]))["muxcam"]
             method = kind if kind in METHODS else None
         self.method = (method or DEFAULT_METHOD).lower()
+        self._anyway, self._corrections = anyway, corrections
         self._estimator = METHODS.bind(self.method, options)()
 
     def process(self, frame: Frame) -> FloatArray:
@@ -36,10 +42,28 @@ class Reconstruction(Processor[Frame, FloatArray]):
     def process_all(self, frames: Iterable[Frame]) -> Iterator[FloatArray]:
         """The same pictures as `process` gives, in order. Small frames go through together, a few at a time."""
         for batch in _batches(frames):
-            canvases = self._canvases([plane for frame in batch for plane in frame.with_gaps_flagged().planes()])
+            canvases = self._canvases([plane for frame in batch for plane in self._planes(frame)])
             for frame in batch:
-                planes = [frame.sensing.crop(next(canvases)) for _ in range(len(frame.bands or [None]))]
-                yield np.ascontiguousarray(np.stack(planes, -1) if frame.bands else planes[0], np.float32)
+                yield _picture(frame, [next(canvases) for _ in range(len(frame.bands or [None]))])
+
+    def errors(self, frame: Frame, picture: FloatArray) -> FloatArray:
+        """The standard error of each pixel of `picture`, which this made of `frame`. It is NaN where unknown."""
+        sensing, canvases = frame.sensing, []
+        for plane, found in zip(self._planes(frame), np.moveaxis(np.atleast_3d(picture), -1, 0), strict=True):
+            canvas = np.full(sensing.canvas_shape, np.nan, np.float32)
+            if plane.trusted.any():
+                posterior = Posterior(_patched(plane, plane.trusted))
+                found = np.pad(
+                    found, [(0, full - side) for full, side in zip(canvas.shape, found.shape, strict=True)], "edge"
+                )
+                known = np.isfinite(found)
+                errors = standard_errors(posterior, np.where(known, found, posterior.canvas), self.method == "direct")
+                canvas = np.where(known & sensing.measured, errors, canvas)
+            canvases.append(canvas)
+        return _picture(frame, canvases)
+
+    def _planes(self, frame: Frame) -> list[Frame]:
+        return corrected(frame if self._corrections else frame.frozen(), self._anyway).planes()
 
     def _canvases(self, planes: list[Frame]) -> Iterator[FloatArray]:
         sensing, masks = planes[0].sensing, [plane.trusted for plane in planes]
@@ -57,12 +81,28 @@ class Reconstruction(Processor[Frame, FloatArray]):
             yield canvas if trusted.all() else np.where(sensing.seen_by(~trusted), np.nan, canvas)
 
 
+class StandardErrors(Processor[Frame, FloatArray]):
+    """Of each pixel of the picture that `Reconstruction` gives with the same arguments."""
+
+    def __init__(self, method: str | None = None, **options: Any) -> None:
+        self._reconstruction = Reconstruction(method, **options)
+
+    def process(self, frame: Frame) -> FloatArray:
+        return self._reconstruction.errors(frame, self._reconstruction.process(frame))
+
+
 def reconstruct(frame: Frame, method: str | None = None, **options: Any) -> FloatArray:
     """The picture of one frame; see `Reconstruction`. A flagged frame also gives a warning."""
-    if not frame.good:
+    frame = assessed(frame) if options.get("corrections", True) else frame
+    if not frame.good and not options.get("anyway"):
         message = f"Frame {frame.index} is flagged ({frame.flags.describe()}): pixels with too few readings are NaN."
         warnings.warn(message, stacklevel=2)
     return Reconstruction(method, **options).process(frame)
+
+
+def _picture(frame: Frame, canvases: list[FloatArray]) -> FloatArray:
+    planes = list(map(frame.sensing.crop, canvases))
+    return np.ascontiguousarray(np.stack(planes, -1) if frame.bands else planes[0], np.float32)
 
 
 def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from ...core import FloatArray, Frame, InputError, Matrix, Noise, Sensing, Shape, completed
+from ...core import FloatArray, Frame, InputError, Matrix, Noise, Sensing, Shape, completed, corrected
 from ...core.solvers import Operator
 from ...patterns import PatternSet
 
@@ -59,7 +59,7 @@ class Projector:
 
     def __call__(self, frame: Frame) -> FloatArray | None:
         """The projection in cells, or None if no reading can be trusted. Untrusted channels keep their last value."""
-        frame = completed(frame.grey().with_gaps_flagged())
+        frame = completed(corrected(frame).grey())
         trusted = frame.trusted
         if not trusted.any():
             return None

@@ -23,6 +23,7 @@ from ...core import (
     Sensing,
     Statistics,
     completed,
+    corrected,
 )
 from ..tracking.box import Box
 from .filters import View, combined, in_views
@@ -71,7 +72,7 @@ class TargetFinder(Processor[Frame, Recognition]):
         self._norms: dict[float, FloatArray] = {}
 
     def process(self, frame: Frame) -> Recognition:
-        model, frame = self.model, frame.grey().with_gaps_flagged()
+        model, frame = self.model, corrected(frame).grey()
         if (model.sizes.min(0) > frame.sensing.shape).any():
             raise InputError(
                 f"The targets are larger than this {frame.sensing.shape[0]}x{frame.sensing.shape[1]} picture. "

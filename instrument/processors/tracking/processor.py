@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ...core import Frame, InputError, Processor, Sensing, Shape
+from ...core import Frame, InputError, Processor, Sensing, Shape, corrected
 from ..integral import IntegralImage, IntegralImages
 from ..reconstruction import Reconstruction
 from .box import Box
@@ -54,7 +54,7 @@ class Tracking(Processor[Frame, Track]):
         if self._reconstruction is None:
             integral = self._integrals.process(frame)
         else:
-            integral = IntegralImage.of(self._reconstruction.process(frame.grey()))
+            integral = IntegralImage.of(self._reconstruction.process(corrected(frame).grey()))
         box = self._first if self._supervisor is None else self._supervisor.box
         if _unknown_share(integral, box) > _MOST_UNKNOWN:
             self.gap(1)

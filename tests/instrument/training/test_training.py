@@ -101,10 +101,18 @@ def test_a_run_by_the_clock_ends(tmp_path):
 
 def test_every_kind_of_camera_makes_sound_examples():
     low_rates = [kind for kind in cameras.kinds() if kind.rates[1] < 0.1]
-    stream = examples.batches(PHOTOS, low_rates, 2, 0, np.random.default_rng(0))
+    stream = examples.batches(PHOTOS, low_rates, 2, 0, np.random.default_rng(0), torch.device("cpu"))
     weights = UnrolledNetwork(1, 1, 4, 4)
     for _ in low_rates:
-        assert examples.squared_errors(weights, next(stream)).max() < 0.2
+        assert next(stream).squared_errors(weights).max() < 0.2
+
+
+def test_gradients_pass_where_shot_noise_is_very_uneven():
+    kind = cameras.Kind(patterns.hadamard(8, 40).shown_as("differential"), (0.1, 0.1), displayed=True)
+    point = np.pad(np.ones((1, 1), np.float32), 50)
+    stream = examples.batches([point], [kind], 2, 4, np.random.default_rng(0), torch.device("cpu"))
+    for _ in range(6):
+        assert next(stream).squared_errors(UnrolledNetwork(1, 1, 4, 4, 4)).requires_grad
 
 
 def test_the_networks_keep_to_the_device_that_they_are_given():

@@ -1,12 +1,13 @@
 """The data-consistency step between the network's stages, which alone knows the camera."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ....core import FloatArray, Posterior, Shape
+from ....core import FloatArray, Matrix, Posterior, Shape
 from ....core.solvers import BlockSolver
 
 Corrector = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -65,7 +66,7 @@ def _in_torch(batch: Sequence[Posterior], solvers: list[list[BlockSolver]], devi
         return torch.from_numpy(grid).flatten(0, 2).to(device)
 
     readings, solves = on_grid([each.blocks.readings for each in batch]), []
-    rows = torch.tensor(sensing.matrix.dense(), device=device)
+    rows = _as_tensor(sensing.matrix, device)
     for alike in zip(*solvers, strict=True):
         vectors, gains, pictures = zip(*(solver.factors for solver in alike), strict=True)
         solves.append(
@@ -78,6 +79,13 @@ def _in_torch(batch: Sequence[Posterior], solvers: list[list[BlockSolver]], devi
         return smooth, sharp
 
     return correct
+
+
+@lru_cache(maxsize=2)
+def _as_tensor(matrix: Matrix, device: torch.device) -> Tensor:
+    # Outside inference mode, so that training can use it too.
+    with torch.inference_mode(False):
+        return torch.tensor(matrix.dense(), device=device)
 
 
 def to_blocks(pictures: Tensor, block: Shape) -> Tensor:

@@ -19,7 +19,10 @@ _CODE_SIZE = 32
 class UnrolledNetwork(nn.Module):
     """It starts by leaving the linear estimate almost as it is. Axis 0 of each parameter counts layers."""
 
-    def __init__(self, stages: int = 7, layers: int = 14, state: int = 32, hidden: int = 64, seed: int = 0) -> None:
+    def __init__(
+        self, stages: int = 7, layers: int = 14, state: int = 32, hidden: int = 64, coarse: int = 0, seed: int = 0
+    ) -> None:
+        """`coarse` is the number of channels on a second grid of half the resolution, with one layer in each stage."""
         super().__init__()
         generator = torch.Generator().manual_seed(seed)
 
@@ -33,13 +36,20 @@ class UnrolledNetwork(nn.Module):
         self.expand = normal(layers, hidden, 9, state, gain=0.4)
         self.reduce = normal(layers, state, hidden, gain=0.3)
         self.write = normal(stages, CELL_PX**2, state, gain=0.01)
+        self.coarse = coarse
+        if coarse:
+            self.down = normal(stages, coarse, 4 * state, gain=0.5)
+            self.coarse_expand = normal(stages, 2 * coarse, 9, coarse, gain=0.4)
+            self.coarse_reduce = normal(stages, coarse, 2 * coarse, gain=0.3)
+            self.up = normal(stages, 4 * state, coarse, gain=0.1)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
         tensors = load_tensors(Path(path), "unrolled")
         try:
             stages, (layers, state, hidden) = len(tensors["read"]), tensors["reduce"].shape
-            network = cls(stages, layers // stages * stages, state, hidden)
+            coarse = tensors["up"].shape[2] if "up" in tensors else 0
+            network = cls(stages, layers // stages * stages, state, hidden, coarse)
         except (KeyError, ValueError, TypeError, ZeroDivisionError):
             network = cls()
         load_into(network.state_dict(), tensors, path)
@@ -51,28 +61,32 @@ class UnrolledNetwork(nn.Module):
 
     def forward(self, given: Conditioning) -> Tensor:
         """Pictures (batch, height, width). Each stage changes them, and then draws them back towards the readings."""
-        read, reduce, write, shares = self._modulated(given)
-        expand = torch.unflatten(self.expand, 2, (3, 3)).permute(0, 1, 4, 2, 3).unbind()
+        *matrices, shares = self._modulated(given)
+        precision = torch.bfloat16 if torch.is_grad_enabled() and _has_bfloat16(self.device) else torch.float32
+        read, reduce, write, expand = (each.to(precision).unbind() for each in (*matrices, self.expand))
+        names = ("down", "coarse_expand", "coarse_reduce", "up") if self.coarse else ()
+        coarse_layers = list(zip(*(getattr(self, name).to(precision).unbind() for name in names), strict=True))
         per_stage = len(expand) // len(read)
 
-        pictures, state = given.start, None
+        pictures, state, coarse = given.start, None, None
         background = _local_mean(pictures)
         # The first stage has no corrections to look at, so it is shown the brightness and the noise in their place.
         smooth, sharp = _brightness(pictures, background), given.noise / given.sharp_gain[:, None, None]
         for stage, (smooth_share, sharp_share) in enumerate(shares):
-            cells = _to_cells(torch.stack([pictures - background, smooth, sharp], 1))
+            cells = _to_cells(torch.stack([pictures - background, smooth, sharp], 1).to(precision), 1 + bool(names))
             (batch, _, rows, cols), inputs = cells.shape, cells.flatten(2).mT
             state = inputs @ read[stage] if state is None else torch.baddbmm(state, inputs, read[stage])
             for layer in range(stage * per_stage, (stage + 1) * per_stage):
-                maps = state.view(batch, rows, cols, -1).permute(0, 3, 1, 2)
-                hidden = functional.conv2d(maps, expand[layer], padding=1).relu_()
-                state = torch.baddbmm(state, hidden.permute(0, 2, 3, 1).flatten(1, 2), reduce[layer])
-            pictures = pictures + _from_cells((write[stage] @ state.mT).view(batch, -1, rows, cols), pictures.shape)
+                if coarse_layers and layer % per_stage == per_stage // 2:
+                    state, coarse = _through_coarse_grid(state, coarse, cols, *coarse_layers[stage])
+                state = torch.baddbmm(state, _convolved(state, cols, expand[layer]), reduce[layer])
+            change = (write[stage] @ state.mT).view(batch, -1, rows, cols)
+            pictures = pictures + _from_cells(change, pictures.shape)
             smooth, sharp = given.corrector(pictures)
             pictures = pictures.addcmul(smooth, smooth_share).addcmul(sharp, sharp_share)
         return pictures
 
-    def _modulated(self, given: Conditioning) -> list[tuple[Tensor, ...]]:
+    def _modulated(self, given: Conditioning) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """For each layer, each picture's own read, reduce and write matrices, and its shares of the two corrections.
 
         The description only sets gains. Folded into these small matrices, they cost nothing per pixel.
@@ -85,7 +99,31 @@ class UnrolledNetwork(nn.Module):
         read = self.read.mT[:, None] * inputs.repeat_interleave(CELL_PX**2, -1)[..., None]
         reduce = self.reduce.mT[:, None] * layer_gains[..., None]
         write = self.write[:, None] * output.exp()[..., None, None]
-        return [each.unbind() for each in (read, reduce, write, 0.5 + torch.stack(shares, 1)[..., None, None])]
+        return read, reduce, write, 0.5 + torch.stack(shares, 1)[..., None, None]
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Where the hardware has it, training takes half the time. Pictures are always made in float32."""
+    return bool(torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported())
+
+
+def _convolved(state: Tensor, cols: int, kernels: Tensor) -> Tensor:
+    """(batch, cells, channels) through 3x3 `kernels` (hidden, 9, channels) and a rectifier."""
+    maps = state.view(len(state), -1, cols, state.shape[2]).permute(0, 3, 1, 2)
+    hidden = functional.conv2d(maps, torch.unflatten(kernels, 1, (3, 3)).permute(0, 3, 1, 2), padding=1).relu_()
+    return hidden.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def _through_coarse_grid(
+    state: Tensor, coarse: Tensor | None, cols: int, down: Tensor, expand: Tensor, reduce: Tensor, up: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Groups of 2x2 cells feed a second state, which sees twice as far, and feeds back."""
+    batch, _, channels = state.shape
+    groups = state.view(batch, -1, 2, cols // 2, 2 * channels).transpose(2, 3).reshape(batch, -1, 4 * channels)
+    coarse = groups @ down.T if coarse is None else coarse + groups @ down.T
+    coarse = coarse + _convolved(coarse, cols // 2, expand) @ reduce.T
+    groups = groups + coarse @ up.T
+    return groups.view(batch, -1, cols // 2, 2, 2 * channels).transpose(2, 3).reshape(state.shape), coarse
 
 
 def _brightness(pictures: Tensor, background: Tensor) -> Tensor:
@@ -101,11 +139,11 @@ def _local_mean(pictures: Tensor) -> Tensor:
     return padded
 
 
-def _to_cells(planes: Tensor) -> Tensor:
-    """(batch, planes, height, width) to (batch, planes * pixels of a cell, rows, cols)."""
-    height, width = planes.shape[2:]
-    if height % CELL_PX or width % CELL_PX:
-        planes = functional.pad(planes, (0, -width % CELL_PX, 0, -height % CELL_PX), mode="replicate")
+def _to_cells(planes: Tensor, multiple: int) -> Tensor:
+    """(batch, planes, height, width) to (batch, planes * pixels of a cell, rows, cols), with a `multiple` of each."""
+    (height, width), step = planes.shape[2:], multiple * CELL_PX
+    if height % step or width % step:
+        planes = functional.pad(planes, (0, -width % step, 0, -height % step), mode="replicate")
     return functional.pixel_unshuffle(planes, CELL_PX)
 
 

@@ -22,7 +22,7 @@ from muxcam.instrument.core import Posterior
 from muxcam.instrument.processors.reconstruction import METHODS
 from support import photo, psnr
 
-NONLINEAR = [method for method in METHODS if method != "linear"]
+NONLINEAR = [method for method in METHODS if method not in ("linear", "direct")]
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -1,0 +1,127 @@
+"""Whether the camera has been knocked, or has lost its focus, from frames that a pass takes anyway.
+
+A pattern's frame over the all-on frame is the blurred pattern, whatever the scene. So its shift and its contrast can be
+set against the calibration's, by a linear fit to a sample of the pixels.
+"""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from ....calibration.flat import sample_pixels
+from ....drivers import ALL_OFF, ALL_ON
+from ...core import FloatArray, IntArray, Pixels
+from .plan import Plan
+
+_PIXELS, _FEWEST_PIXELS = 1500, 120
+_WITNESSES, _CANDIDATES = 4, 24
+# In exposures. Further from an all-on reference, a moving scene no longer divides out.
+_REACH = 5
+# The largest shift in pattern pixels, and change of contrast. Each costs 1 to 2 dB on the simulated benches.
+# A coarse sensor's picture rests on the exact footprints, and so allows less.
+_LIMITS = {False: (0.65, 0.25), True: (0.25, 0.06)}
+_SIGNIFICANT = 4.0
+# Of the pattern's own contrast, on a photograph.
+_USUAL_MISFIT = 0.1
+
+
+class Watch:
+    def __init__(self, plan: Plan, shown: IntArray) -> None:
+        self._patterns: dict[int, tuple[int, FloatArray]] = {}
+        """By place: that of its all-on reference, and the blurred pattern with its slopes, (3, pixels)."""
+        self._off = int(np.flatnonzero(shown == ALL_OFF)[-1])
+        optics, placement = plan.calibration.optics, plan.channels.placement
+        # A nominal calibration was never measured, so it is not expected to fit.
+        if optics is None or not len(optics.residuals):
+            return
+        most_shift, self._most_contrast = _LIMITS[plan.sensing.coarse]
+        self._most_mirrors = most_shift * placement.scale
+        mirrors, margin = optics.geometry.mirrors, len(optics.kernels[0]) // 2
+        inside = [
+            (axis > part.start + margin) & (axis < part.stop - margin)
+            for axis, part in zip(mirrors, placement.area, strict=True)
+        ]
+        self._pixels = sample_pixels(optics.interior & inside[0] & inside[1], _PIXELS)
+        if len(self._pixels[0]) < _FEWEST_PIXELS:
+            return
+        # Noise in the all-on frame would look like lost contrast.
+        response = plan.calibration.response
+        self._faint = 15 * np.sqrt(response.read_variance) + 200 * response.shot_gain
+        steps = np.array([[1, -1, 0, 0], [0, 0, 1, -1]])[..., None]
+        self._around = tuple(
+            np.clip(axis + step, 0, side - 1)
+            for axis, step, side in zip(self._pixels, steps, optics.gain.shape, strict=True)
+        )
+        places = mirrors[:, *self._pixels].astype(np.float32)
+        self._field = (places - places.mean(1, keepdims=True)) / np.sqrt(places.var(1).sum())
+        on = np.flatnonzero(shown == ALL_ON)
+        near = {place + step: place for step in range(_REACH, 0, -1) for place in on.tolist() for step in (step, -step)}
+        candidates = sorted(place for place in near if 0 <= place < len(shown) and shown[place] >= 0)
+        candidates = candidates[: _CANDIDATES // 3] + candidates[_CANDIDATES // 3 :][-2 * _CANDIDATES // 3 :]
+        found = {place: _blurred(plan, int(shown[place]), places) for place in candidates}
+        # The steepest along each axis in turn. Later ones see more of what happened in this pass.
+        steepness = {place: np.mean(each[1:] ** 2, 1) * (1 + place / len(shown)) for place, each in found.items()}
+        for axis in np.arange(min(_WITNESSES, len(found))) % 2:
+            best = max(steepness.keys() - self._patterns.keys(), key=lambda place: (steepness[place][axis], place))
+            self._patterns[best] = near[best], found[best]
+
+    @property
+    def places(self) -> frozenset[int]:
+        """In the pass, of the frames that `has_moved` needs."""
+        return frozenset(place for own, (on, _) in self._patterns.items() for place in (own, on, self._off))
+
+    def has_moved(self, frames: Mapping[int, Pixels], full_scale: float) -> bool:
+        if not self._patterns:
+            return False
+        values = {place: frames[place][self._pixels].astype(float) for place in self.places}
+        information, scores, blurred = np.zeros((4, 4)), np.zeros(4), 0
+        for place, (on_place, (pattern, down, across)) in self._patterns.items():
+            on, seen = (values[each] - values[self._off] for each in (on_place, place))
+            # Where the scene has an edge, a pixel sees more of one side of the pattern. Those count for little.
+            edges = np.ptp(frames[on_place][self._around], axis=0) / (np.abs(on).mean() + 1e-30)
+            trust = ((values[on_place] < full_scale) & (on > self._faint)) / np.hypot(0.05, edges)
+            if np.count_nonzero(trust) < _FEWEST_PIXELS:
+                continue
+            y, x = self._field
+            # A shift down and across, a turn and a zoom; then the pattern itself, its mean, and stray light.
+            moves = [down, across, down * x - across * y, down * y + across * x]
+            design = np.column_stack([*(on * each for each in (*moves, pattern - pattern.mean(), 1)), np.ones(len(on))])
+            design, seen, on = design * trust[:, None], seen * trust, on * trust
+            inverse = np.linalg.pinv(design.T @ design, 1e-12, hermitian=True)
+            weights = inverse @ design.T @ seen
+            # White's estimate of the covariance, since a few pixels may have all the light.
+            influence = design @ inverse
+            misfit = np.square((seen - design @ weights) / (1.001 - np.vecdot(influence, design)))
+            covariance = influence.T * (misfit + misfit.mean() + 1e-4 * on**2 * pattern.var()) @ influence
+            # Texture finer than a pixel may keep time with the patterns, and then it does not average out.
+            covariance *= 1 + misfit.sum() / (_USUAL_MISFIT**2 * (on @ on) * pattern.var() + 1e-30)
+            contrast, error = weights[4], _SIGNIFICANT * np.sqrt(covariance[4, 4])
+            # The lamp may have changed between the two frames, which the pattern's mean shows.
+            options = contrast, contrast * pattern.mean() / max(weights[5], 1e-3)
+            blurred += bool(on.any() and (min(abs(each - 1) for each in options) - error > self._most_contrast))
+            own = np.linalg.pinv(covariance[:4, :4], 1e-9, hermitian=True)
+            information, scores = information + own, scores + own @ weights[:4]
+        # What no pattern shows is taken not to have moved.
+        covariance = np.linalg.inv(information + np.eye(4))
+        shift = np.linalg.norm(
+            np.maximum(np.abs(covariance @ scores) - _SIGNIFICANT * np.sqrt(covariance.diagonal()), 0)
+        )
+        return bool(shift > self._most_mirrors or 2 * blurred >= len(self._patterns))
+
+
+def _blurred(plan: Plan, index: int, mirrors: FloatArray) -> FloatArray:
+    """(3, pixels): what a pixel at `mirrors` should see of a pattern, and how that changes down and across."""
+    calibration, placement = plan.calibration, plan.channels.placement
+    assert calibration.optics is not None
+    tile = calibration.grey_response.astype(np.float32)[plan.playlist.tile(index)]
+    tile, kernel = tile.repeat(placement.scale, 0).repeat(placement.scale, 1), calibration.optics.kernels[0]
+    margin = len(kernel) // 2 + 2
+    blurred = cv2.filter2D(np.pad(tile, margin, "wrap"), -1, kernel)
+    rows, cols = (
+        ((axis - start) % side + margin).astype(np.float32)[None]
+        for axis, start, side in zip(mirrors, placement.origin, tile.shape, strict=True)
+    )
+    return np.array(
+        [cv2.remap(each, cols, rows, cv2.INTER_LINEAR)[0] for each in (blurred, *np.gradient(blurred))], float
+    )
