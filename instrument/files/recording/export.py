@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.io import savemat
 
-from ...core import MAX_MATRIX_VALUES, InputError, check_limit
+from ...core import MAX_MATRIX_VALUES, InputError, check_limit, corrected
 from ..output import Target, destination
 from ..writers import save_stack
 from .reader import Recording
@@ -46,6 +46,8 @@ def _arrays(recording: Recording, numbers: range) -> dict[str, Any]:
     frames, sensing = [recording[number] for number in numbers], first.sensing.bank
     names = ("readings", "variance", "flags", "times_s", "exposure_times_s")
     arrays: dict[str, Any] = {name: np.array([getattr(frame, name) for frame in frames]) for name in names}
+    mended = list(map(corrected, frames))
+    arrays |= {f"corrected_{name}": np.array([getattr(frame, name) for frame in mended]) for name in names[:2]}
     if sensing is not first.sensing:
         arrays["rows"] = np.array([frame.sensing.rows for frame in frames])
     parts = sensing.parts()
