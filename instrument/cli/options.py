@@ -80,7 +80,10 @@ Order = Annotated[
 ]
 Sequence = Annotated[
     str | None,
-    typer.Option("--sequence", help="Hadamard order: frequency, natural, sequency, cake, or a file of row numbers."),
+    typer.Option(
+        "--sequence",
+        help="Hadamard order: frequency, natural, sequency, cake, zigzag, walsh, or a file of row numbers.",
+    ),
 ]
 Seed = Annotated[int | None, typer.Option("--seed", min=0, max=2**32 - 1, help="For gaussian and bernoulli patterns.")]
 MatrixVariable = Annotated[str | None, typer.Option("--matrix-variable", help="The matrix's name within its file.")]

@@ -8,7 +8,7 @@ from .assessment import Assessment, assess, assessed, corrected
 from .findings import Findings
 from .footprints import Footprints
 from .formatting import describe_flagged, duration, explain, listed, plural
-from .frame import COLOUR, Bands, Frame, References
+from .frame import COLOUR, COMPLEX, Bands, Frame, References
 from .limits import (
     MAX_ARRAY_BYTES,
     MAX_BLOCK_SIDE,

@@ -36,6 +36,8 @@ class Bands:
 
 
 COLOUR = Bands("colour", ("red", "green", "blue"))
+COMPLEX = Bands("part", ("real", "imaginary"))
+"""Readings of a field, whose picture is complex."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,12 +14,15 @@ from ...drivers.arrays import FloatArray
 from .linear.statistics import LEVEL_PRECISION
 from .matrices import Matrix
 from .noise import Noise
+from .whitening import Whitening
 
 _BANDS = 24
 _CONTRASTS = np.geomspace(1e-5, 10, 30)
 # A textured block fades more slowly than the prior: its power goes as that of the noise to one of these.
 _TILTS = np.array([0, 0.2, 0.4])
 _FEWEST_BLOCKS_FOR_A_SLOPE = 12
+_FEWEST_SPARE = 16
+_AS_LIKELY = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,9 @@ class NoiseLaw:
     def constant(cls, deviation: float, exposures: int) -> "NoiseLaw":
         return cls(np.array([deviation**2]), np.zeros(exposures))
 
+    def at_least(self, variance: float) -> "NoiseLaw":
+        return NoiseLaw(np.append(max(self.coefficients[0], variance), self.coefficients[1:]), self.to_brightness)
+
     def variance(self, readings: FloatArray) -> FloatArray:
         """(blocks,), for `readings` (blocks, exposures)."""
         brightness = np.abs(np.nan_to_num(readings, posinf=0, neginf=0) @ self.to_brightness)
@@ -48,6 +54,15 @@ def estimate_noise(matrix: Matrix, readings: FloatArray) -> NoiseLaw:
     features, noise, flat = found.of(readings), found.noise, found.flat
     to_level = flat / (flat @ flat + LEVEL_PRECISION)
     to_brightness, detail = found.adjoint(to_level[None])[0], features - np.outer(features @ to_level, flat)
+    if (
+        (spare := len(matrix) - len(noise)) >= _FEWEST_SPARE
+        and len(readings) < _FEWEST_BLOCKS_FOR_A_SLOPE
+        and isinstance(found, Whitening)
+    ):
+        # More readings than unknowns measure the noise directly. One direction is left for an offset.
+        left, offset = readings @ found.vectors[:, len(noise) :], found.vectors[:, len(noise) :].sum(0)
+        left -= np.outer(left @ offset, offset) / (offset @ offset or 1)
+        return NoiseLaw.constant(float(np.sqrt(np.mean(left**2) * spare / (spare - 1))), len(matrix))
     weakest = np.argsort(noise)[1:]
     if len(weakest) < 3 or not detail[:, weakest].any():
         return NoiseLaw.constant(0.0, len(matrix))
@@ -69,16 +84,20 @@ def estimate_noise(matrix: Matrix, readings: FloatArray) -> NoiseLaw:
 
 
 def _most_variance(matrix: Matrix, readings: FloatArray) -> FloatArray:
-    """(blocks,). Points have the spectrum of noise, but leave most of a picture quiet (Donoho, 1995)."""
+    """(blocks,). Points and speckle have the spectrum of noise, but the plain picture shows that it is less.
+
+    Points leave most steps between pixels small (Donoho, 1995), and speckle's darkest pixels crowd together.
+    """
     solver = matrix.solver(Noise.white(1e-6 * matrix.typical_power, len(matrix)))
 
-    def roughness(values: FloatArray) -> FloatArray:
+    def spreads(values: FloatArray) -> FloatArray:
         pictures = solver(values).reshape(len(values), *matrix.block)
         steps = np.diff(pictures, axis=1 + int(matrix.block[1] > 1))
-        return np.asarray(np.quantile(np.abs(steps), 0.8, (1, 2)), float)
+        darkest = np.ptp(np.quantile(pictures, (0.02, 0.2), (1, 2)), axis=0)
+        return np.array([np.quantile(np.abs(steps), 0.8, (1, 2)), darkest], float)
 
-    probes = np.random.default_rng(0).standard_normal((4, len(matrix)))
-    return np.asarray((roughness(readings) / (roughness(probes).mean() or 1)) ** 2 + 1e-300)
+    of_noise = spreads(np.random.default_rng(0).standard_normal((4, len(matrix)))).mean(1, keepdims=True)
+    return np.asarray((spreads(readings) / (of_noise + 1e-300)).min(0) ** 2 + 1e-300)
 
 
 def _likeliest(
@@ -97,4 +116,9 @@ def _likeliest(
 
     starts = (np.full(terms.shape[1], np.log(start)) for start in (1e-3, 0.1))
     fits = [minimize(misfit, start, jac=True, bounds=[(-25, 3)] * len(start)) for start in starts]
-    return np.asarray(np.exp(min(fits, key=lambda fit: fit.fun).x))
+    best = min(fits, key=lambda fit: fit.fun)
+    logs = best.x
+    # Where noise is too faint to measure, the most that is as likely is a safer figure than none at all.
+    while len(logs) == 1 and logs[0] < 3 and misfit(logs + 0.2)[0] < best.fun + _AS_LIKELY:
+        logs = logs + 0.2
+    return np.asarray(np.exp(logs))

@@ -15,7 +15,12 @@ from scipy import io, sparse
 from ..core import MAX_ARRAY_BYTES, InputError, check_limit
 from .tables import Decimal, Table, read_tables
 
-_COUNTER = re.compile(r"\b(time|t|index|idx|frame|sample|pattern|block|no|nr|n|id)\b|#|time")
+_COUNTER = re.compile(
+    r"\b(t|x|index|idx|frame|sample|sequence|pattern|block|number|no|nr|n|id)\b|#|time|second|zeit|x_value"
+)
+_UNITS_S = {r"(?<![a-z])ms\b|milli": 1e-3, r"(?<![a-z])[uµμ]s\b|micro": 1e-6, r"(?<![a-z])ns\b|nano": 1e-9}
+# Noise rises so many times in a row once in 40,000 tries.
+_FEWEST_RISES = 7
 _MATLAB_NUMBERS = re.compile(r"double|single|logical|sparse|u?int\d+")
 
 
@@ -26,6 +31,15 @@ class _Entry:
 
 
 def read_arrays(path: Path | str, variable: str | None = None, decimal: Decimal | None = None) -> list[Table]:
+    """As `read_complex_arrays`, for what must be real."""
+    if not (
+        real := [table for table in read_complex_arrays(path, variable, decimal) if table.values.dtype.kind != "c"]
+    ):
+        raise InputError(f"{path} holds complex values, but real numbers are needed.")
+    return real
+
+
+def read_complex_arrays(path: Path | str, variable: str | None = None, decimal: Decimal | None = None) -> list[Table]:
     """Every array that the file might mean: its variables, or the ways to read its text. The caller knows what fits."""
     path = Path(path)
     if not path.is_file():
@@ -33,7 +47,7 @@ def read_arrays(path: Path | str, variable: str | None = None, decimal: Decimal 
     suffix = path.suffix.lower()
     try:
         if suffix == ".npy":
-            return [Table(_real(np.load(path, mmap_mode="r"), path))]
+            return [Table(_numbers(np.load(path, mmap_mode="r"), path))]
         if h5py.is_hdf5(path):
             with h5py.File(path, "r", locking=False) as file:
                 return _chosen(_hdf5_entries(file), variable, path)
@@ -57,8 +71,8 @@ def read_arrays(path: Path | str, variable: str | None = None, decimal: Decimal 
         io.matlab.MatReadError,
     ) as error:
         raise InputError(f"{path} is damaged, cut short, or not a {suffix} file of numbers: {error}") from error
-    if suffix in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path} is a workbook. Save the sheet as CSV.")
+    if suffix in (".xls", ".ods"):
+        raise InputError(f"{path} is a workbook of another kind. Save it as .xlsx or CSV.")
     tables = [_without_named_counters(table) for table in read_tables(path, decimal)]
     if not any(table.values.size for table in tables):
         raise InputError(f"The only numbers in {path} are times or indices. Add the values, without units.")
@@ -73,25 +87,46 @@ def without_counters(table: Table) -> Table | None:
     heading = values[0][np.isfinite(values[0])]
     if len(values) > 1 and not names and _counts(heading) and len(heading) >= values.shape[1] - 1:
         values = values[1:]
-    while values.shape[1] > 1:
-        steps = np.diff(values[:, 0])
-        unnamed = bool(names) and not names[0].strip()
+    table, shape = replace(table, values=values), table.values.shape
+    while table.values.shape[1] > 1:
+        steps = np.diff(table.values[:, 0])
+        unnamed = bool(names) and not table.names[0].strip()
         even = len(steps) > 2 and np.ptp(steps) <= 1e-6 * steps[0]
-        if not (np.all(steps > 0) and (unnamed or even)):
+        if not (_rises(table.values[:, 0]) and (unnamed or even or len(steps) >= _FEWEST_RISES)):
             break
-        values, names = values[:, 1:], names[1:]
-    return None if values.shape == table.values.shape else replace(table, values=values, names=names)
+        table = _without_column(table, 0)
+    return None if table.values.shape == shape else table
 
 
 def _without_named_counters(table: Table) -> Table:
-    if not table.names:
+    for place, name in reversed(list(enumerate(table.names))):
+        if _COUNTER.search(name) and len(table.values) > 2 and _rises(table.values[:, place]):
+            table = _without_column(table, place)
+    return table
+
+
+def _rises(column: Any) -> bool:
+    """A clock may be too coarse to move on in every row."""
+    steps = np.diff(column[np.isfinite(column)])
+    return bool(steps.size and np.all(steps >= 0) and np.mean(steps > 0) > (0.99 if len(steps) < 20 else 0.05))
+
+
+def _without_column(table: Table, place: int) -> Table:
+    """A column of times is kept as such. One of indices says where rows are absent, which are then NaN."""
+    column, name = table.values[:, place], table.names[place] if table.names else ""
+    table = replace(
+        table, values=np.delete(table.values, place, 1), names=table.names[:place] + table.names[place + 1 :]
+    )
+    steps = np.diff(column)
+    if not np.isfinite(column).all() or (table.times_s is not None and steps.min() != 1):
         return table
-    kept = [
-        place
-        for place, (name, column) in enumerate(zip(table.names, table.values.T, strict=True))
-        if not (_COUNTER.search(name) and len(column) > 2 and np.all(np.diff(column[np.isfinite(column)]) > 0))
-    ]
-    return replace(table, values=table.values[:, kept], names=tuple(table.names[place] for place in kept))
+    if steps.min() != 1 or np.any(steps % 1) or np.mean(steps == 1) < 0.9 or steps.sum() > 2 * len(steps):
+        unit_s = next((size for pattern, size in _UNITS_S.items() if re.search(pattern, name)), 1.0)
+        return replace(table, times_s=(column - column[0]) * unit_s)
+    rows, whole = (column - column[0]).astype(int), np.full((int(steps.sum()) + 1, table.values.shape[1]), np.nan)
+    whole[rows] = table.values
+    times_s = None if table.times_s is None else np.interp(np.arange(len(whole)), rows, table.times_s)
+    return replace(table, values=whole, times_s=times_s)
 
 
 def _counts(values: Any) -> bool:
@@ -109,13 +144,12 @@ def _chosen(entries: dict[str, _Entry], variable: str | None, path: Path) -> lis
     size = 8 * sum(int(np.prod(entry.shape, dtype=float)) for entry in entries.values())
     check_limit(f"The size of the arrays in {path}, in bytes,", size, MAX_ARRAY_BYTES, "Name one, or save it as .npy.")
     arrays = {name: entry.load() for name, entry in entries.items()}
-    usable = {name: array for name, array in arrays.items() if array.dtype.kind != "c"} or arrays
-    return [Table(_real(array, path), reading=f"'{name}'") for name, array in usable.items()]
+    return [Table(_numbers(array, path), reading=f"'{name}'") for name, array in arrays.items()]
 
 
-def _real(array: Any, path: Path) -> Any:
-    if array.dtype.kind not in "buif":
-        raise InputError(f"{path} holds {array.dtype} values, but real numbers are needed.")
+def _numbers(array: Any, path: Path) -> Any:
+    if array.dtype.kind not in "buifc":
+        raise InputError(f"{path} holds {array.dtype} values, but numbers are needed.")
     return array.toarray() if sparse.issparse(array) else array
 
 
@@ -153,4 +187,10 @@ def _mat_entries(path: Path) -> dict[str, _Entry]:
     def entry(name: str, shape: tuple[int, ...]) -> _Entry:
         return _Entry(shape, lambda: io.loadmat(path, variable_names=[name])[name])
 
-    return {name: entry(name, shape) for name, shape, kind in io.whosmat(path) if _MATLAB_NUMBERS.fullmatch(kind)}
+    try:
+        listed = io.whosmat(path)
+    except TypeError:
+        # It cannot list a MATLAB object, though the arrays beside one can be read.
+        found = {name: each for name, each in io.loadmat(path).items() if isinstance(each, np.ndarray)}
+        listed = [(name, each.shape, "double") for name, each in found.items() if each.dtype.kind in "buifc"]
+    return {name: entry(name, shape) for name, shape, kind in listed if _MATLAB_NUMBERS.fullmatch(kind)}

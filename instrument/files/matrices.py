@@ -54,9 +54,11 @@ def read_matrix(
 def _layouts(table: Table, block: Shape | None) -> Iterator[FloatArray]:
     """The documented layout comes first."""
 
+    shape = table.values.shape
+
     def is_block(*sides: int) -> bool:
         if len(sides) == 2:
-            return sides == block if block else sides[0] == sides[1]
+            return sides == block if block else sides[0] == sides[1] or (sides == shape[1:] and shape[0] > max(sides))
         return sides[0] == block[0] * block[1] if block else math.isqrt(sides[0]) ** 2 == sides[0] > 1
 
     for version in filter(None, (without_counters(table), table)):

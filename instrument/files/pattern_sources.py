@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ..core import InputError, IntArray
-from ..patterns.families import FAMILIES, hadamard, named
+from ..patterns.families import FAMILIES, hadamard, is_family, named
 from ..patterns.pattern_set import Block, PatternSet, count_for
 from .arrays import read_arrays
+from .mask_pictures import read_masks
 from .matrices import Order, read_matrix
 from .tables import Decimal
 
@@ -36,9 +37,12 @@ def load_patterns(
         raise InputError("`sequence` is only for hadamard patterns.")
     if seed is not None and (name not in FAMILIES or sequence is not None):
         raise InputError("`seed` is only for gaussian and bernoulli patterns.")
-    if name not in FAMILIES:
+    if not is_family(name):
+        if Path(source).is_dir():
+            return _first(read_masks(Path(source), block), count, rate, source)
         if not Path(source).is_file():
-            raise InputError(f"'{source}' is neither a matrix file nor a pattern family ({', '.join(FAMILIES)}).")
+            known = ", ".join(FAMILIES)
+            raise InputError(f"'{source}' is not a matrix file, a folder of masks, a wavelet or a family ({known}).")
         return _first(read_matrix(source, block, order, variable, decimal, counts), count, rate, source)
     if sequence is not None and Path(sequence).is_file():
         every = hadamard(block or 32, rate=1, order="natural")
@@ -60,7 +64,14 @@ def _first(patterns: PatternSet, count: int | None, rate: float | None, source: 
 
 
 def _row_numbers(path: Path, total: int) -> IntArray:
-    numbers = np.asarray(read_arrays(path)[0].values).ravel()
+    numbers = np.squeeze(read_arrays(path)[0].values)
+    if numbers.ndim == 2 and 2 in numbers.shape:
+        # One column may just count the lines.
+        columns = [each for each in (numbers.T if numbers.shape[1] == 2 else numbers) if np.any(np.diff(each) != 1)]
+        if len(columns) > 1:
+            raise InputError(f"{path} has two columns, and neither just counts. Keep only the column of row numbers.")
+        numbers = columns[0] if columns else np.unique(numbers[:, -1] if numbers.shape[1] == 2 else numbers[-1])
+    numbers = numbers.ravel()
     if not np.all((numbers == np.rint(numbers)) & (numbers >= 0) & (numbers <= total)) or np.ptp(numbers) == total:
         raise InputError(f"{path} must hold whole row numbers, from 0 to {total - 1} or from 1 to {total}.")
     if numbers.min() > 0 and numbers.max() < total:

@@ -34,9 +34,12 @@ def save_pictures(pictures: Iterable[FloatArray], count: int, path: Target, fps:
     else:
         first, stream = _peek(_same_size(pictures))
         with output.writing() as partial:
-            kind = "rgb" if first.ndim == 3 else "minisblack"
+            kind = "rgb" if first.shape[2:] == (3,) else "minisblack"
+            planar = "contig" if first.ndim == 3 else None
             shape, big = (count, *first.shape), count * first.nbytes > 2**31
-            tifffile.imwrite(partial, stream, shape=shape, dtype=np.float32, photometric=kind, bigtiff=big)
+            tifffile.imwrite(
+                partial, stream, shape=shape, dtype=first.dtype, photometric=kind, planarconfig=planar, bigtiff=big
+            )
 
 
 def save_image(picture: ByteArray | BoolArray, path: Target) -> None:
@@ -78,6 +81,12 @@ def _frames_in(video: Path) -> int:
         capture.release()
 
 
+def viewable(picture: FloatArray) -> FloatArray:
+    """Grey or RGB: the modulus of a complex picture, and the mean of any number of bands but three."""
+    picture = np.abs(picture) if picture.dtype.kind == "c" else picture
+    return picture.mean(2) if picture.ndim == 3 and picture.shape[2] != 3 else picture
+
+
 def viewing_range(pictures: FloatArray) -> tuple[float, float]:
     """Black and white levels."""
     values = pictures[np.isfinite(pictures)]
@@ -102,7 +111,7 @@ def for_viewing(pictures: Iterable[FloatArray], folder: Path) -> Iterator[ByteAr
     """
     with tempfile.TemporaryFile(dir=folder) as waiting:
         scales, lows, highs = [], [], []
-        for picture in pictures:
+        for picture in map(viewable, pictures):
             values = picture[np.isfinite(picture)]
             if values.size:
                 low, high = np.percentile(values, _PERCENTILES)

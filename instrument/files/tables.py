@@ -3,8 +3,13 @@
 import csv
 import re
 import tomllib
+import warnings
+import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +20,7 @@ from ..core import MAX_TEXT_BYTES, FloatArray, InputError, check_limit
 
 Decimal = Literal["point", "comma"]
 
+WORKBOOKS = (".xlsx", ".xlsm")
 DELIMITERS = ",;\t| "
 _GROUPED = {
     "point": re.compile(r"[+-]?[1-9]\d{0,2}([,' ])\d{3}(\1\d{3})*(\.\d*)?"),
@@ -23,7 +29,22 @@ _GROUPED = {
 _PLAIN = str.maketrans({"\u2212": "-", "\u2019": "'"} | dict.fromkeys("\u00a0\u202f\ufffd[]\x1a", " "))
 # Nobody writes a whole number as -0 or 05, or with an exponent, so that comma is a decimal mark.
 _HALF_A_NUMBER = re.compile(r"^\s*(-0,\d+|[+-]?\d+,(0\d+|\d+[eE][+-]?\d+))\s*$", re.MULTILINE)
-_MISSING = {"", "na", "n/a", "null", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+_OVERLOADS = {"ovld", "ovl", "ol", "over", "overload", "overflow", "overrange", "ofl", "err", "error", "---"}
+_MISSING = _OVERLOADS | {
+    "",
+    "none",
+    "na",
+    "n/a",
+    "null",
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#num!",
+    "#ref!",
+    "#name?",
+    "#null!",
+}
+_NUMPY_NUMBER = re.compile(r"\bnp\.(?:float|u?int)\d*\(([^()]*)\)")
 _SAMPLE_ROWS = 40
 
 
@@ -37,11 +58,14 @@ class Table:
     reading: str = ""
     """How the file was read, for a message about an ambiguity."""
     text: bool = False
+    times_s: FloatArray | None = None
+    """Of each row, if a column gave them."""
 
 
 def read_tables(path: Path, decimal: Decimal | None = None) -> list[Table]:
     """Every distinct way to read the file: "1,5" is one number or two, and only the caller knows which fits."""
-    text = read_text(path, "Save it as .npy or .mat.")
+    text = _sheet_as_text(path) if path.suffix.lower() in WORKBOOKS else read_text(path, "Save it as .npy or .mat.")
+    text = _NUMPY_NUMBER.sub(r"\1", text)
     lines = [(n, line.strip(" ")) for n, line in enumerate(text.translate(_PLAIN).splitlines(), 1)]
     lines = [(n, line) for n, line in lines if line.strip(' \t,;|"')]
     marks: tuple[Decimal, ...] = (decimal,) if decimal else ("point", "comma")
@@ -121,9 +145,11 @@ def _parse(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal, path:
         weights[layout] = weights.get(layout, 0) + len(layout) * (not remark)
     columns = max(reversed(weights), key=weights.__getitem__)
     model = rows[len(layouts) - 1 - layouts[::-1].index(columns)][1]
+    margin = columns[0] if columns and not any(model[: columns[0]]) else 0
 
     def fault(place: int) -> str | None:
-        cells, layout = rows[place][1], layouts[place]
+        # Some oscilloscopes write their settings to the left of the first rows.
+        cells, layout = [""] * margin + rows[place][1][margin:], tuple(i for i in layouts[place] if i >= margin)
         if not layout and any(cell.lower() not in _MISSING for cell in cells):
             return f"'{cells[0][:40]}' is not a number"
         for i, cell in enumerate(cells):
@@ -144,9 +170,69 @@ def _parse(lines: list[tuple[int, str]], delimiter: str, decimal: Decimal, path:
         if found and (good[0] < place < good[-1] or _is_data(rows[place][1], numbers[place], model, place == 0)):
             raise InputError(f"{path}, line {rows[place][0]}: {found}.")
     values = np.array([[np.nan if (v := numbers[place][i]) is None else v for i in columns] for place in good])
-    headings = [cells for _, cells in rows[: good[0]] if len(cells) == len(model)]
+    if len(columns) == 1:
+        values = _with_empty_cells(
+            values,
+            [rows[place][0] for place in good],
+            {n for (n, _), is_remark in zip(rows, remarks, strict=True) if is_remark},
+        )
+    headings = [cells for _, cells in rows[: good[0]] if len(model) <= len(cells) <= len(model) + 1]
     names = tuple(" ".join(cells[i] for cells in headings[-2:]).lower() for i in columns) if headings else ()
-    return Table(values, names, f"{values.shape[0]}x{values.shape[1]} numbers with a decimal {decimal}", text=True)
+    times_s = _stamps([rows[place][1] for place in good]) if len(values) == len(good) else None
+    return Table(values, names, f"{values.shape[0]}x{values.shape[1]} numbers with a decimal {decimal}", True, times_s)
+
+
+def _with_empty_cells(column: FloatArray, numbers: list[int], remarks: set[int]) -> FloatArray:
+    """In a single column an empty line is an empty cell, unless such lines just set off groups of one length."""
+    places = np.array(numbers) - np.searchsorted(sorted(remarks), numbers)
+    lengths = np.diff([0, *np.flatnonzero(np.diff(places) > 1) + 1, len(places)])
+    if len(lengths) == 1 or (
+        np.ptp(lengths[:-1]) == 0 and lengths[-1] <= lengths[0] and (len(lengths) > 2 or np.ptp(lengths) == 0)
+    ):
+        return column
+    whole = np.full((places[-1] - places[0] + 1, 1), np.nan)
+    whole[places - places[0]] = column
+    return whole
+
+
+def _stamps(rows: list[list[str]]) -> FloatArray | None:
+    """Seconds from a first column of ISO dates and times."""
+    try:
+        moments = [datetime.fromisoformat(cells[0]) for cells in rows if ":" in cells[0]]
+        return (
+            np.array([(each - moments[0]).total_seconds() for each in moments]) if len(moments) == len(rows) else None
+        )
+    except (ValueError, TypeError):
+        return None
+
+
+def _sheet_as_text(path: Path) -> str:
+    """The one sheet that holds numbers, with tabs between its cells."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_limit(
+                f"The size of {path} in bytes",
+                sum(part.file_size for part in archive.infolist()),
+                MAX_TEXT_BYTES,
+                "Save it as .npy.",
+            )
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
+        ):
+            sheets = [list(sheet.iter_rows(values_only=True)) for sheet in book.worksheets]
+    except (zipfile.BadZipFile, KeyError, ValueError, EOFError, SyntaxError, zlib.error) as error:
+        raise InputError(f"{path} is damaged, cut short, or not a workbook: {error}") from error
+    filled = [
+        rows for rows in sheets if sum(isinstance(cell, int | float) for row in rows for cell in row) > 8
+    ] or sheets
+    if len(filled) > 1 and filled is not sheets:
+        raise InputError(f"{path} has numbers on {len(filled)} sheets. Save the one with the readings by itself.")
+    return "\n".join(
+        "\t".join("" if cell is None else " ".join(str(cell).split()) for cell in row) for row in filled[0]
+    )
 
 
 def read_text(path: Path, remedy: str = "Check that it is the right file.") -> str:

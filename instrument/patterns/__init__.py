@@ -1,5 +1,6 @@
 """Pattern families, and how a signed matrix becomes exposures that mirrors can show."""
 
+from .classics import fourier_3step, fourier_4step, haar, raster, s_matrix, wavelet
 from .encoding import Exposures, encode
 from .families import (
     FAMILIES,
@@ -27,10 +28,16 @@ __all__ = [
     "designed_coarse",
     "encode",
     "fourier",
+    "fourier_3step",
+    "fourier_4step",
     "from_matrix",
     "gaussian",
+    "haar",
     "hadamard",
     "named",
+    "raster",
     "refine",
     "refine_published",
+    "s_matrix",
+    "wavelet",
 ]

@@ -108,7 +108,10 @@ def measured_matrix(matrix: Matrix, kind: Kind) -> Matrix:
     if isinstance(matrix, DenseMatrix):
         if kind == "masks":
             return DenseMatrix((1 + matrix.values / np.abs(matrix.values).max()) / 2, matrix.block)
-        if kind == "pairs" and np.all(np.abs(matrix.values) == 1):
+        if kind == "pairs" and matrix.is_masks:
+            # Each mask and its complement.
+            matrix = DenseMatrix(2 * matrix.values / matrix.values.max() - 1, matrix.block)
+        if kind == "pairs" and np.all(np.abs(matrix.values) == 1) and matrix.values.min(1).max() < 1:
             return DenseMatrix(np.concatenate([matrix.values, np.ones_like(matrix.values[:1])]), matrix.block)
         return matrix
     assert isinstance(matrix, TransformMatrix)

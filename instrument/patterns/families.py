@@ -9,8 +9,6 @@ from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 
 from ..core import (
-    MAX_DENSE_EXPOSURES,
-    MAX_MATRIX_VALUES,
     DenseMatrix,
     FloatArray,
     InputError,
@@ -18,12 +16,12 @@ from ..core import (
     Registry,
     Shape,
     TransformMatrix,
-    check_limit,
 )
 from ..core.bases import BasisName, basis
+from .classics import WAVELET_NAMES, fourier_3step, fourier_4step, haar, raster, s_matrix, wavelet
 from .eigenvectors import leading_eigenvectors
 from .orders import by_frequency, hadamard_order
-from .pattern_set import Block, PatternSet, block_shape, count_for
+from .pattern_set import Block, PatternSet, block_shape, check_dense, count_for, dense_size
 from .refine_design import READY_BLOCK, at_rank, ready_published, whole_frame_design
 
 LARGEST_EIGENPROBLEM = 64 * 64
@@ -41,7 +39,7 @@ def designed(block: Block = 33, count: int | None = None, *, rate: float | None 
 
 def designed_coarse(block: Block = 33, count: int | None = None, *, rate: float | None = None) -> PatternSet:
     """Designed patterns on the coarsest grid of cells that has room for them. They upload far faster to a DLPC900."""
-    shape, count = _dense_size(block, count, rate)
+    shape, count = dense_size(block, count, rate)
     share = 1.14 * math.sqrt(count / (shape[0] * shape[1]))
     height, width = (min(side, math.ceil(share * side)) for side in shape)
     cells = designed((height, width), count).matrix.dense().reshape(count, height, width)
@@ -52,7 +50,7 @@ def designed_coarse(block: Block = 33, count: int | None = None, *, rate: float 
 
 def gaussian(block: Block = 33, count: int | None = None, *, rate: float | None = None, seed: int = 0) -> PatternSet:
     """Random orthonormal rows. A smaller count gives the first rows of a larger one."""
-    shape, count = _dense_size(block, count, rate)
+    shape, count = dense_size(block, count, rate)
     # NumPy keeps this generator's stream fixed for ever, and trained weights depend on it.
     generator = np.random.RandomState(seed)
     values = np.empty((count, shape[0] * shape[1]), np.float32)
@@ -71,7 +69,7 @@ def gaussian(block: Block = 33, count: int | None = None, *, rate: float | None 
 
 def bernoulli(block: Block = 33, count: int | None = None, *, rate: float | None = None, seed: int = 0) -> PatternSet:
     """Random ±1."""
-    shape, count = _dense_size(block, count, rate)
+    shape, count = dense_size(block, count, rate)
     on = np.random.RandomState(seed).randint(0, 2, (count, shape[0] * shape[1]), bool)
     return PatternSet("bernoulli", DenseMatrix(np.where(on, np.float32(1), np.float32(-1)), shape))
 
@@ -123,7 +121,7 @@ def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C
         raise InputError(
             f"The matrix has rows of {matrix.shape[1]} values, which is not {wanted}. Give `block` as height and width."
         )
-    _check_dense(len(matrix), shape)
+    check_dense(len(matrix), shape)
     if not np.isfinite(matrix).all():
         raise InputError("The matrix holds NaN or infinite values.")
     if not matrix.any():
@@ -133,30 +131,25 @@ def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C
     return PatternSet("matrix", stored.by_column() if order == "F" else stored)
 
 
-_BUILT_IN = (designed, designed_coarse, gaussian, bernoulli, hadamard, fourier, refine, refine_published)
+_CLASSICS = (fourier_3step, fourier_4step, raster, s_matrix, haar)
+_BUILT_IN = (designed, designed_coarse, gaussian, bernoulli, hadamard, fourier, refine, refine_published, *_CLASSICS)
 FAMILIES = Registry[PatternSet](
     "pattern family", "muxcam.families", {family.__name__.replace("_", "-"): family for family in _BUILT_IN}
 )
 
 
+def is_family(name: str) -> bool:
+    return name in FAMILIES or name in WAVELET_NAMES
+
+
 def named(
     family: str, block: Block | None = None, count: int | None = None, rate: float | None = None, **options: object
 ) -> PatternSet:
-    """A family by its name, with its own `options`. The block is 33 unless given, or 32 for the refine families."""
+    """A family or a wavelet by its name, with its own `options`. Each has a default block."""
+    if family not in FAMILIES and family in WAVELET_NAMES:
+        return wavelet(block or 32, count, rate=rate, name=family)
     return FAMILIES.bind(family, options)(count=count, rate=rate, **({} if block is None else {"block": block}))
 
 
 def _transform(name: BasisName, block: Shape, functions: IntArray, scales: FloatArray) -> TransformMatrix:
     return TransformMatrix(name, block, functions, sparse.diags_array(scales, format="csr"))
-
-
-def _dense_size(block: Block, count: int | None, rate: float | None) -> tuple[Shape, int]:
-    shape, count = block_shape(block), count_for(block, count, rate)
-    _check_dense(count, shape)
-    return shape, count
-
-
-def _check_dense(count: int, block: Shape) -> None:
-    remedy = "Use fewer patterns, a smaller block, or hadamard, fourier or designed patterns, which need no matrix."
-    check_limit("The number of matrix values", count * block[0] * block[1], MAX_MATRIX_VALUES, remedy)
-    check_limit("The number of matrix rows", count, MAX_DENSE_EXPOSURES, remedy)

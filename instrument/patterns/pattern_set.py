@@ -6,7 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from ..core import MAX_BLOCK_SIDE, InputError, IntArray, Matrix, Shape, check_limit
+from ..core import (
+    MAX_BLOCK_SIDE,
+    MAX_DENSE_EXPOSURES,
+    MAX_MATRIX_VALUES,
+    InputError,
+    IntArray,
+    Matrix,
+    Shape,
+    check_limit,
+)
 
 Encoding = Literal["offset", "differential"]
 Block = int | Shape
@@ -79,3 +88,15 @@ def count_for(block: Block, count: int | None = None, rate: float | None = None)
     if not 1 <= count <= pixels:
         raise InputError(f"A {shape[0]}x{shape[1]} block takes 1 to {pixels} patterns, and this asks for {count}.")
     return count
+
+
+def dense_size(block: Block, count: int | None, rate: float | None) -> tuple[Shape, int]:
+    shape, count = block_shape(block), count_for(block, count, rate)
+    check_dense(count, shape)
+    return shape, count
+
+
+def check_dense(count: int, block: Shape) -> None:
+    remedy = "Use fewer patterns, a smaller block, or hadamard, fourier or designed patterns, which need no matrix."
+    check_limit("The number of matrix values", count * block[0] * block[1], MAX_MATRIX_VALUES, remedy)
+    check_limit("The number of matrix rows", count, MAX_DENSE_EXPOSURES, remedy)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ...drivers.user_code import importing_from, load_class
-from ..core import InputError, Processor
+from ..core import FloatArray, InputError, Processor
+from ..files.pictures import viewable
 from ..patterns import PatternSet
 from ..processors.integral import HAAR_KINDS, BoxFilter
 from ..processors.reconstruction import Reconstruction, StandardErrors
@@ -42,7 +43,9 @@ class ProcessorSpec:
 def reconstruct(method: str | None = None, *, errors: bool = False) -> ProcessorSpec:
     """With `errors`, each pixel's standard error takes the place of the picture."""
     build = StandardErrors if errors else Reconstruction
-    return ProcessorSpec("reconstruct", build, (method and method.lower(),), urgent=str(method).lower() == "linear")
+    return ProcessorSpec(
+        "reconstruct", build, (method and method.lower(),), _picture_readout, urgent=str(method).lower() == "linear"
+    )
 
 
 def track(box: Sequence[float], tracker: str | None = None) -> ProcessorSpec:
@@ -111,6 +114,10 @@ def _parse(text: str) -> ProcessorSpec:
     if not source or not own_name.isidentifier():
         raise InputError(f"`process` takes {FORMS}, not '{text}'.")
     return own(source, own_name)
+
+
+def _picture_readout(_: object, picture: FloatArray) -> Readout:
+    return readout_of(viewable(picture))
 
 
 def _track_readout(_: Tracking, found: Track) -> Readout:

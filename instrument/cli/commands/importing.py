@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from ...core import Flag, Tally, describe_flagged, plural
+from ...files.importing.from_files import import_files
+from ...files.importing.programs import program_inputs
 from ...files.pattern_sources import load_patterns
-from ...files.readings import import_files
 from ...files.recording import Setup, record
 from ...files.scenes import open_scene, scene_files
 from ...patterns.ideal import sense_video
@@ -19,21 +20,35 @@ from ..console import note, say, track
 
 @command(FILES, "import")
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="Y", help="The readings: .npy, .npz, .mat, HDF5 or text.")],
-    matrix: Annotated[str, typer.Option(help="A matrix file, or a pattern family with --block.")],
+    file: Annotated[Path, typer.Argument(metavar="Y", help="The readings: .npy, .npz, .mat, HDF5, .xlsx or text.")],
     output: options.Output,
+    matrix: Annotated[
+        str | None,
+        typer.Option(help="A matrix file, a folder of masks, or a family with --block. Not for spas or ONE-PIX."),
+    ] = None,
     positions: Annotated[Path | None, typer.Option(help="A table of each block's row and column, from 0.")] = None,
-    order: options.Order = "C",
+    order: Annotated[
+        Literal["C", "F"] | None, typer.Option(help="F if the matrix's blocks were flattened by column, as in MATLAB.")
+    ] = None,
     noise: Annotated[
-        float | None, typer.Option(help="Each reading's standard deviation. Estimated by default.")
+        str | None,
+        typer.Option(help="A standard deviation, or a file, variable or column of them. Estimated by default."),
     ] = None,
     variable: Annotated[str | None, typer.Option(help="The readings' name within their file.")] = None,
     matrix_variable: options.MatrixVariable = None,
     block: options.BlockSize = None,
     readings: Annotated[
-        Literal["signed", "pairs", "masks"],
-        typer.Option(help="phi x; positive and negative pairs; or through the 0..1 masks (1 + phi) / 2."),
-    ] = "signed",
+        Literal["signed", "pairs", "masks", "steps"] | None,
+        typer.Option(help="phi x; positive and negative pairs; through masks (1 + phi) / 2; or a beam's phase steps."),
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="The readings' columns, by heading or by number from 1.")] = None,
+    reference: Annotated[
+        str | None, typer.Option(help="A file, variable or column with a reference detector's readings.")
+    ] = None,
+    bands: Annotated[
+        str | None, typer.Option(help="One axis is bands: colour, their number, wavelengths in nm, or a file of those.")
+    ] = None,
+    check: Annotated[bool, typer.Option(help="Check that the readings belong to the patterns.")] = True,
     count: Annotated[int | None, typer.Option(help="Use only the first patterns and their readings.")] = None,
     sequence: options.Sequence = None,
     seed: options.Seed = None,
@@ -41,6 +56,7 @@ def import_(
     force: options.Force = False,
 ) -> None:
     """Make a recording from another camera's readings."""
+    output.guard.protect([*program_inputs(file), *scene_files(matrix)])
     frames, patterns = import_files(
         file,
         matrix,
@@ -55,8 +71,13 @@ def import_(
         variable=variable,
         matrix_variable=matrix_variable,
         decimal=decimal,
+        column=column,
+        reference=reference,
+        bands=bands,
+        check=check,
     )
     settings = {"source": "import", "file": file.name, "noise": frames.noise, "noise_estimated": noise is None}
+    settings |= {"assumed": list(frames.notes), "fit": frames.match.fit}
     tally = Tally()
     saved = record(
         track(itertools.starmap(tally.add, enumerate(frames)), len(frames), "Importing"),
@@ -69,6 +90,10 @@ def import_(
         f"{sensing.block[1]}, {plural(patterns.count, 'pattern')} ({patterns.rate:.1%}), noise {frames.noise:.3g}"
         f"{' (estimated)' if noise is None else ''}."
     )
+    if frames.notes:
+        say(f"Assumed {'; '.join(frames.notes)}.")
+    if frames.match.fit.startswith("unknown"):
+        note("Warning: the picture is as rough as noise, so the readings cannot show that they belong to the patterns.")
     if tally.describe():
         say(f"Found {tally.describe()}. This is corrected when the frames are used.")
     if tally.flagged:

@@ -163,7 +163,7 @@ class Catalogue:
 _NOTHING = Event("", Flag.NONE, np.zeros((0, 0)), np.zeros(0)), -np.inf
 
 
-def is_suspect(line: Timeline, values: FloatArray, features: FloatArray, scene: Scene) -> bool:
+def is_suspect(line: Timeline, level: float, values: FloatArray, features: FloatArray, scene: Scene) -> bool:
     """A quick test that few clean passes fail, on one channel's fit at rest. Wander and bursts show as steps."""
     still = line.still
     weights = still.weights(scene)[0]
@@ -171,10 +171,23 @@ def is_suspect(line: Timeline, values: FloatArray, features: FloatArray, scene: 
     pull = still.rotation @ weighted
     if scene.noise[0] > 1.5 or np.any(pull**2 > (_SUSPECT + 0.7) ** 2 * still.spike_information(weights)):
         return True
+    if (readings := values + level * line.pedestal).min() < -6 and len(dropouts(line, readings)):
+        return True
     for heights in (np.ones(len(line)), line.pedestal):
         if np.any(np.cumsum(heights * pull) ** 2 > _SUSPECT**2 * still.step_information(weights, heights) + 1e-9):
             return True
     return bool(_periodogram(pull, np.arange(len(pull)), 2).max() > 9 or len(outlying(line, values)))
+
+
+def dropouts(line: Timeline, readings: FloatArray) -> IntArray:
+    """A few readings that are darker than all off, which no scene can give. `readings` are in units of their noise."""
+    if not line.off.any():
+        return np.zeros(0, int)
+    lit = line.pedestal > 0.05 * line.pixels
+    below, dim = lit & (readings < -6), lit & (readings < 0.03 * np.median(readings[line.on]))
+    # With other readings near zero, it is likelier that the zero has moved.
+    is_clear = np.count_nonzero(dim) == np.count_nonzero(below) <= max(4, len(line) // 10)
+    return np.flatnonzero(below & is_clear)
 
 
 def outlying(line: Timeline, values: FloatArray) -> IntArray:

@@ -13,7 +13,7 @@ from ....drivers.arrays import BoolArray, FloatArray
 from ....drivers.events import Flag
 from .. import prior
 from .covariance import Scene
-from .events import MARGIN, Catalogue, best_span
+from .events import MARGIN, Catalogue, best_span, dropouts
 from .fit import Event, Fit
 from .motion import fine_wander
 from .timeline import Timeline
@@ -28,6 +28,8 @@ _IMPLAUSIBLE = 12.0
 _ISOLATION = {True: 2.8, False: 6.0}
 # Of a typical photograph's detail at the same brightness.
 _PLAIN = 0.12
+# Over the scene's mean.
+_BRIGHTEST_PIXEL = 10.0
 # With less of the lamp's light than this, readings are drop-outs, and dividing by it would only amplify noise.
 LEAST_GAIN = 0.3
 
@@ -43,7 +45,10 @@ class Explanation:
         free = float(np.abs(values).max()) + 1
         sizes = np.array([free / line.pixels, 0.7 if line.off.any() else free])
         self._base = Event("base", Flag.NONE, np.column_stack([line.pedestal, np.ones(len(line))]), sizes)
-        self.fit = fit = self._settled(Fit(line.still, self._values, [self._base], None))
+        events = [self._base]
+        if len(dark := dropouts(line, values)):
+            events.append(self._blind(self._catalogue.spikes(dark, "spikes")))
+        self.fit = fit = self._settled(Fit(line.still, self._values, events, None))
         if Flag.SPIKES in self.causes:
             self.fit = Fit(fit.covariance, fit.values, list(map(self._blind, fit.events)), fit.scene, 0)
         self._settled_cost = fit.cost
@@ -51,6 +56,17 @@ class Explanation:
     @property
     def causes(self) -> Flag:
         return Flag(np.bitwise_or.reduce([event.cause for event in self.fit.events]).item())
+
+    @cached_property
+    def has_offset(self) -> bool:
+        """Whether readings with no all-off reference clearly have a dark level, and not a bright corner pixel."""
+        fit, line = self.fit, self._line
+        if line.off.any() or (not (_has_detail(fit) and self._is_natural(fit)) and not line.still.redundant.any()):
+            return False
+        if abs(fit.amounts[0][1]) < _BRIGHTEST_PIXEL * abs(self.level):
+            return False
+        level = replace(self._base, sizes=self._base.sizes * [1, 0], _rotated={})
+        return Fit(fit.covariance, fit.values, [level, *fit.events[1:]], fit.scene).cost > fit.cost + MARGIN
 
     @property
     def wanders(self) -> bool:
@@ -80,7 +96,9 @@ class Explanation:
     def added(self, cause: Flag) -> FloatArray:
         """(exposures,): to the readings, by the events with this cause."""
         total = self._added(self.fit, cause)
-        return total + self.fit.amounts[0][1] if cause is Flag.STRAY_LIGHT and total.any() else total
+        return (
+            total + self.fit.amounts[0][1] if cause is Flag.STRAY_LIGHT and (total.any() or self.has_offset) else total
+        )
 
     @property
     def level(self) -> float:
@@ -212,6 +230,8 @@ class Explanation:
             if len(fit.events) > 2 or fit.events[-1].cause is Flag.LAMP_CHANGE or fit.covariance is not self._line.still
             else ()
         ):
+            if not event.penalty:
+                continue
             without = Fit(fit.covariance, fit.values, [other for other in fit.events if other is not event], fit.scene)
             fit = (
                 without

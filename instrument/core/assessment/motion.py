@@ -37,7 +37,8 @@ def may_move(line: Timeline, values: FloatArray, still: Scene) -> BoolArray:
 
 def stilled(line: Timeline, values: FloatArray, still: Scene, unsteady: bool) -> Stilled:
     """Where the light is `unsteady`, that may well have been motion, so less evidence is asked for."""
-    noise = np.where(still.noise > 1.5, still.noise, 1)
+    # With nothing redundant, fine texture cannot be told from noise, and the readings come first.
+    noise = np.where((still.noise > 1.5) & (line.still.redundant.sum() > 2), still.noise, 1)
     found = Stilled(np.zeros(len(values), bool), values.copy(), noise, still.cost.copy())
     if not len(suspects := np.flatnonzero(may_move(line, values, still))):
         return found

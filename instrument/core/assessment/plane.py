@@ -10,6 +10,7 @@ from ....drivers.events import Flag
 from ....drivers.playlist import ALL_OFF, ALL_ON
 from ..findings import Findings
 from ..frame import Frame
+from ..linear import completed
 from ..noise import Noise
 from ..sensing import Sensing
 from .covariance import Scene
@@ -24,6 +25,7 @@ _MOST_LOSS = {Flag.NONE: 0.3, Flag.SPIKES: 0.1, Flag.EXCESS_NOISE: 0.5}
 # Of the all-on reading. A smaller shortfall is a bent response, which is corrected.
 _MOST_CLIPPING = 0.04
 _FEWEST_EXPOSURES = 8
+_FEW_MISSING = 0.002
 # Of the largest reading: float32 sums are no more exact.
 _ROUNDING = 1e-6
 
@@ -46,9 +48,6 @@ class _AtRest(NamedTuple):
     features: FloatArray
     scene: Scene
 
-    def first(self) -> tuple[FloatArray, FloatArray, Scene]:
-        return self.values[0], self.features[0], self.scene
-
 
 def _at_rest(line: Timeline, values: FloatArray) -> _AtRest:
     values = values - (level := line.level(values))[:, None] * line.pedestal
@@ -58,6 +57,11 @@ def _at_rest(line: Timeline, values: FloatArray) -> _AtRest:
 def assess_plane(frame: Frame) -> Assessment:
     if frame.offsets_s is None or not np.any(frame.readings, where=np.isfinite(frame.variance)):
         return Assessment(Flag.NONE, Findings(), frame.readings, frame.variance)
+    missing = np.isinf(frame.variance)
+    if frame.references is None and 0 < missing.mean() < _FEW_MISSING:
+        # Filled in, they keep the factorisation that the picture needs too.
+        found = _Pass(completed(frame)).result()
+        return found._replace(variance=np.where(missing, np.inf, found.variance).astype(np.float32))
     return _Pass(frame).result()
 
 
@@ -105,13 +109,13 @@ class _Pass:
         if self._is_dark(rest):
             return Assessment(Flag.DARK, Findings(), frame.readings, frame.variance)
         story, several = None, int(whole.sum()) > 1
-        shares = self._shares(rest) if several else np.zeros(0)
-        if is_suspect(line, *(_at_rest(line, (shares @ readings[whole])[None]) if several else rest).first()):
+        pooled = _at_rest(line, (self._shares(rest) @ readings[whole])[None]) if several else rest
+        if is_suspect(line, pooled.level[0], pooled.values[0], pooled.features[0], pooled.scene):
             # Once the worst has gone, it is clearer which channels say most.
             for _ in range(1 + several):
                 shares = self._shares(rest)
                 story = Explanation(line, shares @ self._measured[whole], self._times_s, int(whole.sum()) > 8)
-                if len(story.fit.events) == 1 and not np.ptp(story.gain):
+                if len(story.fit.events) == 1 and not np.ptp(story.gain) and not story.has_offset:
                     break
                 rest = self._at_rest(readings := self._steadied(story, shares))
         motion = stilled(line, rest.values, rest.scene, bool(story and not several and story.wanders))

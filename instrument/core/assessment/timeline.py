@@ -64,7 +64,7 @@ class Timeline:
     def distances_px(self) -> tuple[float, ...]:
         """The motions that are tried. With nothing redundant, motion only blurs, and cannot be told from a scene."""
         stored = isinstance(self.matrix, DenseMatrix) and len(self) <= _MOST_EXPOSURES_FOR_MOTION
-        return _DISTANCES_PX if stored and self.still.redundant.any() else ()
+        return _DISTANCES_PX if stored and self.still.redundant.sum() > 2 else ()
 
     @cached_property
     def spreads(self) -> FloatArray:

@@ -43,6 +43,8 @@ def _segment(segment: Segment) -> dict[str, Any]:
         "exposure_s": settings.get("timing", {}).get("exposure_s"),
         "average": settings.get("average"),
         "noise": settings.get("noise"),
+        "assumed": "; ".join(settings.get("assumed", [])) or None,
+        "fit": settings.get("fit"),
         "found": _found(segment),
         "origin": sensing.origin,
         "mirrors_per_pixel": sensing.mirrors_per_pixel,

@@ -6,64 +6,43 @@ picture's own contrast add up to a clear peak, the part that the method left out
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
+from scipy import ndimage
 
 from ...core import FloatArray, Matrix, Noise, Posterior
-from ...core.solvers import BlockSolver
 
 _SIDES_PX = (1, 3, 7)
 # In standard deviations. Noise alone gives such a peak once in 500 million pixels.
 _CLEAR = 6.0
 # Of a clear peak, a method may leave out this much, since some of it is noise. More is restored, down to half of this.
 _ALLOWED = 1.5
+_HIGH_RATE = 0.3
 _PROBE_PIXELS = 2**18
 
 
 def restored(posterior: Posterior, canvas: FloatArray) -> FloatArray:
     statistics = posterior.statistics
-    # With clean readings every method fits them all, and a coarse sensor has no block sums of its own.
-    if statistics.gains.min() > 0.97 or posterior.fitted is not posterior.blocks:
+    # A coarse sensor has no block sums of its own.
+    if (
+        not statistics.noise.levels.max() * statistics.features.noise.max() > 0.03
+        or posterior.fitted is not posterior.blocks
+    ):
         return canvas
-    sensing, variance = posterior.blocks.sensing, statistics.usual_variance
-    matched, sigma = (
-        _matched_filter(sensing.matrix, statistics.noise.profile.tobytes()),
-        np.sqrt(variance.mean(1, keepdims=True)),
-    )
-
-    def back(readings: FloatArray) -> FloatArray:
-        return sensing.from_blocks(matched.solver((readings / sigma).astype(np.float32), rough=True))
-
-    residual = np.where(
-        variance * 2.5 < posterior.blocks.variance, 0, posterior.blocks.readings - sensing.forward(canvas)
-    )
-    left = back(residual)
-    for side, spread in zip(_SIDES_PX, matched.spreads, strict=True):
-        spread = np.tile(spread, sensing.grid)
-        # The picture's own contrast is looked at only if it could matter.
-        if np.abs(scores := _box(left, side) / spread).max() < _ALLOWED:
-            continue
-        contrast = back(sensing.forward(canvas - _box(canvas, 3 * side + 2)))
-        total = scores + _box(contrast, side) / spread
-        size = np.abs(total)
-        peaks = (
-            (size > _CLEAR)
-            & (scores * np.sign(total) > _ALLOWED)
-            & (size >= cv2.dilate(size, np.ones((3, 3), np.uint8)) * (0.5 if side == 1 else 1))
-        )
-        if not peaks.any():
-            continue
-        noise = sensing.from_blocks(np.repeat(sigma.astype(np.float32), matched.spreads[0].size, 1))
-        wanted = _box(np.where(peaks, noise * scores / spread, 0).astype(np.float32), side)
-        # Only what the patterns can see of it is added, at the size that fits the readings best.
-        change = sensing.from_blocks(matched.projector(sensing.forward(wanted), rough=True))
-        seen = sensing.forward(change)
-        weighted = matched.solver.weights((seen / sigma).astype(np.float32)) / sigma
-        step = np.vdot(weighted, residual) / (np.vdot(weighted, seen) or np.inf)
-        step *= 1 - _ALLOWED / 2 / np.abs(scores[peaks]).max()
-        canvas, residual = canvas + np.float32(step) * change, residual - step * seen
-        left = back(residual)
-    return canvas
+    sensing, noise, blocks = posterior.blocks.sensing, statistics.noise, posterior.blocks.sensing.to_blocks(canvas)
+    sigma = np.sqrt(noise.levels * statistics.contrast).astype(np.float32)[:, None]
+    residual = (posterior.blocks.readings - sensing.matrix.apply(blocks)) / sigma
+    if noise.excess is not None:
+        residual[noise.excess > 0] = 0
+    # At a low rate a point is a wide blur, and only what a method has left out altogether is worth the time.
+    least = _ALLOWED if len(statistics.features.noise) > _HIGH_RATE * blocks.shape[1] else _CLEAR - _ALLOWED
+    if not len(chosen := np.flatnonzero(np.square(residual) @ (1 / noise.profile) > least**2)):
+        return canvas
+    matched = _matched_filter(sensing.matrix, noise.profile.tobytes())
+    change = matched.missing(residual[chosen], blocks[chosen] / sigma[chosen], least)
+    if change is None:
+        return canvas
+    blocks[chosen] += sigma[chosen] * change
+    return sensing.from_blocks(blocks)
 
 
 class _MatchedFilter:
@@ -71,22 +50,60 @@ class _MatchedFilter:
 
     def __init__(self, matrix: Matrix, profile: bytes) -> None:
         shape, power = np.frombuffer(profile), matrix.typical_power
-        self.solver: BlockSolver = matrix.solver(Noise(np.array([2 * power]), shape))
-        self.projector: BlockSolver = matrix.solver(Noise(np.array([0.01 * power]), shape))
+        self._matrix = matrix
+        self._solver, self._projector = (matrix.solver(Noise(np.array([share * power]), shape)) for share in (2, 0.01))
         count = min(128, -(-_PROBE_PIXELS // (matrix.block[0] * matrix.block[1])))
-        noise = np.random.default_rng(0).standard_normal((count, len(shape))) * np.sqrt(shape)
-        probes = self.solver(noise.astype(np.float32), rough=True).reshape(-1, *matrix.block)
-        variances = [np.mean([_box(probe, side) ** 2 for probe in probes], 0) for side in _SIDES_PX]
+        probes = self._back(np.random.default_rng(0).standard_normal((count, len(shape))) * np.sqrt(shape))
+        variances = [np.mean(_box(probes, side) ** 2, 0) for side in _SIDES_PX]
         # A few probes cannot map it, but they are of large blocks, whose patterns treat all pixels alike.
-        self.spreads = [
+        self._spreads = [
             np.sqrt(np.maximum(each * (count >= 32), each.mean()) + np.float32(1e-30)) for each in variances
         ]
         """For each side: the standard deviation that noise gives a box's mean, at each pixel of a block."""
+
+    def missing(self, residual: FloatArray, blocks: FloatArray, least: float) -> FloatArray | None:
+        """What to add to `blocks` (k, h * w), or None. Blocks with no score above `least` are left as they are."""
+        left, total = self._back(residual), None
+        pictures = blocks.reshape(left.shape)
+        for side, spread in zip(_SIDES_PX, self._spreads, strict=True):
+            scores = _box(left, side) / spread
+            if not len(some := np.flatnonzero(np.abs(scores).max((1, 2)) > least)):
+                continue
+            scores, own = scores[some], self._back(self._read(pictures[some] - _box(pictures[some], 3 * side + 2)))
+            size = np.abs(whole := scores + _box(own, side) / spread)
+            peaks = (size > _CLEAR) & (scores * np.sign(whole) > _ALLOWED)
+            if not peaks.any():
+                continue
+            peaks &= size >= ndimage.maximum_filter(size, (1, 3, 3)) * (0.5 if side == 1 else 1)
+            # Only what the patterns can see of it is added, at the size that fits the readings best.
+            change = self._projector(self._read(_box(peaks * scores / spread, side)), rough=True)
+            seen = self._matrix.apply(change)
+            weighted = self._solver.weights(seen)
+            steps = np.vecdot(weighted, residual[some]) / (np.vecdot(weighted, seen) + 1e-30)
+            steps *= 1 - _ALLOWED / 2 / np.abs(peaks * scores).max((1, 2)).clip(_ALLOWED)
+            total = np.zeros_like(blocks) if total is None else total
+            total[some] += steps[:, None] * change
+            residual[some] -= steps[:, None] * seen
+            left[some] = self._back(residual[some])
+        return total
+
+    def _read(self, pictures: FloatArray) -> FloatArray:
+        return self._matrix.apply(pictures.reshape(len(pictures), -1))
+
+    def _back(self, readings: FloatArray) -> FloatArray:
+        return self._solver(readings.astype(np.float32), rough=True).reshape(-1, *self._matrix.block)
 
 
 _matched_filter = lru_cache(maxsize=4)(_MatchedFilter)
 
 
-def _box(picture: FloatArray, side: int) -> FloatArray:
-    """Its mean over a box."""
-    return picture if side == 1 else np.asarray(cv2.blur(picture, (side, side), borderType=cv2.BORDER_REFLECT))
+def _box(pictures: FloatArray, side: int) -> FloatArray:
+    """The mean over a box around each pixel of (k, h, w)."""
+    return (
+        pictures if side == 1 else _averager(pictures.shape[1], side) @ pictures @ _averager(pictures.shape[2], side).T
+    )
+
+
+@lru_cache(maxsize=16)
+def _averager(length: int, side: int) -> FloatArray:
+    return np.asarray(ndimage.uniform_filter1d(np.eye(length, dtype=np.float32), side, 0))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core import BoolArray, FloatArray, Frame, Posterior, Processor, Sensing, assessed, corrected
+from ...core import COMPLEX, BoolArray, FloatArray, Frame, Posterior, Processor, Sensing, assessed, corrected
 from .errors import standard_errors
 from .methods import DEFAULT_METHOD, METHODS
 
@@ -17,6 +17,8 @@ _BATCH_PIXELS = 2**16
 
 class Reconstruction(Processor[Frame, FloatArray]):
     """Gives float32 (height, width), with any bands on a last axis, in the units of y = phi x.
+
+    Complex readings give complex64.
 
     Pixels that were not measured are 0. Pixels with too few readings that can be trusted are NaN. The `options` are
     the method's own. With no method named, it is the one that the `weights` are for, or else the default.
@@ -49,7 +51,8 @@ class Reconstruction(Processor[Frame, FloatArray]):
     def errors(self, frame: Frame, picture: FloatArray) -> FloatArray:
         """The standard error of each pixel of `picture`, which this made of `frame`. It is NaN where unknown."""
         sensing, canvases = frame.sensing, []
-        for plane, found in zip(self._planes(frame), np.moveaxis(np.atleast_3d(picture), -1, 0), strict=True):
+        parts = [picture.real, picture.imag] if frame.bands == COMPLEX else np.moveaxis(np.atleast_3d(picture), -1, 0)
+        for plane, found in zip(self._planes(frame), parts, strict=True):
             canvas = np.full(sensing.canvas_shape, np.nan, np.float32)
             if plane.trusted.any():
                 posterior = Posterior(_patched(plane, plane.trusted))
@@ -102,6 +105,8 @@ def reconstruct(frame: Frame, method: str | None = None, **options: Any) -> Floa
 
 def _picture(frame: Frame, canvases: list[FloatArray]) -> FloatArray:
     planes = list(map(frame.sensing.crop, canvases))
+    if frame.bands == COMPLEX:
+        return np.asarray(planes[0] + 1j * planes[1], np.complex64)
     return np.ascontiguousarray(np.stack(planes, -1) if frame.bands else planes[0], np.float32)
 
 

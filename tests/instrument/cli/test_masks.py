@@ -31,7 +31,8 @@ def test_the_matrix_is_the_pictures(cli, family, encoding, bits):
     for number, kind in enumerate([(), ("--readings", "masks"), ("--readings", "pairs")][: 2 + (encoding != "offset")]):
         cli("import", "y.npy", "--matrix", "masks.npy", *kind, "-o", f"{number}.h5").succeeded()
         with Recording(f"{number}.h5") as run:
-            assert psnr(reconstruct(run[0], "linear"), scene) > 14
+            # Twenty of these see only a corner, or only fine detail.
+            assert psnr(reconstruct(run[0], "linear"), scene) > (11 if family in ("raster", "s-matrix") else 14)
 
 
 @pytest.mark.parametrize("family", ["hadamard", "fourier"])

@@ -9,8 +9,8 @@ from scipy.io import savemat
 from scipy.linalg import hadamard
 
 from muxcam.instrument import Flag, InputError
-from muxcam.instrument.files.pairs import in_turn
-from muxcam.instrument.files.readings import import_files, read_positions
+from muxcam.instrument.files.importing.from_files import import_files, read_positions
+from muxcam.instrument.files.importing.pairs import in_turn
 from muxcam.instrument.files.tables import Table, read_tables
 
 RANDOM = np.random.default_rng(0)
@@ -130,8 +130,8 @@ def test_a_damaged_first_line_is_not_taken_for_a_title(clean):
 
 
 def test_a_damaged_line_is_named(clean):
-    (path := clean[0].with_suffix(".csv")).write_text(text(Y).replace(str(Y[3]), "OVLD"))
-    with pytest.raises(InputError, match="line 4: 'OVLD'"):
+    (path := clean[0].with_suffix(".csv")).write_text(text(Y).replace(str(Y[3]), "oops"))
+    with pytest.raises(InputError, match="line 4: 'oops'"):
         import_files(path, clean[1])
 
 
