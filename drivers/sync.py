@@ -10,6 +10,7 @@ from .playlist import ALL_OFF, ALL_ON
 
 REFERENCES = 4
 """The fewest reference exposures in an upload."""
+CLOSING = (ALL_OFF, ALL_ON, ALL_OFF)
 # Uneven, so that the references cannot all fall on one phase of the mains; even, so that no pair is split.
 _RUNS = (26, 36, 30, 40, 32)
 # The first patterns matter most to a picture, and their readings vary too much to show a fault by themselves.
@@ -38,7 +39,7 @@ def into_uploads(count: int, capacity: int, close_start: bool = False) -> list[l
             uploads[-1].append(ALL_ON)
             due += next(runs)
         uploads[-1].append(index)
-    return [[*upload, ALL_OFF, ALL_ON, ALL_OFF] for upload in uploads]
+    return [[*upload, *CLOSING] for upload in uploads]
 
 
 def check_references(

@@ -26,3 +26,4 @@ from .noise import Noise
 from .processor import Closeable, Processor
 from .sensing import Sensing
 from .tally import Tally
+from .video import Estimate, Instant, Instants, resampled

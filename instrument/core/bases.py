@@ -23,24 +23,33 @@ class SeparableBasis:
 
     def analyse(self, blocks: FloatArray) -> FloatArray:
         """Inner products of blocks (k, h, w) with every function, shaped (k, h, w)."""
-        return self.down @ blocks @ self.across.T
+        down, across = self._single if blocks.dtype == np.float32 else (self.down, self.across)
+        return down @ blocks @ across.T
 
     def synthesise(self, weights: FloatArray) -> FloatArray:
         """The transpose of `analyse`."""
-        return self.down.T @ weights @ self.across
+        down, across = self._single if weights.dtype == np.float32 else (self.down, self.across)
+        return down.T @ weights @ across
+
+    @cached_property
+    def _single(self) -> tuple[FloatArray, FloatArray]:
+        return self.down.astype(np.float32), self.across.astype(np.float32)
 
     def function(self, index: int) -> FloatArray:
         u, v = divmod(index, len(self.across))
         return np.outer(self.down[u].astype(np.float32), self.across[v].astype(np.float32))
 
+    @cached_property
     def energies(self) -> FloatArray:
         """Squared norm of each function, (h, w)."""
         return np.outer((self.down**2).sum(1), (self.across**2).sum(1))
 
+    @cached_property
     def prior_variances(self) -> FloatArray:
         """Variance of each inner product over natural pictures, (h, w)."""
         return prior.variances_along(self.down, self.across)
 
+    @cached_property
     def orthogonalised(self) -> tuple["SeparableBasis", "SeparableBasis | None"]:
         """The Gram-Schmidt basis, and one whose `analyse` turns these coefficients into its own, if they differ.
 
@@ -52,6 +61,7 @@ class SeparableBasis:
             return self, None
         return SeparableBasis(down @ self.down, across @ self.across), SeparableBasis(down, across)
 
+    @cached_property
     def squared(self) -> "SeparableBasis":
         """Its `analyse` gives the variances of this one's results, from those of independent inputs."""
         return SeparableBasis(self.down**2, self.across**2)
@@ -85,17 +95,20 @@ class FourierBasis:
         first = np.array([np.cos(down), -np.sin(down)], np.float32)
         return np.asarray(first.T @ np.array([np.cos(across), np.sin(across)], np.float32))
 
+    @cached_property
     def energies(self) -> FloatArray:
         u, v = np.indices(self.block)
         unpaired = (2 * u % self.block[0] == 0) & (2 * v % self.block[1] == 0)
         return np.where(unpaired, 1.0, 0.5) * u.size
 
+    @cached_property
     def prior_variances(self) -> FloatArray:
         """The mean of the cosine's and the sine's, which is close enough for a preconditioner."""
         down, across = (1 - np.abs(fft.fftfreq(2 * n, 1 / (2 * n))) / n for n in self.block)
         spectrum = fft.fft2(prior.by_lag(self.block) * np.outer(down, across))[::2, ::2].real
-        return np.asarray(spectrum * self.energies())
+        return np.asarray(spectrum * self.energies)
 
+    @property
     def orthogonalised(self) -> tuple["FourierBasis", None]:
         return self, None
 

@@ -66,10 +66,10 @@ class Coefficients:
         self.patterns, self.block, self.functions, self.mix = patterns, block, functions, mix
         self.basis: Basis
         self._unmix: SeparableBasis | None
-        self.basis, self._unmix = patterns.orthogonalised()
+        self.basis, self._unmix = patterns.orthogonalised
         self.orthogonal = self._unmix is None
         self.is_level = (functions == 0).astype(float)
-        self.energies, self.prior_variances = map(self.chosen, (self.basis.energies(), self.basis.prior_variances()))
+        self.energies, self.prior_variances = map(self.chosen, (self.basis.energies, self.basis.prior_variances))
         self.fit = LeastSquares(mix, self.is_level, profile[None])
         self._common, variance = self.separated(self.fit.common)[0], self.separated_variance(self.fit.variance)[0]
         flat = self.is_level * block[0] * block[1]
@@ -92,6 +92,16 @@ class Coefficients:
     def adjoint(self, values: FloatArray) -> FloatArray:
         return self.fit.adjoint(self.mixed(values / np.sqrt(self.prior_variances)))
 
+    def of_blocks(self, blocks: FloatArray) -> FloatArray:
+        return self.chosen(self.basis.analyse(blocks.reshape(-1, *self.block))) * self._scales[0]
+
+    def blocks(self, values: FloatArray) -> FloatArray:
+        return self.basis.synthesise(self.table(values * self._scales[1])).reshape(len(values), -1)
+
+    @cached_property
+    def _scales(self) -> FloatArray:
+        return np.array([self.prior_variances**-0.5, self.prior_variances**0.5 / self.energies], np.float32)
+
     def separated(self, values: FloatArray) -> FloatArray:
         """From the patterns' own coefficients, (blocks, k), to the orthogonal ones."""
         return values if self._unmix is None else self.chosen(self._unmix.analyse(self.table(values)))
@@ -101,14 +111,14 @@ class Coefficients:
         return values if self._unmix is None else self.chosen(self._unmix.synthesise(self.table(values)))
 
     def separated_variance(self, variance: FloatArray) -> FloatArray:
-        return variance if self._unmix is None else self.chosen(self._unmix.squared().analyse(self.table(variance)))
+        return variance if self._unmix is None else self.chosen(self._unmix.squared.analyse(self.table(variance)))
 
     def chosen(self, tables: FloatArray) -> FloatArray:
         """(..., h, w), a value for every function of the basis, to (..., k), for those that the patterns use."""
-        return tables.reshape(*tables.shape[:-2], -1)[..., self.functions]
+        return tables.reshape(*tables.shape[:-2], -1).take(self.functions, -1)
 
     def table(self, values: FloatArray) -> FloatArray:
-        table = np.zeros((len(values), self.block[0] * self.block[1]))
+        table = np.zeros((len(values), self.block[0] * self.block[1]), np.result_type(values, np.float32))
         table[:, self.functions] = values
         return table.reshape(-1, *self.block)
 

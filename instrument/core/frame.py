@@ -86,6 +86,8 @@ class Frame:
     references: References | None = None
     findings: Findings | None = None
     """What the assessment found when the frame was taken or imported."""
+    schedule_fps: float | None = None
+    """Set if this is one part of a schedule for that many pictures a second, and so no picture's worth by itself."""
 
     def __post_init__(self) -> None:
         if self.references and self.references.owner is not None and self.references.owner is not self.readings:

@@ -236,10 +236,10 @@ class TransformMatrix(Matrix):
     @cached_property
     def basis(self) -> Basis:
         plain = basis(self.basis_name, self.block)
-        return plain.orthogonalised()[0] if self.orthogonalised else plain
+        return plain.orthogonalised[0] if self.orthogonalised else plain
 
     def apply(self, blocks: FloatArray) -> FloatArray:
-        coefficients = self.basis.analyse(blocks.reshape(-1, *self.block)).reshape(len(blocks), -1)
+        coefficients = self.basis.analyse(blocks.reshape(-1, *self.block).astype(float)).reshape(len(blocks), -1)
         return np.asarray((self.mix @ coefficients[:, self.functions].T).T, blocks.dtype)
 
     def adjoint(self, weights: FloatArray) -> FloatArray:
@@ -268,7 +268,7 @@ class TransformMatrix(Matrix):
     @cached_property
     def energies(self) -> FloatArray:
         """Without the cross term of a function that is not orthogonal to the constant."""
-        return np.asarray(self.mix.power(2) @ self.basis.energies().ravel()[self.functions])
+        return np.asarray(self.mix.power(2) @ self.basis.energies.ravel()[self.functions])
 
     @property
     def is_masks(self) -> bool:
@@ -290,7 +290,7 @@ class TransformMatrix(Matrix):
         return TransformSolver(self.features(noise.profile), noise, natural, float(np.mean(seen)))
 
     def detail_variances(self) -> FloatArray:
-        variances = self.basis.prior_variances().ravel()[self.functions] * (self.functions > 0)
+        variances = self.basis.prior_variances.ravel()[self.functions] * (self.functions > 0)
         return np.asarray(self.mix.power(2) @ variances)
 
 

@@ -56,6 +56,21 @@ def as_gaussians() -> list[tuple[float, float]]:
     return [(weight, width) for weight, width in zip(weights.tolist(), widths.tolist(), strict=True) if weight]
 
 
+def kept(distances: FloatArray, smooth: float = 0.0) -> FloatArray:
+    """The model of time: how well one of those Gaussians correlates with itself, after moving by these many widths.
+
+    It is exponential, which allows for jerks. Over distances below `smooth`, the motion is steady.
+    """
+    return np.asarray(np.exp(smooth - np.hypot(distances, smooth)))
+
+
+def decay_rates(frequencies: FloatArray) -> FloatArray:
+    """Under that model: the share of its correlation that a wave, in radians per pixel, loses per pixel of motion."""
+    weights, widths = np.array(as_gaussians()).T[..., None]
+    powers = weights * widths**2 * np.exp(-0.5 * (widths * frequencies) ** 2)
+    return np.asarray((powers / widths).sum(0) / powers.sum(0))
+
+
 @lru_cache(maxsize=4)
 def cosine_variances(block: Shape) -> FloatArray:
     """(h, w): along each unit function of the cosine transform, in which the covariance is nearly diagonal."""

@@ -30,6 +30,12 @@ class Features(Protocol):
 
     def adjoint(self, values: FloatArray) -> FloatArray: ...
 
+    def of_blocks(self, blocks: FloatArray) -> FloatArray:
+        """(blocks, h * w) to (blocks, k), in float32."""
+
+    def blocks(self, values: FloatArray) -> FloatArray:
+        """The reverse: plain blocks that have these features."""
+
 
 class BlockSolver(Protocol):
     """For blocks of covariance C, read by a matrix A with noise of covariance N. K = A C Aᵀ + N."""

@@ -62,6 +62,12 @@ class Whitening:
     def adjoint(self, values: FloatArray) -> FloatArray:
         return values @ self._to_features.T
 
+    def of_blocks(self, blocks: FloatArray) -> FloatArray:
+        return self.of(blocks @ self._rows.reshape(len(self._rows), -1).T)
+
+    def blocks(self, values: FloatArray) -> FloatArray:
+        return values @ self.pictures
+
     def _covariance_times(self, rows: FloatArray) -> FloatArray:
         return prior.apply(rows.reshape(-1, *self._rows.shape[1:])).reshape(rows.shape) if self._natural else rows
 

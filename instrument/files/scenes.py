@@ -15,6 +15,7 @@ from .picture_reader import PICTURE_SUFFIXES, TIFF_SUFFIXES, TiffPages, linear_r
 
 BUILT_IN = ("builtin:camera", "builtin:ascent", "builtin:aero", "builtin:moving")
 _MOVING_FRAMES = 120
+_VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".webm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,15 @@ def scene_files(source: object) -> list[Path]:
     return [
         file for file in path.iterdir() if file.suffix.lower() in PICTURE_SUFFIXES and not file.name.startswith(".")
     ]
+
+
+def scenes_in(source: SceneSource) -> list[SceneSource]:
+    """For a folder: itself and every folder within it that holds pictures, and every video. Otherwise just `source`."""
+    if not (isinstance(source, str | Path) and (top := Path(source)).is_dir()):
+        return [source]
+    within = [path for path in natsorted(top.rglob("*")) if not any(n[0] == "." for n in path.relative_to(top).parts)]
+    found = [path for path in (top, *within) if (scene_files(path) if path.is_dir() else path.suffix.lower() in _VIDEOS)]
+    return [*found] or [source]
 
 
 def picture_files(folder: Path) -> list[Path]:

@@ -33,7 +33,7 @@ def designed(block: Block = 33, count: int | None = None, *, rate: float | None 
     if shape[0] * shape[1] <= LARGEST_EIGENPROBLEM:
         return PatternSet("designed", DenseMatrix(leading_eigenvectors(shape, count), shape))
     functions = by_frequency(shape)[:count]
-    scales = basis("cosine", shape).energies().ravel()[functions] ** -0.5
+    scales = basis("cosine", shape).energies.ravel()[functions] ** -0.5
     return PatternSet("designed", _transform("cosine", shape, functions, scales))
 
 

@@ -89,7 +89,7 @@ def draw_camera(kind: Kind, generator: Generator) -> Camera:
     else:
         values = chosen.matrix.dense()
     length = np.sqrt(values.var(1).mean() * values.shape[1]) or np.linalg.norm(values[0])
-    sigma = _log_uniform(kind.noise, generator) if kind.noise[1] else 0.0
+    sigma = log_uniform(kind.noise, generator) if kind.noise[1] else 0.0
     sensing = Sensing.ideal(DenseMatrix(values, chosen.block), crop_shape(chosen.block))
     return Camera(sensing, float(sigma * length), kind.displayed)
 
@@ -104,7 +104,7 @@ def _draw_patterns(kind: Kind, families: tuple[str, ...], generator: Generator) 
     family = str(generator.choice(families))
     side = 33 if generator.random() < kind.usual_block else int(generator.choice(kind.other_blocks))
     count = int(
-        np.clip(_log_uniform(kind.rates, generator) * side**2, 3, min(side**2, 420 if 32 < side < 64 else 1100))
+        np.clip(log_uniform(kind.rates, generator) * side**2, 3, min(side**2, 420 if 32 < side < 64 else 1100))
     )
     some = np.append(0, 1 + generator.permutation(side**2 - 1))[:count]
     if family == "natural":
@@ -117,7 +117,7 @@ def _draw_patterns(kind: Kind, families: tuple[str, ...], generator: Generator) 
     return patterns.named(family, side, count, **options)
 
 
-def _log_uniform(limits: tuple[float, float], generator: Generator) -> float:
+def log_uniform(limits: tuple[float, float], generator: Generator) -> float:
     return float(np.exp(generator.uniform(*np.log(limits))))
 
 

@@ -6,9 +6,11 @@ import torch
 
 from .. import patterns
 from ..core import InputError
-from ..processors.reconstruction import reconnet, unrolled
+from ..processors.reconstruction import reconnet, unrolled, video
 from ..processors.reconstruction.reconnet.network import ReconNet
 from ..processors.reconstruction.unrolled.network import UnrolledNetwork
+from ..processors.reconstruction.video.network import VideoNetwork
+from .video import VideoObjective
 from .loop import Objective, Schedule
 from .pattern_learning import PatternObjective
 from .recipe import DEFAULT_MINUTES, Recipe
@@ -24,8 +26,12 @@ def prepare(recipe: Recipe, data: TrainingSet) -> tuple[Objective, Schedule]:
     device, fresh = _device(recipe.device), recipe.start == "scratch"
     minutes = recipe.minutes or (None if recipe.steps else DEFAULT_MINUTES)
     objective: Objective
-    if recipe.method == "unrolled":
-        expected = int(min(recipe.steps or math.inf, (minutes or math.inf) * _ROUGH_STEPS_PER_MINUTE))
+    expected = int(min(recipe.steps or math.inf, (minutes or math.inf) * _ROUGH_STEPS_PER_MINUTE))
+    if recipe.method == "video":
+        source = video.SHIPPED if recipe.start == "shipped" else recipe.start
+        network = VideoNetwork(seed=recipe.seed) if fresh else VideoNetwork.load(source)
+        objective, rate, decay = VideoObjective(network, data, expected, device), (1.5e-3 if fresh else 4e-4), 0.02
+    elif recipe.method == "unrolled":
         objective = UnrolledObjective(
             _unrolled_start(recipe), data, recipe.patterns, recipe.batch or 2, expected, device
         )

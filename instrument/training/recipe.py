@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from ..core import InputError, check_limit
 from ..patterns import PatternSet
 
-Subject = Literal["unrolled", "reconnet", "patterns"]
+Subject = Literal["unrolled", "reconnet", "video", "patterns"]
 Initialisation = Literal["linear", "transpose", "random"]
 
 DEFAULT_MINUTES = 10.0
@@ -38,8 +38,8 @@ class Recipe:
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        if self.method not in ("unrolled", "reconnet", "patterns"):
-            raise InputError(f"'{self.method}' cannot be trained. Choose unrolled, reconnet or patterns.")
+        if self.method not in get_args(Subject):
+            raise InputError(f"'{self.method}' cannot be trained. Choose unrolled, reconnet, video or patterns.")
         for name in ("steps", "minutes", "batch", "learning_rate", "noise"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise InputError(f"`{name}` must be above 0, not {value:g}.")
@@ -48,6 +48,8 @@ class Recipe:
             raise InputError("`initialisation` and `first_layer_only=True` are only for `method='reconnet'`.")
         if self.method != "patterns" and self.noise is not None:
             raise InputError("`noise` is only for `method='patterns'`.")
+        if self.method == "video" and (self.patterns or self.batch):
+            raise InputError("The video network learns every kind of camera, so it takes no `patterns` or `batch`.")
         if self.start == "scratch" and (self.first_layer_only or self.method == "patterns"):
             raise InputError("This needs a network that is already trained. Leave out `start='scratch'`.")
         if self.patterns is not None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core import InputError
 from ..files.output import Target, destination
-from ..files.scenes import SceneSource, scene_files
+from ..files.scenes import SceneSource, scene_files, scenes_in
 from .recipe import CurvePoint, Recipe
 from .training_set import TrainingSet
 
@@ -28,7 +28,7 @@ def train(
     recipe = recipe or Recipe()
     suffix = ".npy" if recipe.method == "patterns" else ".safetensors"
     output = destination(output, force)
-    output.guard.protect(path for source in (*pictures, recipe.start) for path in scene_files(source))
+    output.guard.protect(path for source in (*pictures, recipe.start) for each in scenes_in(source) for path in scene_files(each))
     checkpoint = checkpoint_path(output.claim((suffix,)).path)
     if resume and not checkpoint.exists():
         raise InputError(

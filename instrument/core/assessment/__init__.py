@@ -67,10 +67,8 @@ def _unflagged(frame: Frame) -> Frame:
 
 
 def _joined(planes: list[Assessment]) -> Assessment:
-    flags, findings, readings, variance = zip(*planes, strict=True)
+    flags, findings, *arrays = zip(*planes, strict=True)
     # A band may be dark by itself.
     dark = Flag.DARK if all(Flag.DARK in each for each in flags) else Flag.NONE
     worst = Findings(*np.max(findings, 0).tolist())
-    return Assessment(
-        Flag(np.bitwise_or.reduce(flags).item()) & ~Flag.DARK | dark, worst, np.stack(readings), np.stack(variance)
-    )
+    return Assessment(Flag(np.bitwise_or.reduce(flags).item()) & ~Flag.DARK | dark, worst, *map(np.stack, arrays))

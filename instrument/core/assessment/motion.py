@@ -62,16 +62,23 @@ def _mean_scene(
     still, moving, to_still = line.still, line.moving(distance_px), line.to_still(distance_px)
     gains = 1 - scene.noise[:, None] * moving.weights(scene)
     natural = np.maximum(still.natural, 1e-9 * still.natural[0])
-    # The number of still features that are known, and the ratio of noise to contrast that would leave as many.
     known = gains * moving.natural @ (np.square(to_still) @ (1 / natural))
-    table = (still.natural / (still.natural + np.exp(_LOG_NOISES)[:, None] * natural[0])).sum(1)
-    ratio = np.exp(np.interp(-known, -table, _LOG_NOISES)) * natural[0]
-    mean = features * gains @ to_still
+    mean, noise = as_still(features * gains @ to_still, known, natural, 1.0)
+    return mean @ still.rotation.T @ line.noise, noise
+
+
+def as_still(mean: FloatArray, known: FloatArray, natural: FloatArray, least: float) -> tuple[FloatArray, FloatArray]:
+    """Still features that say as much as a posterior `mean` (channels, k), and their noise, of at least `least`.
+
+    `known` (channels,) is the number of features that it is worth, and `natural` (k,) their variances under the prior.
+    """
+    ratios, sample = np.exp(_LOG_NOISES) * natural.max(), np.sort(natural)[:: 1 + len(natural) // 2048]
+    table = (sample / (sample + ratios[:, None])).mean(1) * len(natural)
+    ratio = np.exp(np.interp(-known, -table, np.log(ratios)))
     contrast = np.maximum((mean**2 / natural).sum(1) / np.maximum(known, 1), 1e-30)
-    noise = np.maximum(ratio * contrast, 1)
+    noise = np.maximum(ratio * contrast, least)
     # Every method will shrink what is noisy, and the posterior mean has been shrunk once already.
-    boost = np.minimum(1 + (noise / contrast)[:, None] / natural, _MOST_BOOST)
-    return mean * boost @ still.rotation.T @ line.noise, noise
+    return mean * np.minimum(1 + (noise / contrast)[:, None] / natural, _MOST_BOOST), noise
 
 
 def fine_wander(line: Timeline, fit: Fit) -> FloatArray:

@@ -17,6 +17,7 @@ from .covariance import Scene
 from .events import MARGIN, is_suspect
 from .explanation import LEAST_GAIN, Explanation
 from .motion import Stilled, stilled
+from .scheduled import steadied
 from .timeline import Timeline, pedestal, timeline
 
 # As shares of a clean picture's squared error. A frame is flagged well before the expected loss reaches 1, which is
@@ -37,6 +38,13 @@ class Assessment(NamedTuple):
     readings: FloatArray
     """What a still scene under a steady lamp would have given."""
     variance: FloatArray
+    steady: FloatArray
+    """What the scene gave under a steady lamp, each reading at its own time."""
+
+    @classmethod
+    def of(cls, frame: Frame, flags: Flag = Flag.NONE) -> "Assessment":
+        """With nothing changed."""
+        return cls(flags, Findings(), frame.readings, frame.variance, frame.readings)
 
 
 class _AtRest(NamedTuple):
@@ -56,7 +64,9 @@ def _at_rest(line: Timeline, values: FloatArray) -> _AtRest:
 
 def assess_plane(frame: Frame) -> Assessment:
     if frame.offsets_s is None or not np.any(frame.readings, where=np.isfinite(frame.variance)):
-        return Assessment(Flag.NONE, Findings(), frame.readings, frame.variance)
+        return Assessment.of(frame)
+    if frame.schedule_fps:
+        return Assessment.of(steadied(frame))
     missing = np.isinf(frame.variance)
     if frame.references is None and 0 < missing.mean() < _FEW_MISSING:
         # Filled in, they keep the factorisation that the picture needs too.
@@ -98,16 +108,16 @@ class _Pass:
                 np.asarray(alive & ~bad[:, kept].any(1)),
                 (variance[:, kept] / profile).sum(1) / max(1, len(order)),
             )
-        self._line = timeline(sensing.matrix, rows[order].tobytes(), profile.tobytes(), _footprint_px(sensing))
+        self._line = timeline(sensing.matrix, rows[order].tobytes(), profile.tobytes(), footprint_px(sensing))
         self._times_s, self._measured, self._sigma = np.asarray(times_s[order], float), readings, np.sqrt(levels)
 
     def result(self) -> Assessment:
         frame, line, whole, readings = self._frame, self._line, self._whole, self._measured
         if not whole.any() or len(line) < _FEWEST_EXPOSURES:
-            return Assessment(Flag.NONE, Findings(), frame.readings, frame.variance)
+            return Assessment.of(frame)
         rest = self._at_rest(readings)
         if self._is_dark(rest):
-            return Assessment(Flag.DARK, Findings(), frame.readings, frame.variance)
+            return Assessment.of(frame, Flag.DARK)
         story, several = None, int(whole.sum()) > 1
         pooled = _at_rest(line, (self._shares(rest) @ readings[whole])[None]) if several else rest
         if is_suspect(line, pooled.level[0], pooled.values[0], pooled.features[0], pooled.scene):
@@ -120,11 +130,13 @@ class _Pass:
                 rest = self._at_rest(readings := self._steadied(story, shares))
         motion = stilled(line, rest.values, rest.scene, bool(story and not several and story.wanders))
         if story is None and not motion.moving.any() and motion.noise.max() == 1:
-            return Assessment(Flag.NONE, Findings(), frame.readings, frame.variance)
+            return Assessment.of(frame)
 
         spiked = self._mend_own_spikes(rest, motion) if several else 0
         channels, patterns = np.flatnonzero(whole), line.rows >= 0
         readings, variance, rows = readings.copy(), frame.variance.copy(), line.rows[patterns]
+        mended, steady, moving = frame.readings.copy(), frame.readings.copy(), channels[motion.moving]
+        steady[:, rows] = readings[:, patterns]
         readings[channels] = (motion.values + np.outer(rest.level, line.pedestal)) * self._sigma[channels, None]
         findings = Findings(
             float(np.sqrt(np.median(np.where(motion.moving, 1, motion.noise)))),
@@ -141,9 +153,9 @@ class _Pass:
         variance[channels[:, None], rows] += np.outer(
             (motion.noise - 1) * self._sigma[whole] ** 2, line.profile[patterns]
         )
-        mended = frame.readings.copy()
         mended[:, rows] = readings[:, patterns]
-        return Assessment(flags, findings, mended, variance)
+        steady[np.setdiff1d(channels, moving)] = mended[np.setdiff1d(channels, moving)]
+        return Assessment(flags, findings, mended, variance, steady)
 
     def _verdict(self, story: Explanation, findings: Findings, scene: Scene, pooling: float) -> tuple[Flag, Findings]:
         line, losses = self._line, story.losses(scene.of(np.argsort(scene.cost)[[len(scene.cost) * 3 // 4]]))
@@ -250,7 +262,8 @@ class _Pass:
 
 
 @lru_cache(maxsize=4)
-def _footprint_px(sensing: Sensing) -> float | None:
+def footprint_px(sensing: Sensing) -> float | None:
+    """The RMS radius along one axis of what a coarse sensor's pixel sees."""
     if sensing.footprints is None or not sensing.coarse:
         return None
     # From the area of a Gaussian with the same sum of squares.

@@ -86,7 +86,7 @@ class Timeline:
 
     def _to_still(self, distance_px: float) -> FloatArray:
         """From the features of `moving`, without noise, to the likeliest `still` ones of the pass's mean scene."""
-        cross = sum(part * self._kept(distance_px / width).mean(0) for part, width in self._gaussians)
+        cross = sum(part * self._kept(distance_px / width).mean(0) for part, width in self.gaussians)
         moving = self.moving(distance_px)
         return np.asarray(
             (self.still.rotation.T @ cross @ moving.rotation / (moving.natural + 1e-11 * moving.natural[0])).T
@@ -94,12 +94,11 @@ class Timeline:
 
     def _covariance(self, distance_px: float) -> FloatArray:
         """Detail of width w decorrelates in the time that the scene takes to move by w."""
-        return np.asarray(sum(part * self._kept(distance_px / width) for part, width in self._gaussians))
+        return np.asarray(sum(part * self._kept(distance_px / width) for part, width in self.gaussians))
 
     def _kept(self, rate: float) -> FloatArray:
-        """The correlation in time. It is exponential, which allows for jerks as well as for smooth motion."""
         steps = np.arange(len(self))
-        return np.asarray(np.exp(-rate * steps / len(self))[np.abs(steps[:, None] - steps)])
+        return np.asarray(prior.kept(rate * steps / len(self))[np.abs(steps[:, None] - steps)])
 
     def _diagonalised(self, covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
         powers, vectors = eigh(covariance, self.noise)
@@ -123,7 +122,7 @@ class Timeline:
         return np.concatenate([self.matrix.dense(), references], dtype=np.float32)[self.rows]
 
     @cached_property
-    def _gaussians(self) -> list[tuple[FloatArray, float]]:
+    def gaussians(self) -> list[tuple[FloatArray, float]]:
         """The readings' covariance under each Gaussian of the prior, with its width."""
         patterns, parts = self._patterns.reshape(-1, *self.matrix.block).astype(float), []
         for weight, width in prior.as_gaussians():
@@ -152,8 +151,8 @@ class Timeline:
         mirrors = sparse.csr_array((normals, (np.arange(len(self)), group)))
         rotation = sparse.diags_array(self.profile**-0.5) @ (sparse.eye_array(len(self)) - 2 * mirrors @ mirrors.T)
         natural, white = np.zeros((2, len(self)))
-        natural[first] = lengths**2 * matrix.basis.prior_variances().ravel()[functions]
-        white[first] = lengths**2 * matrix.basis.energies().ravel()[functions]
+        natural[first] = lengths**2 * matrix.basis.prior_variances.ravel()[functions]
+        white[first] = lengths**2 * matrix.basis.energies.ravel()[functions]
         order = np.argsort(-natural, kind="stable")
         return Covariance(sparse.csc_array(rotation)[:, order], natural[order], white[order])
 

@@ -156,7 +156,7 @@ def student(values: FloatArray, scale: FloatArray, freedom: int) -> FloatArray:
 
 def _correlated(matrix: TransformMatrix, basis: SeparableBasis, down: IntArray, across: IntArray) -> Covariance:
     """Square waves share their harmonics, which says much about their order. That is kept for the strongest."""
-    natural, white = (matrix.mix.data**2 * each[down, across] for each in (basis.prior_variances(), basis.energies()))
+    natural, white = (matrix.mix.data**2 * each[down, across] for each in (basis.prior_variances, basis.energies))
     order = np.lexsort((down, across, -natural))
     core, rest = order[:_CORRELATED_ROWS], order[_CORRELATED_ROWS:]
     powers, vectors = _core(

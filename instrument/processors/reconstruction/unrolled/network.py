@@ -1,5 +1,6 @@
 """The unrolled network. It has no biases, so scaling the readings scales the picture, and it never sees the matrix."""
 
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -8,11 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ....files.weights import load_into, load_tensors
+from ..layers import CELL_PX, convolved, from_cells, local_mean, precision_on, random_weights, through_coarse_grid, to_cells
 from .conditioning import DESCRIPTION_SIZE, Conditioning
 
-CELL_PX = 3
-"""The network works on a grid of cells of this size, which is far cheaper than working on pixels."""
-_BACKGROUND_PX = 15
 _CODE_SIZE = 32
 
 
@@ -20,15 +19,11 @@ class UnrolledNetwork(nn.Module):
     """It starts by leaving the linear estimate almost as it is. Axis 0 of each parameter counts layers."""
 
     def __init__(
-        self, stages: int = 7, layers: int = 14, state: int = 32, hidden: int = 64, coarse: int = 0, seed: int = 0
+        self, stages: int = 5, layers: int = 10, state: int = 32, hidden: int = 64, coarse: int = 64, seed: int = 0
     ) -> None:
         """`coarse` is the number of channels on a second grid of half the resolution, with one layer in each stage."""
         super().__init__()
-        generator = torch.Generator().manual_seed(seed)
-
-        def normal(*shape: int, gain: float) -> nn.Parameter:
-            return nn.Parameter(torch.randn(shape, generator=generator).mul_(gain / shape[-1] ** 0.5))
-
+        normal = partial(random_weights, torch.Generator().manual_seed(seed))
         self.describe = normal(1, _CODE_SIZE, DESCRIPTION_SIZE + 1, gain=1)
         self.layer_gains = nn.Parameter(torch.zeros(layers, hidden, _CODE_SIZE + 1))
         self.stage_gains = nn.Parameter(torch.zeros(1, stages, 5, _CODE_SIZE + 1))
@@ -62,26 +57,26 @@ class UnrolledNetwork(nn.Module):
     def forward(self, given: Conditioning) -> Tensor:
         """Pictures (batch, height, width). Each stage changes them, and then draws them back towards the readings."""
         *matrices, shares = self._modulated(given)
-        precision = torch.bfloat16 if torch.is_grad_enabled() and _has_bfloat16(self.device) else torch.float32
+        precision = precision_on(self.device)
         read, reduce, write, expand = (each.to(precision).unbind() for each in (*matrices, self.expand))
         names = ("down", "coarse_expand", "coarse_reduce", "up") if self.coarse else ()
         coarse_layers = list(zip(*(getattr(self, name).to(precision).unbind() for name in names), strict=True))
         per_stage = len(expand) // len(read)
 
         pictures, state, coarse = given.start, None, None
-        background = _local_mean(pictures)
+        background = local_mean(pictures)
         # The first stage has no corrections to look at, so it is shown the brightness and the noise in their place.
         smooth, sharp = _brightness(pictures, background), given.noise / given.sharp_gain[:, None, None]
         for stage, (smooth_share, sharp_share) in enumerate(shares):
-            cells = _to_cells(torch.stack([pictures - background, smooth, sharp], 1).to(precision), 1 + bool(names))
+            cells = to_cells(torch.stack([pictures - background, smooth, sharp], 1).to(precision), 1 + bool(names))
             (batch, _, rows, cols), inputs = cells.shape, cells.flatten(2).mT
             state = inputs @ read[stage] if state is None else torch.baddbmm(state, inputs, read[stage])
             for layer in range(stage * per_stage, (stage + 1) * per_stage):
                 if coarse_layers and layer % per_stage == per_stage // 2:
-                    state, coarse = _through_coarse_grid(state, coarse, cols, *coarse_layers[stage])
-                state = torch.baddbmm(state, _convolved(state, cols, expand[layer]), reduce[layer])
+                    state, coarse = through_coarse_grid(state, coarse, cols, *coarse_layers[stage])
+                state = torch.baddbmm(state, convolved(state, cols, expand[layer]), reduce[layer])
             change = (write[stage] @ state.mT).view(batch, -1, rows, cols)
-            pictures = pictures + _from_cells(change, pictures.shape)
+            pictures = pictures + from_cells(change, pictures.shape)
             smooth, sharp = given.corrector(pictures)
             pictures = pictures.addcmul(smooth, smooth_share).addcmul(sharp, sharp_share)
         return pictures
@@ -102,51 +97,9 @@ class UnrolledNetwork(nn.Module):
         return read, reduce, write, 0.5 + torch.stack(shares, 1)[..., None, None]
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Where the hardware has it, training takes half the time. Pictures are always made in float32."""
-    return bool(torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported())
-
-
-def _convolved(state: Tensor, cols: int, kernels: Tensor) -> Tensor:
-    """(batch, cells, channels) through 3x3 `kernels` (hidden, 9, channels) and a rectifier."""
-    maps = state.view(len(state), -1, cols, state.shape[2]).permute(0, 3, 1, 2)
-    hidden = functional.conv2d(maps, torch.unflatten(kernels, 1, (3, 3)).permute(0, 3, 1, 2), padding=1).relu_()
-    return hidden.permute(0, 2, 3, 1).flatten(1, 2)
-
-
-def _through_coarse_grid(
-    state: Tensor, coarse: Tensor | None, cols: int, down: Tensor, expand: Tensor, reduce: Tensor, up: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Groups of 2x2 cells feed a second state, which sees twice as far, and feeds back."""
-    batch, _, channels = state.shape
-    groups = state.view(batch, -1, 2, cols // 2, 2 * channels).transpose(2, 3).reshape(batch, -1, 4 * channels)
-    coarse = groups @ down.T if coarse is None else coarse + groups @ down.T
-    coarse = coarse + _convolved(coarse, cols // 2, expand) @ reduce.T
-    groups = groups + coarse @ up.T
-    return groups.view(batch, -1, cols // 2, 2, 2 * channels).transpose(2, 3).reshape(state.shape), coarse
-
-
 def _brightness(pictures: Tensor, background: Tensor) -> Tensor:
     """Never much larger than the detail around it, or it would print itself onto even areas."""
-    limit = 3 * _local_mean((pictures - background).abs())
+    limit = 3 * local_mean((pictures - background).abs())
     return (0.1 * background).clamp(-limit, limit)
 
 
-def _local_mean(pictures: Tensor) -> Tensor:
-    padded = functional.pad(pictures[:, None], (_BACKGROUND_PX // 2,) * 4, mode="replicate")[:, 0]
-    for _ in range(2):
-        padded = padded.unfold(1, _BACKGROUND_PX, 1).mean(-1).mT.contiguous()
-    return padded
-
-
-def _to_cells(planes: Tensor, multiple: int) -> Tensor:
-    """(batch, planes, height, width) to (batch, planes * pixels of a cell, rows, cols), with a `multiple` of each."""
-    (height, width), step = planes.shape[2:], multiple * CELL_PX
-    if height % step or width % step:
-        planes = functional.pad(planes, (0, -width % step, 0, -height % step), mode="replicate")
-    return functional.pixel_unshuffle(planes, CELL_PX)
-
-
-def _from_cells(cells: Tensor, shape: torch.Size) -> Tensor:
-    pictures = functional.pixel_shuffle(cells, CELL_PX).squeeze(1)
-    return pictures if pictures.shape == shape else pictures[:, : shape[1], : shape[2]]

@@ -1,0 +1,190 @@
+"""Frames in, and the scene at evenly spaced instants out: from each reading at its own time, across passes.
+
+It extends the assessment's model of a moving scene beyond one pass. docs/video.md gives the method.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from ....drivers.errors import InputError
+from ....drivers.events import Flag
+from ..assessment import assess, assessed
+from ..frame import Frame
+from ..matrices import DenseMatrix
+from ..sensing import Sensing
+from .cuts import CutDetector
+from .joint import MOST_EXPOSURES, JointShot
+from .separate import SeparateShot, feature_series, is_separable
+from .shot import Estimate, Series, Shot
+
+__all__ = ["Estimate", "Instant", "Instants", "check_fps", "count_instants", "resampled"]
+
+_USUAL_FPS = 25.0
+# Of a picture period, for times that should be equal.
+_SLACK = 1e-4
+_BATCH = 32
+_MOST_JOINT_ROWS = 1400
+
+
+@dataclass(frozen=True, eq=False)
+class Instant:
+    index: int
+    times_s: tuple[float, float]
+    """The instant itself, and the next."""
+    source: Frame
+    """The frame that was being taken. Its flags, and the channels that it cannot trust, are the instant's too."""
+    estimates: list[Estimate]
+    """One for each band. There are none if nothing is known yet."""
+    is_cut: bool
+    """Whether it is the first of a new shot."""
+
+    def frame(self) -> Frame:
+        """As if the whole pattern bank had been shown in this instant, with the noise that would say as much."""
+        source = self.source
+        sensing = self.estimates[0].sensing if self.estimates else source.sensing.bank
+        shape = (*source.readings.shape[:-1], sensing.exposures)
+        readings, variance, flags = np.zeros(shape), np.full(shape, np.inf), source.flags or Flag.MISSING_READINGS
+        if self.estimates:
+            readings, variance = np.stack([each.still() for each in self.estimates], 1).reshape(2, *shape)
+            variance, flags = np.where(source.trusted[:, None], variance, np.inf), source.flags
+        kept = {name: getattr(source, name) for name in ("bands", "run_start", "coordinates", "findings")}
+        return Frame(sensing, readings, variance, np.array(self.times_s), flags, self.index, **kept)
+
+
+class Instants:
+    """Instant k lies k / `fps` after the first exposure. By default `fps` is that of the schedule, or of the frames.
+
+    With `live`, an instant uses only frames that end within one period of it. Its memory is bounded either way.
+    """
+
+    def __init__(self, fps: float | None = None, live: bool = False, corrections: bool = True) -> None:
+        self.fps, self._live, self._corrections = None if fps is None else check_fps(fps), live, corrections
+        self._next, self._origin_s, self._shift_s = 0, math.nan, 0.0
+        self._frames = deque[Frame]()
+        """From the one that holds the next instant."""
+        self._shots: list[Shot] = []
+        self._bank: Sensing | None = None
+        self._cuts, self._is_cut = CutDetector(), True
+        self._suspect: Frame | None = None
+
+    def add(self, frame: Frame) -> Iterator[Instant]:
+        """Those that are now ready. They must all be taken before the next frame is added."""
+        frame = self._placed(assessed(frame) if self._corrections else frame)
+        assert self.fps
+        start_s, end_s = frame.times_s
+        known_s = start_s if frame.offsets_s is None else end_s
+        if self._live and self._frames:
+            yield from self._until(known_s - 1 / self.fps)
+        if self._frames and (self._bank_of(frame) != self._bank or frame.bands != self._frames[-1].bands):
+            yield from self._ended(start_s)
+        self._bank = self._bank_of(frame)
+        self._frames.append(frame)
+        if frame.trusted.any():
+            yield from self._taken(frame)
+        if self._live:
+            # The next frame will be too late for these.
+            yield from self._until(min(end_s, known_s + (end_s - start_s) - 1 / self.fps))
+        elif len(self._frames) > (lead := self._shots[0].lead if self._shots else 1) + min(lead, _BATCH):
+            yield from self._until(self._frames[-lead].times_s[0])
+
+    def flush(self) -> Iterator[Instant]:
+        """The rest, up to the end of the last frame."""
+        return self._until(self._frames[-1].times_s[1]) if self._frames else iter(())
+
+    def all(self, frames: Iterable[Frame]) -> Iterator[Instant]:
+        yield from chain.from_iterable(map(self.add, frames))
+        yield from self.flush()
+
+    def _placed(self, frame: Frame) -> Frame:
+        """After the frame before, and with a length."""
+        start_s, end_s = frame.times_s + self._shift_s
+        length_s = end_s - start_s if end_s > start_s else 1 / _USUAL_FPS
+        if not self._frames:
+            self._origin_s, self.fps = start_s, self.fps or frame.schedule_fps or 1 / length_s
+        elif start_s <= self._frames[-1].times_s[0]:
+            self._shift_s += self._frames[-1].times_s[1] - start_s
+            start_s, self._bank = self._frames[-1].times_s[1], None
+        times_s = np.array([start_s, start_s + length_s])
+        return frame if np.allclose(times_s, frame.times_s, 0, 1e-9) else replace(frame, times_s=times_s)
+
+    def _taken(self, frame: Frame) -> Iterator[Instant]:
+        """A frame that comes as a surprise is left out. If the next does too, the scene has changed for good."""
+        bands, suspect, self._suspect = self._series(frame), self._suspect, None
+        if self._shots and self._cuts.is_surprised([a.innovations(b) for a, b in zip(self._shots, bands, strict=True)]):
+            if suspect is None:
+                self._suspect = frame
+                return
+            # A frame that was taken in an instant cannot straddle the cut.
+            is_whole = suspect.offsets_s is None
+            yield from self._ended(suspect.times_s[0] if is_whole else suspect.times_s.mean())
+            if is_whole:
+                self._add(suspect, self._series(suspect))
+        self._add(frame, bands)
+
+    def _add(self, frame: Frame, bands: list[Series]) -> None:
+        self._shots = self._shots or [self._new_shot(frame) for _ in bands]
+        for shot, series in zip(self._shots, bands, strict=True):
+            shot.add(series)
+
+    def _ended(self, time_s: float) -> Iterator[Instant]:
+        yield from self._until(time_s)
+        self._shots, self._cuts, self._is_cut, self._suspect = [], CutDetector(), True, None
+
+    def _until(self, time_s: float) -> Iterator[Instant]:
+        """The instants before this time."""
+        assert self.fps
+        count = count_instants(time_s - self._origin_s, self.fps)
+        while indices := range(self._next, min(count, self._next + _BATCH)):
+            times_s = [self._origin_s + index / self.fps for index in indices]
+            self._next, by_band = indices.stop, [shot.at(times_s) for shot in self._shots]
+            for index, at_s, *estimates in zip(indices, times_s, *by_band, strict=True):
+                while len(self._frames) > 1 and self._frames[1].times_s[0] <= at_s + _SLACK / self.fps:
+                    self._frames.popleft()
+                yield Instant(index, (at_s, at_s + 1 / self.fps), self._frames[0], estimates, self._is_cut)
+                self._is_cut &= not estimates
+
+    @staticmethod
+    def _bank_of(frame: Frame) -> Sensing:
+        bank = frame.sensing.bank
+        return bank if is_separable(bank) or _is_joint(frame) else frame.sensing
+
+    def _new_shot(self, frame: Frame) -> Shot:
+        bank, length_s = self._bank_of(frame), float(np.ptp(frame.times_s))
+        if _is_joint(frame):
+            return JointShot(bank, frame.sensing.exposures, length_s, self._live)
+        return SeparateShot(bank, length_s)
+
+    def _series(self, frame: Frame) -> list[Series]:
+        found, joint = assess(frame if self._corrections else frame.frozen()), _is_joint(frame)
+        readings, variance = (found.steady, frame.variance) if joint else (found.readings, found.variance)
+        planes = replace(frame, readings=readings, variance=variance, references=None).with_gaps_flagged().planes()
+        if not joint:
+            return [feature_series(plane, self._bank_of(frame)) for plane in planes]
+        order = np.argsort(times_s := frame.exposure_times_s, kind="stable")
+        return [Series(frame.sensing.rows, times_s, each.readings, each.uncertainty()).select(order) for each in planes]
+
+
+def _is_joint(frame: Frame) -> bool:
+    matrix = frame.sensing.bank.matrix
+    return isinstance(matrix, DenseMatrix) and frame.sensing.exposures <= MOST_EXPOSURES and len(matrix) <= _MOST_JOINT_ROWS
+
+
+def check_fps(fps: float) -> float:
+    if not 0 < fps < math.inf:
+        raise InputError(f"`fps` is a number of pictures a second above 0, not {fps:g}.")
+    return fps
+
+
+def count_instants(seconds: float, fps: float) -> int:
+    """How many lie before this time, from the first."""
+    return math.ceil(seconds * fps - _SLACK)
+
+
+def resampled(frames: Iterable[Frame], fps: float | None = None, live: bool = False) -> Iterator[Frame]:
+    """A still frame for every instant, which any processor takes."""
+    return (instant.frame() for instant in Instants(fps, live).all(frames))

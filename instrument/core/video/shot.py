@@ -1,0 +1,104 @@
+"""A stretch of readings with no cut in it, and what they say of the scene at any instant."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ....drivers.arrays import BoolArray, FloatArray, IntArray
+from ..assessment.motion import as_still
+from ..sensing import Sensing
+from ..solvers import Features
+
+DISTANCES_PX = np.append(0, 24 / 3.5 ** np.arange(6, -1, -1))
+"""How far the scene may move, in a time that each kind of shot chooses."""
+SHIFTS = np.array([2, 0, -2])
+"""The three hypotheses, as places in that list from the likeliest speed: faster, the likeliest, and slower."""
+
+
+class Series(NamedTuple):
+    """Readings of one band, each with its own time."""
+
+    rows: IntArray
+    times_s: FloatArray
+    values: FloatArray
+    """(channels, n)"""
+    variance: FloatArray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Series"]) -> "Series":
+        return cls(*(np.concatenate(arrays, -1) for arrays in zip(*parts, strict=True)))
+
+    def select(self, which: BoolArray | IntArray) -> "Series":
+        return Series(*(array[..., which] for array in self))
+
+
+class Innovations(NamedTuple):
+    """How new readings differ from what the earlier ones predict, if the scene moves fast."""
+
+    errors: FloatArray
+    """(channels, n)"""
+    variance: FloatArray
+    """What they should have."""
+    light: FloatArray
+    """(n,): the part of their sum over the channels that follows the lamp."""
+
+
+@dataclass(eq=False)
+class Estimate(ABC):
+    """The posterior of one band at one instant, under each of the three hypotheses."""
+
+    sensing: Sensing
+    features: Features
+    level: FloatArray
+    """(channels,): the brightness that the prior assumes."""
+    known: FloatArray
+    """(3, channels): the number of features that the readings are worth."""
+
+    @abstractmethod
+    def changes(self, views: FloatArray) -> FloatArray:
+        """(3, channels, k): the features of what the readings add to `views` (channels, h * w), taken as still."""
+
+    @abstractmethod
+    def adjoint(self, corrections: FloatArray) -> FloatArray:
+        """Of the part of `corrections` that depends on the views, for training."""
+
+    def corrections(self, views: FloatArray) -> FloatArray:
+        """(3, channels, h * w): the same as blocks."""
+        changes = self.changes(views)
+        return self.features.blocks(changes.reshape(-1, changes.shape[2])).reshape(3, *views.shape)
+
+    def linear(self) -> FloatArray:
+        """(channels, h * w): the posterior mean at the likeliest speed, of each channel by itself."""
+        return self.features.blocks(self._mean) + self.level[:, None]
+
+    def still(self) -> tuple[FloatArray, FloatArray]:
+        """Readings of the whole bank, and their variance, with which a still scene would say as much."""
+        spreads = self.features.noise**-0.5
+        mean, noise = as_still(self._mean * spreads, self.known[1], spreads**2, 0.0)
+        readings = self.sensing.matrix.apply(self.features.blocks(mean / spreads) + self.level[:, None])
+        return readings, np.broadcast_to(noise[:, None], readings.shape)
+
+    @cached_property
+    def _mean(self) -> FloatArray:
+        return np.asarray(self.changes(np.repeat(self.level[:, None], np.prod(self.sensing.block), 1))[1])
+
+
+class Shot(ABC):
+    """It takes one frame's readings at a time, and forgets those that no later instant needs."""
+
+    lead: int
+    """The number of frames beyond an instant that its estimate would like to see."""
+
+    @abstractmethod
+    def innovations(self, series: Series) -> Innovations: ...
+
+    @abstractmethod
+    def add(self, series: Series) -> None: ...
+
+    @abstractmethod
+    def at(self, times_s: Sequence[float]) -> list[Estimate]:
+        """Times must never go back."""
