@@ -22,7 +22,7 @@ from ..drivers import (
 )
 from ..drivers.arrays import ByteArray, FloatArray, Shape
 from ..drivers.playlist import from_bit_planes
-from ..drivers.timing import is_triggered
+from ..drivers.timing import is_triggered, takes_greys
 
 Ask = Callable[[str], object]
 """Called with "dark" or "white", and returns once the light is blocked or the white card is in place."""
@@ -58,7 +58,7 @@ class Probe:
     @property
     def shows_greys(self) -> bool:
         """If not, each grey image is shown as its eight bit planes, which are weighted afterwards."""
-        return 8 in self.modulator.limits.depths
+        return takes_greys(self.modulator.limits, self.detector.limits)
 
     def range_s(self, bits: int) -> tuple[float, float]:
         return exposure_range_s(

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -19,10 +19,10 @@ from .errors import (
     DeviceTimeoutError,
     SettingsError,
 )
-from .events import suppressed
+from .events import suppressed, trace
 from .interfaces import Detector, DetectorLimits, Readings, Timing
 from .polling import armed
-from .timing import check_exposure
+from .timing import check_exposure, with_rolling_shutter
 
 try:
     # Its bindings warn as they load, and crash Python where warnings are errors.
@@ -53,6 +53,16 @@ _LINEAR_AND_STEADY = {
     "AcquisitionFrameRateEnable": False,
     "AcquisitionMode": "Continuous",
 }
+# Colour models, by their several names. A light-source preset brings sRGB's gamma with it, even to Mono formats.
+_NO_COLOUR_CORRECTION = {
+    "BalanceWhiteAuto": "Off",
+    "LightSourcePreset": "Off",
+    "BslLightSourcePreset": "Off",
+    "LightSourceSelector": "Off",
+    "BslColorSpace": "Off",
+    "BslColorSpaceMode": "RGB",
+    "GammaSelector": "User",
+}
 _BUFFER_BYTES = 2**28
 _MOST_BUFFERS = 1024
 _MOST_IN_A_BATCH = 8
@@ -68,7 +78,7 @@ class _Run:
 
 
 class Basler(Detector):
-    """Only a USB camera is searched for. One on GigE is opened by its address."""
+    """Only a USB camera is searched for. For one on GigE, pylon asks the local networks who has its address."""
 
     def __init__(
         self,
@@ -81,6 +91,7 @@ class Basler(Detector):
         region: Region | None = None,
         black_level: NonNegativeFloat | None = None,
         fastest_hz: PositiveFloat | None = None,
+        readout_s: NonNegativeFloat | None = None,
     ) -> None:
         self._line = f"Line{trigger_line}"
         self._run: _Run | None = None
@@ -89,7 +100,13 @@ class Basler(Detector):
             on_failure.callback(self.close)
             self._make_linear(bits, black_level)
             top, left, height, width = self._frame(binning, region)
-            self.limits = self._measure_limits((height, width), bits, fastest_hz)
+            rolls = self._shutter_rolls()
+            limits = self._measure_limits((height, width), bits, fastest_hz)
+            if readout_s is None:
+                told_us = self._feature("SensorReadoutTime", "ReadoutTime")
+                readout_s = rolls * (told_us.Value / 1e6 if told_us.IsReadable() else limits.shortest_period_s)
+            self.limits = with_rolling_shutter(limits, readout_s)
+            self.snap_overhead_s = limits.shortest_period_s
             self._await_triggers()
             self._tick_s = 1 / float(self._camera.GevTimestampTickFrequency.GetValueOrDefault(10**9))
             about = self._camera.GetDeviceInfo()
@@ -145,14 +162,27 @@ class Basler(Detector):
         if self._camera.UserSetSelector.TrySetValue("Default"):
             self._camera.UserSetLoad.Execute()
         self._trigger_off()
+        # Before the format, which can hide them.
+        self._set_those_present(_NO_COLOUR_CORRECTION)
         self._set("PixelFormat", f"Mono{bits}", "bits")
-        for name, value in _LINEAR_AND_STEADY.items():
-            if self._feature(name).IsWritable():
-                self._set(name, value)
+        self._set_those_present(_LINEAR_AND_STEADY)
         self._feature("Gain").TrySetToMinimum()
         if black_level is not None:
             whole = not self._camera.BlackLevel.IsValid()
             self._set("BlackLevel", round(black_level) if whole else black_level, "black_level", 0.1)
+
+    def _set_those_present(self, features: Mapping[str, Any]) -> None:
+        for name, value in features.items():
+            if self._feature(name).IsWritable():
+                self._set(name, value)
+
+    def _shutter_rolls(self) -> bool:
+        """It is made global if it can be. Global reset release is not used: it gives each row another exposure."""
+        mode = self._feature("ShutterMode", "SensorShutterMode")
+        if not mode.IsReadable():
+            return False
+        any(mode.TrySetValue(choice) for choice in ("Global", "Rolling") if choice in mode.Symbolics)
+        return bool(mode.Value != "Global")
 
     def _frame(self, binning: int, region: Region | None) -> Region:
         camera = self._camera
@@ -224,6 +254,7 @@ class Basler(Detector):
                 if self._camera.IsCameraDeviceRemoved():
                     raise _removed()
                 return []
+            trace("frame %d at tick %d, error %#x", result.BlockID, result.TimeStamp, result.ErrorCode)
             skipped, run.last_id = frames_skipped(run.last_id, result.BlockID)
             if skipped > _MOST_BUFFERS:
                 raise DeviceError("The Basler camera's frames are not arriving in order. Check its cable and port.")
@@ -234,9 +265,9 @@ class Basler(Detector):
         finally:
             result.Release()
 
-    def _feature(self, name: str) -> Any:
-        """Older GigE models add Abs or Raw to a name."""
-        features = [getattr(self._camera, name + ending) for ending in ("", "Abs", "Raw")]
+    def _feature(self, *names: str) -> Any:
+        """By the first of its names that this model knows. Older GigE models add Abs or Raw to a name."""
+        features = [getattr(self._camera, name + ending) for name in names for ending in ("", "Abs", "Raw")]
         return next((feature for feature in features if feature.IsValid()), features[0])
 
     def _set(self, name: str, value: Any, setting: str = "the camera's model", tolerance: float = 0.0) -> None:
@@ -246,6 +277,7 @@ class Basler(Detector):
             with suppressed(genicam.OutOfRangeException, genicam.InvalidArgumentException, genicam.AccessException):
                 feature.SetValue(value)
             taken = feature.Value
+            trace("set %s to %s: %s", name, value, taken)
             if taken == value or (isinstance(value, float) and abs(taken - value) <= tolerance * (value + 1000) + 1e-3):
                 return
             if isinstance(value, str):
@@ -287,7 +319,7 @@ def _open(transport: str, serial: str | None, address: str | None) -> Any:
         raise SettingsError('A GigE camera needs both transport = "gige" and its IP `address`, and no other takes one.')
     if transport == "emulator":
         os.environ.setdefault("PYLON_CAMEMU", "1")
-    # The factory's own search would broadcast on every network, so only one transport layer is ever asked.
+    # The factory's own search would broadcast on every network, so only the transport layer that was named is asked.
     layer = pylon.TlFactory.GetInstance().CreateTl(_TRANSPORT_LAYERS[transport])
     if layer is None:
         raise DeviceNotFoundError(

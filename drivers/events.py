@@ -7,6 +7,13 @@ from contextlib import contextmanager
 
 LOG = logging.getLogger("muxcam")
 """Retries are logged as INFO, and errors that were passed over as DEBUG."""
+TRAFFIC = logging.getLogger("muxcam.traffic")
+"""What goes to the devices and comes back. It is logged at the level `TRACE`, so DEBUG does not show it."""
+TRACE = 5
+
+
+def trace(message: str, *values: object) -> None:
+    TRAFFIC.log(TRACE, message, *values, stacklevel=2)
 
 
 class Flag(enum.IntFlag):

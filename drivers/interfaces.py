@@ -22,6 +22,8 @@ class Timing:
     exposure_s: float
     period_s: float
     delay_s: float = 0.0
+    rolling_s: float = 0.0
+    """The pattern stays this much longer, until the last row of a rolling shutter has had its exposure."""
 
     def __post_init__(self) -> None:
         if not (self.exposure_s > 0 and self.delay_s >= 0 and self.show_s <= self.period_s * (1 + 1e-9)):
@@ -30,7 +32,7 @@ class Timing:
     @property
     def show_s(self) -> float:
         """How long the pattern stays. The mirrors are off for the rest of the period."""
-        return self.delay_s + self.exposure_s
+        return self.delay_s + self.exposure_s + self.rolling_s
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class ModulatorLimits:
     longest_s: float = 10.0
     triggered: bool = True
     """False for a device that can only `show`."""
+    holds_from_memory: bool = False
+    """Whether `store` uploads a list, so that stepping through it needs no further upload."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,8 @@ class DetectorLimits:
     """In rising order, for a device that offers only these."""
     capacity: int = 2**62
     """The most readings that one `arm` can give, even an endless one."""
+    rolling_s: float = 0.0
+    """For a rolling shutter, how long after the first row the last one starts its exposure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +127,18 @@ class Modulator(ABC):
     def show(self, mirrors: ByteArray) -> None:
         """Hold one whole image until further notice, returning once it is on the mirrors. This may unload the list."""
 
+    def store(self, playlist: Playlist, progress: UploadProgress | None = None) -> None:
+        """Make a list ready for `hold`, for a detector with no trigger."""
+        self._stored = playlist
+
+    def hold(self, index: int) -> None:
+        """As `show`, for a pattern of the stored list."""
+        self.show(self._stored.render(index, self.limits.shape))
+
+    def hold_s(self, playlist: Playlist) -> float:
+        """An estimate of the time that each `hold` takes for these patterns."""
+        return self.latency_s + self.upload_s(playlist) / len(playlist)
+
     def upload_s(self, playlist: Playlist) -> float:
         """An estimate of the time that `load` takes for these patterns, however many uploads they need."""
         return 0.0
@@ -145,6 +163,8 @@ class Detector(ABC):
     """Model, serial number and any setting that moves or scales the picture, such as region, binning or range."""
     can_wait: bool = False
     """Whether time stands still while nobody reads it, as on a virtual clock, so that no frame need be skipped."""
+    snap_overhead_s: float = 0.0
+    """An estimate of the time that `snap` takes beyond its exposure."""
 
     def arm(self, timing: Timing, count: int | None) -> None:
         """Discard old readings, and return once `count` triggers can be taken; None means no end."""

@@ -22,7 +22,9 @@ class Inverted(Detector):
         return replace(readings, values=np.negative(readings.values, dtype=float))
 
     def snap(self, exposure_s: float) -> Pixels:
-        return np.asarray(np.negative(self._detector.snap(exposure_s), dtype=float))
+        reading = self._detector.snap(exposure_s)
+        self.snap_overhead_s = self._detector.snap_overhead_s
+        return np.asarray(np.negative(reading, dtype=float))
 
     def stop(self) -> None:
         self._detector.stop()

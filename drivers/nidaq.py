@@ -17,7 +17,7 @@ from .errors import (
     DeviceNotFoundError,
     SettingsError,
 )
-from .events import suppressed
+from .events import suppressed, trace
 from .interfaces import Detector, DetectorLimits, Readings, Timing
 from .polling import armed, poll
 from .timing import check_exposure
@@ -25,6 +25,7 @@ from .volts import Amplifier
 
 try:
     import nidaqmx
+    import nidaqmx.system
     from nidaqmx.constants import AcquisitionType, DigitalWidthUnits, Edge, TerminalConfiguration
     from nidaqmx.stream_readers import AnalogSingleChannelReader
 except ImportError:
@@ -76,13 +77,16 @@ class NiDaq(Detector):
         inverted: bool = False,
         terminals: Literal["default", "rse", "nrse", "diff", "pseudo_diff"] = "default",
     ) -> None:
-        self._channel, self._trigger, self._bursts = channel, trigger, mode == "burst"
+        self._channel, self._trigger = channel, trigger
         self._terminals = TerminalConfiguration[terminals.upper()]
         self._amplifier = Amplifier(range_v, clips_v, inverted)
         self._run: _Run | None = None
         with _explained(), closing(self._task()) as task:
             self._fastest_hz = float(task.timing.samp_clk_max_rate)
-        self.identity = f"NI {channel} in {mode} mode, {self._amplifier}"
+            device = nidaqmx.system.Device(channel.lstrip("/").partition("/")[0])
+            # A simultaneous model has no convert clock, so only a burst can wait for the amplifier to settle.
+            self._bursts = mode == "burst" or bool(device.ai_simultaneous_sampling_supported)
+        self.identity = f"NI {channel} in {'burst' if self._bursts else mode} mode, {self._amplifier}"
         step_s, full_scale = 1 / self._fastest_hz, self._amplifier.full_scale
         self.limits = (
             DetectorLimits((1, 1), full_scale, "averages", 2 * step_s, gap_s=2 * step_s)
@@ -103,6 +107,7 @@ class NiDaq(Detector):
                 readings = min(count or np.inf, _BUFFER_S / timing.period_s, _LARGEST_BUFFER / burst)
                 # Some devices insist on an even size.
                 task.in_stream.input_buf_size = 2 * burst * (int(readings) // 2 + 512)
+                trace("start %s on %s, %d samples for each trigger", self._channel, self._trigger, burst)
                 task.start()
             except BaseException:
                 task.close()

@@ -1,7 +1,9 @@
 """Any camera that OpenCV can open. It has no trigger, so playback steps."""
 
 import sys
-from contextlib import ExitStack
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Literal
 
 import cv2
@@ -10,6 +12,7 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from .arrays import Pixels
 from .errors import DeviceDisconnectedError, DeviceError, DeviceNotFoundError, SettingsError
+from .events import trace
 from .interfaces import Detector, DetectorLimits
 from .timing import check_exposure
 
@@ -17,7 +20,7 @@ Backend = Literal["v4l2", "dshow", "msmf", "avfoundation"]
 
 _USUAL_BACKENDS: dict[str, Backend] = {"win32": "dshow", "darwin": "avfoundation"}
 # What means manual exposure depends on the backend, and for V4L2 on OpenCV's version, so each is tried in turn.
-_MANUAL = {"v4l2": (1, 0.25), "dshow": (0.25,), "msmf": (0,), "avfoundation": (0,)}
+_MANUAL = {"v4l2": (1, 0.25), "dshow": (0.25,), "msmf": (0,)}
 _AUTOMATIC = {"v4l2": (3, 0.75)}
 
 
@@ -36,7 +39,12 @@ class OpenCvCamera(Detector):
         stale_frames: NonNegativeInt = 6,
     ) -> None:
         backend = backend or _USUAL_BACKENDS.get(sys.platform, "v4l2")
-        self._stale_frames = stale_frames
+        if backend == "avfoundation" and (exposure, gain) != (None, None):
+            raise SettingsError(
+                "On macOS, OpenCV cannot set a camera's exposure or gain. Fix them with the maker's own program, and "
+                "leave them out of [detector]."
+            )
+        self._backend, self._stale_frames = backend, stale_frames
         self._capture = cv2.VideoCapture(index, getattr(cv2, f"CAP_{backend.upper()}"))
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
@@ -46,7 +54,8 @@ class OpenCvCamera(Detector):
                     "program is using it, and that you may use cameras (on Linux, join the group 'video')."
                 )
             self._choose_format(shape, bits)
-            exposure, gain = self._hold_still(backend, exposure, gain)
+            exposure, gain = (0.0, 0.0) if backend == "avfoundation" else self._hold_still(exposure, gain)
+            self._exposure = exposure
             self._full_scale = full_scale or 2**bits - 1
             frame = self._fresh_frame()
             if frame.dtype != f"uint{bits}" or frame.shape[:2] != (shape or frame.shape[:2]):
@@ -68,43 +77,69 @@ class OpenCvCamera(Detector):
         # A pixel with one colour clipped is no longer linear, though its mean is within range.
         return np.where(frame.max(2) >= self._full_scale, np.float32(self._full_scale), frame.mean(2, np.float32))
 
+    @contextmanager
+    def another_exposure(self) -> Iterator[bool]:
+        """Half the exposure, or else twice it, for a while. Gives whether the camera took either."""
+        exposure, setting = self._exposure, cv2.CAP_PROP_EXPOSURE
+        # On Windows the unit is a doubling.
+        others = (exposure - 1, exposure + 1) if self._backend in ("dshow", "msmf") else (exposure // 2, 2 * exposure)
+        try:
+            yield any(self._set(setting, other) and self._get(setting, other) != exposure for other in others)
+        finally:
+            self._set(setting, exposure)
+
     def close(self) -> None:
         self._capture.release()
 
     def _choose_format(self, shape: tuple[int, int] | None, bits: int) -> None:
-        self._capture.set(cv2.CAP_PROP_BUFFERSIZE, 1)
-        if bits == 16:
-            self._capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"Y16 "))
-            self._capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+        self._set(cv2.CAP_PROP_BUFFERSIZE, 1)
+        # The size comes first, because DirectShow forgets the format when the size changes.
         if shape:
-            self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, shape[1])
-            self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, shape[0])
+            self._set(cv2.CAP_PROP_FRAME_WIDTH, shape[1])
+            self._set(cv2.CAP_PROP_FRAME_HEIGHT, shape[0])
+        if bits == 16:
+            self._set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"Y16 "))
+            self._set(cv2.CAP_PROP_CONVERT_RGB, 0)
 
-    def _hold_still(self, backend: Backend, exposure: float | None, gain: float | None) -> tuple[float, float]:
+    def _hold_still(self, exposure: float | None, gain: float | None) -> tuple[float, float]:
         """Automatic exposure would cancel the very changes in brightness that are the signal."""
-        capture = self._capture
-        capture.set(cv2.CAP_PROP_AUTO_WB, 0)
-        for manual in _MANUAL[backend]:
-            if capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, manual) and capture.get(cv2.CAP_PROP_AUTO_EXPOSURE) == manual:
+        self._set(cv2.CAP_PROP_AUTO_WB, 0)
+        for manual in _MANUAL[self._backend]:
+            if (
+                self._set(cv2.CAP_PROP_AUTO_EXPOSURE, manual)
+                and self._get(cv2.CAP_PROP_AUTO_EXPOSURE, manual) == manual
+            ):
                 break
-        if capture.get(cv2.CAP_PROP_AUTO_EXPOSURE) in _AUTOMATIC.get(backend, ()):
+        if self._capture.get(cv2.CAP_PROP_AUTO_EXPOSURE) in _AUTOMATIC.get(self._backend, ()):
             raise DeviceError("The camera's automatic exposure cannot be turned off, so it cannot measure light.")
         return self._fix("exposure", cv2.CAP_PROP_EXPOSURE, exposure), self._fix("gain", cv2.CAP_PROP_GAIN, gain)
 
     def _fix(self, key: str, setting: int, wanted: float | None) -> float:
         # Writing even the present value is what ends automatic control on some backends.
-        self._capture.set(setting, self._capture.get(setting) if wanted is None else wanted)
-        taken = float(self._capture.get(setting))
+        value = float(self._capture.get(setting)) if wanted is None else wanted
+        taken = self._get(setting, value) if self._set(setting, value) else float(self._capture.get(setting))
         if wanted is not None and not np.isclose(taken, wanted, rtol=0.02):
             raise SettingsError(f"The camera took {key} = {wanted:g} for {taken:g}. Choose a value that it offers.")
         return taken
 
+    def _set(self, setting: int, value: float) -> bool:
+        taken = bool(self._capture.set(setting, value))
+        trace("set property %d to %g: %s", setting, value, taken)
+        return taken
+
+    def _get(self, setting: int, written: float) -> float:
+        """Media Foundation gives a control's default in place of its value, so there only the light can tell."""
+        return written if self._backend == "msmf" else float(self._capture.get(setting))
+
     def _fresh_frame(self) -> Pixels:
-        # The queue's frames are old, and so is the one that was being exposed.
-        if all(self._capture.grab() for _ in range(self._stale_frames + 1)):
-            found, frame = self._capture.retrieve()
-            if found:
-                return np.asarray(frame)
-        raise DeviceDisconnectedError(
-            "The camera sends no frames. Check its cable, close other programs that use it, and open the bench again."
-        )
+        started_s = time.perf_counter()
+        # The queue's frames are old, and so is the one being exposed. On DirectShow, grab() would discard none.
+        for _ in range(self._stale_frames + 1):
+            found, frame = self._capture.read()
+            if not found:
+                raise DeviceDisconnectedError(
+                    "The camera sends no frames. Check its cable, close other programs that use it, and open the "
+                    "bench again."
+                )
+        self.snap_overhead_s = time.perf_counter() - started_s
+        return np.asarray(frame)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .events import LOG, Flag, Progress, ignore
 from .interfaces import Detector, Modulator, Readings, Timing
 from .playlist import ALL_OFF, ALL_ON, Playlist
 from .sync import REFERENCES, check_references, check_times, into_uploads
-from .timing import is_triggered
+from .timing import is_triggered, is_uploaded
 
 Reduce = Callable[[Pixels], tuple[FloatArray, BoolArray]]
 """Turns detector frames (k, h, w) into channel values (k, channels), and says which of those are saturated."""
@@ -90,8 +91,9 @@ class Playback:
     def __post_init__(self) -> None:
         self.playlist.placement.check_fits(self.modulator.limits.shape)
         self._triggered = is_triggered(self.modulator.limits, self.detector.limits)
+        self._uploaded = is_uploaded(self.modulator.limits, self.detector.limits)
         count, capacity = len(self.playlist), self.modulator.limits.depths[self.playlist.bits].capacity
-        capacity = min(capacity, self.detector.limits.capacity) if self._triggered else 2**31
+        capacity = min(capacity, self.detector.limits.capacity) if self._uploaded else 2**31
         if not self.verify:
             self.uploads = [list(range(start, min(start + capacity, count))) for start in range(0, count, capacity)]
         elif capacity > REFERENCES:
@@ -102,10 +104,15 @@ class Playback:
 
     def upload_s(self) -> float:
         """Spent once if there is one upload, and otherwise in every pass."""
-        return self.modulator.upload_s(self.playlist.select(self.shown.tolist())) if self._triggered else 0.0
+        return self.modulator.upload_s(self.playlist.select(self.shown.tolist())) if self._uploaded else 0.0
 
     def exposing_s(self) -> float:
-        return len(self.shown) * self.timing.period_s
+        return len(self.shown) * (self.timing.period_s + (0.0 if self._triggered else self._stepping_s))
+
+    @cached_property
+    def _stepping_s(self) -> float:
+        """What each step takes beside its exposure."""
+        return self.modulator.hold_s(self.playlist.select(self.uploads[0])) + self.detector.snap_overhead_s
 
     def once(self) -> Pass:
         """One pass that is in step, trying up to three times. It may be dark."""
@@ -153,23 +160,26 @@ class Playback:
                 if not looped or self._room < len(indices):
                     self._stop()
             else:
-                self._step(collected, indices)
+                self._step(collected, number)
             collected.check(indices)
         return collected.result()
+
+    def _load(self, upload: int) -> None:
+        if self._loaded == upload:
+            return
+        self._loaded = None
+        playlist, progress = self.playlist.select(self.uploads[upload]), partial(self.hooks.progress, "upload")
+        if self._triggered:
+            self.modulator.load(playlist, self.timing, progress)
+        else:
+            self.modulator.store(playlist, progress)
+        self._loaded = upload
 
     def _begin(self, upload: int, looped: bool) -> None:
         if self._running:
             return
-        indices = self.uploads[upload]
-        if self._loaded != upload:
-            self._loaded = None
-            self.modulator.load(
-                self.playlist.select(indices),
-                self.timing,
-                lambda done, total: self.hooks.progress("upload", done, total),
-            )
-            self._loaded = upload
-        self.detector.arm(self.timing, None if looped else len(indices))
+        self._load(upload)
+        self.detector.arm(self.timing, None if looped else len(self.uploads[upload]))
         self.modulator.start(loop=looped)
         self._running, self._room = True, self.detector.limits.capacity
         self._clock_s = max(self._clock_s, time.perf_counter() - self._started)
@@ -209,9 +219,10 @@ class Playback:
                 collected.add(blank, np.array([self._clock_s]))
         collected.fault |= check_times(stamps)
 
-    def _step(self, collected: "_Collector", indices: list[int]) -> None:
-        for index in indices:
-            self.modulator.show(self.playlist.select([index]).render(0, self.modulator.limits.shape))
+    def _step(self, collected: "_Collector", upload: int) -> None:
+        self._load(upload)
+        for index in range(len(self.uploads[upload])):
+            self.modulator.hold(index)
             time.sleep(self.timing.delay_s)
             now_s = time.perf_counter() - self._started
             collected.add(self.detector.snap(self.timing.exposure_s)[None], np.array([now_s]))

@@ -65,6 +65,12 @@ class Playlist:
         height, width = np.shape(images[0])
         return cls(len(images), images.__getitem__, Placement((height, width)), bits)
 
+    @classmethod
+    def still(cls, mirrors: ByteArray) -> "Playlist":
+        """One image to hold, in one bit if it has no greys: a DMD shows that steadily, and greys by flickering."""
+        tile = cls.of([mirrors]).tile(0)
+        return cls.of([tile], 8 if np.any((tile > 0) & (tile < 255)) else 1)
+
     def __len__(self) -> int:
         return self.count
 

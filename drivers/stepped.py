@@ -1,5 +1,6 @@
 """A lab's own two-method classes, behind the full interfaces."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from .arrays import ByteArray, Pixels, Shape
 from .errors import BenchError, DeviceError, SettingsError
 from .interfaces import Depth, Detector, DetectorLimits, Modulator, ModulatorLimits
+from .playlist import Playlist
 
 _UNLIMITED = Depth(capacity=2**31, shortest_s=0.0)
 
@@ -19,11 +21,17 @@ class SteppedModulator(Modulator):
     def __init__(self, device: Any) -> None:
         _require(device, "shape", "show")
         self.device = device
+        self._show_s = 0.0
         self.limits = ModulatorLimits(_shape(device), {1: _UNLIMITED, 8: _UNLIMITED}, triggered=False)
 
     def show(self, mirrors: ByteArray) -> None:
+        started_s = time.perf_counter()
         with lab_code(f"{type(self.device).__name__}.show"):
             self.device.show(mirrors)
+        self._show_s = time.perf_counter() - started_s
+
+    def hold_s(self, playlist: Playlist) -> float:
+        return self._show_s
 
     def close(self) -> None:
         _close(self.device)
@@ -38,10 +46,11 @@ class SteppedDetector(Detector):
         self.limits = DetectorLimits(_shape(device), float(device.full_scale), triggered=False)
 
     def snap(self, exposure_s: float) -> Pixels:
-        name = f"{type(self.device).__name__}.snap"
+        name, started_s = f"{type(self.device).__name__}.snap", time.perf_counter()
         with lab_code(name):
             # A copy, because camera libraries reuse their buffers.
             frame = np.array(self.device.snap(exposure_s))
+        self.snap_overhead_s = max(0.0, time.perf_counter() - started_s - exposure_s)
         expected = tuple(side for side in self.limits.shape if side > 1)
         if frame.dtype.kind not in "uif" or frame.squeeze().shape != expected:
             raise DeviceError(

@@ -1,16 +1,38 @@
 """The timing that a pair of devices can do, and the checks that each makes of it."""
 
 import math
+from dataclasses import replace
 
 from .errors import SettingsError
-from .interfaces import DetectorLimits, ModulatorLimits, Timing
+from .interfaces import Depth, DetectorLimits, ModulatorLimits, Timing
 from .playlist import Playlist
 
 _ROUNDING = 1e-9
+_AFTER_READOUT_S = 100e-6
 
 
 def is_triggered(modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
     return modulator.triggered and detector.triggered
+
+
+def is_uploaded(modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
+    """Whether patterns go to the modulator's memory a list at a time, and not one by one."""
+    return is_triggered(modulator, detector) or modulator.holds_from_memory
+
+
+def with_rolling_shutter(limits: DetectorLimits, readout_s: float) -> DetectorLimits:
+    """Of a camera whose rows start in turn over `readout_s`. It takes no trigger until the last row has been read."""
+    return replace(limits, rolling_s=readout_s, gap_s=max(limits.gap_s, readout_s + _AFTER_READOUT_S * bool(readout_s)))
+
+
+def rolling_s(modulator: ModulatorLimits, detector: DetectorLimits) -> float:
+    """How much longer each pattern must stay for a rolling shutter. One that is held stays long enough anyway."""
+    return detector.rolling_s if is_triggered(modulator, detector) else 0.0
+
+
+def takes_greys(modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
+    """A grey is a run of bit planes, and each row of a rolling shutter would see a different part of that run."""
+    return 8 in modulator.depths and not rolling_s(modulator, detector)
 
 
 def exposure_range_s(
@@ -19,7 +41,7 @@ def exposure_range_s(
     if bits not in modulator.depths:
         raise SettingsError(f"This modulator cannot show {bits}-bit patterns.")
     shortest = max(modulator.depths[bits].shortest_s - delay_s, detector.shortest_s)
-    return shortest, min(modulator.longest_s - delay_s, detector.longest_s)
+    return shortest, min(modulator.longest_s - delay_s - rolling_s(modulator, detector), detector.longest_s)
 
 
 def fastest_timing(
@@ -37,17 +59,24 @@ def fastest_timing(
         exposure_s = next(offered for offered in detector.exposures_s if offered >= exposure_s - _ROUNDING)
     elif depth.cycle_s and not is_triggered(modulator, detector):
         exposure_s = max(1, int((exposure_s + _ROUNDING) / depth.cycle_s)) * depth.cycle_s
-    period_s = delay_s + exposure_s + max(modulator.gap_s, depth.gap_s, detector.gap_s)
-    return Timing(exposure_s, max(period_s, detector.shortest_period_s), delay_s)
+    longer_s = rolling_s(modulator, detector)
+    period_s = delay_s + exposure_s + max(longer_s + max(modulator.gap_s, depth.gap_s), detector.gap_s)
+    return Timing(exposure_s, max(period_s, detector.shortest_period_s), delay_s, longer_s)
 
 
-def check_load(limits: ModulatorLimits, playlist: Playlist, timing: Timing) -> None:
-    """For `Modulator.load`."""
+def check_store(limits: ModulatorLimits, playlist: Playlist) -> Depth:
+    """For `Modulator.store`. Returns the limits at the list's depth."""
     playlist.placement.check_fits(limits.shape)
     depth = limits.depths.get(playlist.bits)
     if depth is None or not 0 < len(playlist) <= depth.capacity:
         most = depth.capacity if depth else 0
         raise SettingsError(f"One upload holds {most} {playlist.bits}-bit patterns, and this has {len(playlist)}.")
+    return depth
+
+
+def check_load(limits: ModulatorLimits, playlist: Playlist, timing: Timing) -> None:
+    """For `Modulator.load`."""
+    depth = check_store(limits, playlist)
     if not depth.shortest_s - _ROUNDING <= timing.show_s <= limits.longest_s + _ROUNDING:
         raise SettingsError(
             f"This modulator shows {playlist.bits}-bit patterns for {depth.shortest_s * 1e3:g} to "

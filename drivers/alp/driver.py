@@ -76,11 +76,11 @@ class Alp(Modulator):
         self._call("AlpProjStartCont" if loop else "AlpProjStart", self._sequence)
 
     def show(self, mirrors: ByteArray) -> None:
-        sequence = self._replace_sequence(8, 1)
-        least_us, dark_us = self._normal_us[8]
-        self._set_times(sequence, least_us, least_us + dark_us)
-        self._put(sequence, Playlist.of([mirrors]), None)
-        self._call("AlpProjStartCont", sequence)
+        self._hold(Playlist.still(mirrors))
+
+    def hold(self, index: int) -> None:
+        # At the list's own depth, so that the references among grey patterns have the same dark phase as they do.
+        self._hold(self._stored.select([index]))
 
     def upload_s(self, playlist: Playlist) -> float:
         return len(playlist) * self._picture_upload_s[playlist.bits]
@@ -97,6 +97,15 @@ class Alp(Modulator):
 
     def close(self) -> None:
         self._release()
+
+    def _hold(self, picture: Playlist) -> None:
+        sequence = self._replace_sequence(picture.bits, 1)
+        grey_us, dark_us = self._normal_us[8]
+        if picture.bits == 1:
+            self._call("AlpSeqControl", sequence, _BIN_MODE, _BIN_UNINTERRUPTED)
+        self._set_times(sequence, _DEFAULT if picture.bits == 1 else grey_us, grey_us + dark_us)
+        self._put(sequence, picture, None)
+        self._call("AlpProjStartCont", sequence)
 
     def _take_over(self) -> None:
         kind, number, height, width, memory = (

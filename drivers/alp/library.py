@@ -6,7 +6,7 @@ from ctypes import POINTER, c_int32, c_uint32, c_void_p
 from pathlib import Path
 
 from ..errors import DeviceBusyError, DeviceDisconnectedError, DeviceError, DeviceNotFoundError, SettingsError
-from ..events import suppressed
+from ..events import suppressed, trace
 
 # The Windows and the Linux file of each version.
 _FILES = {
@@ -67,7 +67,9 @@ class Library:
             function.argtypes, function.restype = arguments, _INT
 
     def call(self, name: str, *arguments: object) -> None:
-        if code := getattr(self._library, name)(*arguments):
+        code = getattr(self._library, name)(*arguments)
+        trace("%s%s: %d", name, [getattr(getattr(each, "_obj", None), "value", each) for each in arguments], code)
+        if code:
             kind, text = _FAILURES.get(code, (DeviceError, "The ALP failed. Switch it off and on again."))
             raise kind(f"{text} ({name} returned {code}.)")
 

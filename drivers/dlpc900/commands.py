@@ -31,6 +31,7 @@ class Command(enum.IntEnum):
     DATA_SECONDARY = 0x1A2D
     INVERT = 0x1A30
     LUT_CONFIGURATION = 0x1A31
+    LUT_ORDER = 0x1A32
     LUT_ENTRY = 0x1A34
 
 
@@ -82,6 +83,11 @@ class LutEntry:
 def lut_configuration(entries: int, loop: bool) -> bytes:
     # The second number counts patterns, not passes.
     return struct.pack("<HI", entries, 0 if loop else entries)
+
+
+def lut_selection(index: int) -> bytes:
+    """For `LUT_ORDER`: this one entry, for ever."""
+    return lut_configuration(1, loop=True) + struct.pack("<H", index)
 
 
 def trigger_out(rising_us: int, falling_us: int) -> bytes:

@@ -40,7 +40,7 @@ class Keithley(Meter):
         )
         scpi.confirm(":SENS:VOLT:RANG?", range_v)
         # Older firmware has another name for the block that measures.
-        scpi.write(':TRIG:LOAD "Empty"', f":TRIG:BLOC:MDIG 1, {_BUFFER}, 1")
+        scpi.queue(':TRIG:LOAD "Empty"', f":TRIG:BLOC:MDIG 1, {_BUFFER}, 1")
         self._measure = "MEAS" if scpi.errors() else "MDIG"
         capacity = int(scpi.number(f":TRAC:POIN? {_BUFFER}"))
         return replace(limits, shortest_s=_SHORTEST_S, longest_s=_LONGEST_S, capacity=capacity)
@@ -62,7 +62,7 @@ class Keithley(Meter):
             ":TRIG:EXT:IN:CLE",
         )
         scpi.confirm(":SENS:VOLT:APER?", timing.exposure_s)
-        scpi.write(":INIT")
+        scpi.queue(":INIT")
         taken, wanted = 0, count or self.limits.capacity
 
         def fetch() -> Readings:

@@ -24,6 +24,7 @@ _POLL_S = 0.005
 
 class Meter(Detector):
     models: ClassVar[tuple[str, ...]]
+    snap_overhead_s = 2 * _POLL_S
 
     def __init__(
         self,
@@ -90,5 +91,5 @@ class Meter(Detector):
     def _begin(self, timing: Timing, count: int | None, external: bool) -> Fetch:
         check_exposure(self.limits, timing.exposure_s)
         self._fetch = None
-        self._scpi.write(":ABOR", "*CLS")
+        self._scpi.queue(":ABOR", "*CLS")
         return self._initiate(timing, count, external)

@@ -18,7 +18,7 @@ from ..errors import (
     DeviceTimeoutError,
     SettingsError,
 )
-from ..events import suppressed
+from ..events import suppressed, trace
 
 _MOST_STALE_LINES = 100_000
 _MOST_ERRORS = 100
@@ -31,6 +31,7 @@ class Scpi:
         self._resource = _open(resource, visa_library, timeout_s)
         self.is_open, self._in_step = True, True
         self._models = models
+        self._queued: list[str] = []
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             try:
@@ -47,12 +48,15 @@ class Scpi:
 
     def write(self, *commands: str) -> None:
         with self._talking():
-            for command in commands:
-                self._resource.write(command)
+            self._send(*commands)
+
+    def queue(self, *commands: str) -> None:
+        """To go with the next query. A write that gets no reply makes TCP hold the next one back for 40 ms."""
+        self._queued += commands
 
     def ask(self, query: str) -> str:
         with self._talking():
-            self._resource.write(query)
+            self._send(query)
             # Finding our place again may have taken more than one *IDN?, and each is answered in the end.
             while (reply := self._line()) == self._identity:
                 pass
@@ -68,8 +72,9 @@ class Scpi:
     def doubles(self, query: str, count: int) -> FloatArray:
         """A binary block that states no length. It is read by size, because its data may hold line feeds."""
         with self._talking():
-            self._resource.write(query)
+            self._send(query)
             block = self._resource.read_bytes(2 + 8 * count + 1)
+        trace("< %r (%d bytes)", block[:18], len(block))
         if block[:2] != b"#0" or block[-1:] != b"\n":
             raise self.nonsense(query, block)
         return np.frombuffer(block[2:-1], "<f8")
@@ -82,7 +87,7 @@ class Scpi:
         return found
 
     def configure(self, *commands: str) -> None:
-        self.write(*commands)
+        self.queue(*commands)
         if errors := self.errors():
             raise SettingsError(
                 f"The {self.model} refused its settings: {errors[0]}. It was sent {'; '.join(commands)}"
@@ -106,6 +111,7 @@ class Scpi:
 
     def _identify(self) -> str:
         """Whatever comes before the answer is left over from an earlier question, or from another program."""
+        trace("> *IDN?")
         self._resource.write("*IDN?")
         other = None
         for _ in range(_MOST_STALE_LINES):
@@ -121,8 +127,15 @@ class Scpi:
                 other = line
         raise DeviceNotFoundError(f"The instrument at {self._name} is {other!r}, not one of {', '.join(self._models)}.")
 
+    def _send(self, *commands: str) -> None:
+        lines, self._queued = [*self._queued, *commands], []
+        trace("> %s", "; ".join(lines))
+        self._resource.write("\n".join(lines))
+
     def _line(self) -> str:
-        return self._resource.read_raw().decode("latin-1").strip()
+        line = self._resource.read_raw().decode("latin-1").strip()
+        trace("< %.200s", line)
+        return line
 
     @contextmanager
     def _talking(self) -> Iterator[None]:

@@ -45,7 +45,7 @@ class Truevolt(Meter):
         source = "EXT" if external else "IMM"
         scpi.configure(f"TRIG:SOUR {source}", f"TRIG:DEL {timing.delay_s:.9g}", f"TRIG:COUN {triggers}")
         scpi.confirm("TRIG:DEL?", timing.delay_s)
-        scpi.write("INIT")
+        scpi.queue("INIT")
         overflowed = False
 
         def fetch() -> Readings:

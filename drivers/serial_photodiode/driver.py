@@ -19,6 +19,7 @@ from .port import Port
 from .protocol import ARM, BOOTED, FRAME_BYTES, IDENTIFY, READING, SNAP, STEPS_IN_A_COUNT, STOP, VERSION, Frame, command
 
 _RETRY_S = 0.25
+_BOOT_LOADER_S = 2.0
 # What an ATmega328P at 16 MHz takes for one conversion, and then to send the reading.
 _CONVERSION_S, _SENDING_S = 70e-6, 70e-6
 _LINE_IN_USE = 0.9
@@ -45,6 +46,8 @@ class SerialPhotodiode(Detector):
         self._port = Port(port, baud)
         with ExitStack() as on_failure:
             on_failure.callback(self._port.close)
+            # Opening restarts most boards, and a Mega's boot loader does not hand over while bytes arrive.
+            poll(lambda: any(frame.kind == BOOTED for frame in self._frames(_RETRY_S / 5)), _BOOT_LOADER_S, 0)
             try:
                 about = self._request(IDENTIFY)
             except DeviceTimeoutError:

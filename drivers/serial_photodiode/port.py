@@ -8,7 +8,7 @@ from contextlib import suppress
 import serial
 
 from ..errors import DeviceBusyError, DeviceDisconnectedError, DeviceNotFoundError
-from ..events import suppressed
+from ..events import suppressed, trace
 from .protocol import Frame, take_frames
 
 _BLOCK_BYTES = 4096
@@ -32,6 +32,7 @@ class Port:
         self._reader.start()
 
     def write(self, data: bytes) -> None:
+        trace("> %s", data.hex(" "))
         try:
             self._serial.write(data)
         except OSError:
@@ -41,6 +42,7 @@ class Port:
         """Those that have arrived, waiting up to `timeout_s` if no byte has."""
         with suppress(queue.Empty):
             while self.is_open and (block := self._blocks.get(timeout=timeout_s)) is not None:
+                trace("< %s (%d bytes)", block[:24].hex(" "), len(block))
                 self._received += block
                 timeout_s = 0
             raise self._lost()

@@ -64,6 +64,14 @@ def measure_light(probe: Probe, exposure_s: float | None) -> Light:
     return Light(exposure_s, np.median(on, 0), np.median(off, 0), float(np.median(off.std(0, ddof=1))))
 
 
+def held_share(probe: Probe, light: Light) -> float:
+    """What all mirrors on give now, against `light`. They are left off."""
+    _hold(probe, on=True)
+    share = float(np.median(light.share(_fresh(probe, light.exposure_s))))
+    _hold(probe, on=False)
+    return share
+
+
 def check_light(probe: Probe, light: Light) -> Iterator[Finding]:
     full_scale, integrates = probe.full_scale, probe.detector.limits.response == "integrates"
     at = f" at {light.exposure_s * 1e3:.3g} ms" if integrates else ""

@@ -17,6 +17,7 @@ from ...drivers.devices import open_detector, open_modulator
 from ...drivers.user_code import importing_from
 from ..bench import Bench
 from ..bench.settings import read_bench
+from .camera import FixedExposure, check_fixed_exposure, check_shutter
 from .latency import check_latency
 from .light import check_light, measure_light
 from .linearity import check_linearity
@@ -68,6 +69,12 @@ def _optical_checks(bench: Bench, calibration: Calibration | None) -> Iterator[F
     yield from basics
     if not _passed(basics):
         return
+    if isinstance(probe.detector, FixedExposure):
+        yield check_fixed_exposure(probe, light, probe.detector)
+    if probe.triggered and len(light.on) > 1:
+        yield (shutter := check_shutter(probe, light))
+        if not _passed([shutter]):
+            return
     pace, timing = check_rate(probe, light) if probe.triggered else check_latency(probe, light)
     yield pace
     if timing is None:

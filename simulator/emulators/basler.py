@@ -16,6 +16,7 @@ import numpy as np
 from ...drivers.arrays import Pixels
 from ...drivers.basler import genicam, pylon
 from .base import Emulator, require
+from .shutter import rolling_shutter
 
 # It reads a folder of one file only once, and a longer one round and round.
 _FILES = 4
@@ -23,9 +24,42 @@ _PATIENCE_MS = 20_000
 _UNCOMPRESSED = (cv2.IMWRITE_TIFF_COMPRESSION, 1)
 
 
+class _Feature:
+    """One that some models have and Basler's emulator lacks. It starts at the first of its values."""
+
+    def __init__(self, *values: Any) -> None:
+        self.Symbolics, self.Value = values, values[0]
+
+    def IsValid(self) -> bool:
+        return True
+
+    IsReadable = IsWritable = IsValid
+
+    def TrySetValue(self, value: Any) -> bool:
+        self.Value = value if value in self.Symbolics else self.Value
+        return value in self.Symbolics
+
+    SetValue = TrySetValue
+
+
 class BaslerEmulator(Emulator):
-    def __init__(self, left_behind: dict[str, Any] | None = None) -> None:
-        """`left_behind` holds features as another program left them, in the order that it set them."""
+    def __init__(
+        self,
+        left_behind: dict[str, Any] | None = None,
+        colour: bool = False,
+        readout_s: float = 0.0,
+        tells_shutter: bool = True,
+    ) -> None:
+        """`left_behind` holds features as another program left them, in the order that it set them.
+
+        A `colour` model starts with a light-source preset, which applies sRGB's gamma. With `readout_s` the shutter
+        rolls. Models that have no choice of shutter may not tell which they have.
+        """
+        self._readout_s = readout_s
+        self._features = {"LightSourcePreset": _Feature("Daylight5000K", "Off")} if colour else {}
+        if readout_s and tells_shutter:
+            self._features["ShutterMode"] = _Feature("Rolling", "GlobalResetRelease")
+            self._features["SensorReadoutTime"] = _Feature(1e6 * readout_s)
         self.table = {"driver": "basler", "transport": "emulator"}
         self.physics = {"camera": {}}
         self.is_open = False
@@ -44,6 +78,9 @@ class BaslerEmulator(Emulator):
         self.table["fastest_hz"] = self._settings.fastest_hz
 
         class Camera(pylon.InstantCamera):  # type: ignore[misc]
+            def __getattr__(self, name: str) -> Any:
+                return emulator._features.get(name) or super().__getattr__(name)
+
             def Open(self) -> None:
                 if emulator.is_open:
                     raise genicam.RuntimeException("The device is controlled by another application.")
@@ -73,7 +110,7 @@ class BaslerEmulator(Emulator):
             def RetrieveResult(self, timeout_ms: int, handling: int) -> Any:
                 return super().RetrieveResult(_PATIENCE_MS if emulator._fire(self, timeout_ms) else 0, handling)
 
-        with patch.object(pylon, "InstantCamera", Camera):
+        with patch.object(pylon, "InstantCamera", Camera), rolling_shutter(self.rig, self._readout_s):
             yield
 
     def _opened(self, camera: Any) -> None:
@@ -153,6 +190,8 @@ class BaslerEmulator(Emulator):
 def _as_set(camera: Any, frame: Pixels) -> Pixels:
     down, across = camera.BinningVertical.Value, camera.BinningHorizontal.Value
     gain, gamma = 10 ** (camera.Gain.Value / 20) * 2**camera.DigitalShift.Value, camera.Gamma.Value
+    if camera.LightSourcePreset.IsValid() and camera.LightSourcePreset.Value != "Off":
+        gamma *= 0.45
     frame = frame[:: -1 if camera.ReverseY.Value else 1, :: -1 if camera.ReverseX.Value else 1]
     if (down, across, gain, gamma) != (1, 1, 1, 1):
         rows, columns = frame.shape[0] // down, frame.shape[1] // across

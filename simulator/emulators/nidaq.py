@@ -8,7 +8,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from nidaqmx.constants import AcquisitionType, DigitalWidthUnits, Edge
+from nidaqmx.constants import AcquisitionType, DigitalWidthUnits, Edge, TerminalConfiguration
 from nidaqmx.errors import DaqError
 
 from ...drivers.arrays import FloatArray
@@ -17,6 +17,7 @@ from .base import Emulator, require
 # Attribute numbers of the C library.
 _AVAILABLE, _BUFFER_SIZE, _FASTEST_RATE, _RETRIGGERABLE = 0x1223, 0x186C, 0x22C8, 0x190F
 _CLOCK_DELAY, _CLOCK_DELAY_UNITS, _START_DELAY, _START_DELAY_UNITS = 0x1317, 0x1304, 0x1856, 0x18C8
+_SIMULTANEOUS = 0x298F
 _FASTEST_HZ = 250e3
 _RECENT_S = 0.005
 _TERMINAL = "/Dev1/PFI0"
@@ -25,6 +26,7 @@ _TERMINAL = "/Dev1/PFI0"
 @dataclass(eq=False)
 class _Task:
     top_v: float = 0.0
+    floating: bool = False
     rate_hz: float = 0.0
     samples: int = 0
     finite: bool = False
@@ -38,9 +40,12 @@ class _Task:
 class NiDaqEmulator(Emulator):
     """Its public methods are those of nidaqmx's interpreter, with the same signatures."""
 
-    def __init__(self, mode: str = "sample", can_retrigger: bool = True) -> None:
+    def __init__(self, mode: str = "sample", can_retrigger: bool = True, simultaneous: bool = False) -> None:
+        """The amplifier is wired between AI0 and AI GND. A `simultaneous` model has only differential inputs."""
         self.table = {"driver": "nidaq", "channel": "Dev1/ai0", "trigger": _TERMINAL, "mode": mode}
-        response = "samples" if mode == "sample" else "averages"
+        self.table["terminals"] = "diff" if simultaneous else "rse"
+        self._simultaneous = simultaneous
+        response = "samples" if mode == "sample" and not simultaneous else "averages"
         self.physics = {
             "photodiode": {"response": response, "full_scale_v": 10.0, "fastest_hz": _FASTEST_HZ, "timestamps": True}
         }
@@ -83,6 +88,13 @@ class NiDaqEmulator(Emulator):
         _check(channel == "ai0", "Physical channel specified does not exist on this device.", -200170)
         _check(-10 <= min_val < max_val <= 10, "Requested value is not a supported value.", -200077)
         task.top_v = next(top for top in (0.2, 1, 5, 10) if top >= max(-min_val, max_val))
+        differential = terminal_config in (TerminalConfiguration.DEFAULT.value, TerminalConfiguration.DIFF.value)
+        _check(differential or not self._simultaneous, "Requested value is not a supported value.", -200077)
+        task.floating = differential and not self._simultaneous
+
+    def get_device_attribute_bool(self, device_name: str, attribute: int) -> bool:
+        require((device_name, attribute) == ("Dev1", _SIMULTANEOUS), "an attribute that is not emulated")
+        return self._simultaneous
 
     def get_timing_attribute_double(self, task: _Task, attribute: int) -> float:
         require(attribute == _FASTEST_RATE, "an attribute that is not emulated")
@@ -100,7 +112,9 @@ class NiDaqEmulator(Emulator):
         task.start_trigger = trigger_source
 
     def set_trig_attribute_bool(self, task: _Task, attribute: int, value: Any) -> None:
-        _check(attribute != _RETRIGGERABLE or self._can_retrigger, "Specified property is not supported.", -200452)
+        # With no multiplexer there is no convert clock to delay.
+        lacks = {_RETRIGGERABLE: not self._can_retrigger, _CLOCK_DELAY: self._simultaneous}
+        _check(not lacks.get(attribute), "Specified property is not supported.", -200452)
         task.attributes[attribute] = value
 
     set_trig_attribute_double = set_trig_attribute_int32 = set_buffer_attribute_uint32 = set_trig_attribute_bool
@@ -148,6 +162,9 @@ class NiDaqEmulator(Emulator):
         return read_array, num_samps_per_chan
 
     def _store(self, task: _Task, volts: FloatArray) -> None:
+        if task.floating:
+            # AI8, the other side of the pair, is wired to nothing, and follows the converter's own charge.
+            volts = 0.1 * volts - 0.4 * task.top_v
         # The rig gives a burst's mean. A ripple about it shows whether the driver takes all the samples.
         ripple = np.zeros(1) if task.clock else np.linspace(-0.02, 0.02, task.samples)
         task.buffer = np.append(task.buffer, np.outer(volts, 1 + ripple).clip(max=task.top_v))

@@ -112,3 +112,13 @@ def test_alp_says_why_it_cannot_be_opened(rig, state, table, error, words):
     with pytest.raises(error, match=words):
         rig.open(table)
     assert not rig.modulator.state("Allocated").value
+
+
+def test_alp_holds_a_binary_image_with_no_dark_phase(rig):
+    dmd, mirrors = rig.open().modulator, np.full((768, 1024), 255, np.uint8)
+    dmd.show(mirrors)
+    run = rig.rig.modulator.run
+    assert (run.playlist.bits, run.timing.show_s) == (1, run.timing.period_s)
+    dmd.store(Playlist.of([mirrors, mirrors // 2]))
+    dmd.hold(0)
+    assert rig.rig.modulator.run.playlist.bits == 8

@@ -17,6 +17,13 @@ from muxcam.simulator.emulators.nidaq import NiDaqEmulator
 from muxcam.simulator.emulators.opencv import WebcamEmulator
 from support import psnr
 
+CHAINS = {
+    "dlpc900-pylon": (Dlpc900Emulator, BaslerEmulator),
+    "alp-truevolt": (AlpEmulator, TruevoltEmulator),
+    "dlpc900-serial": (Dlpc900Emulator, SerialEmulator),
+    "alp-pylon_rolling": (AlpEmulator, lambda: BaslerEmulator(readout_s=0.01)),
+}
+
 
 def score(bench, calibration, chosen):
     run = bench.prepare(chosen, calibration)
@@ -37,8 +44,8 @@ def on_stage(rig):
 
 @pytest.mark.parametrize(
     ("modulator", "detector"),
-    [(Dlpc900Emulator, BaslerEmulator), (AlpEmulator, TruevoltEmulator), (Dlpc900Emulator, SerialEmulator)],
-    ids=["dlpc900-pylon", "alp-truevolt", "dlpc900-serial"],
+    CHAINS.values(),
+    ids=CHAINS,
 )
 def test_the_picture_is_that_of_the_simulator(lab, modulator, detector):
     rig = lab(modulator(), detector())

@@ -13,6 +13,7 @@ from muxcam.drivers import (
     DeviceNotFoundError,
     DeviceTimeoutError,
     Flag,
+    Hooks,
     Placement,
     Playback,
     Playlist,
@@ -20,6 +21,7 @@ from muxcam.drivers import (
 )
 from muxcam.simulator.emulators.dlpc900 import Dlpc900Emulator
 from muxcam.simulator.emulators.nidaq import NiDaqEmulator
+from muxcam.simulator.emulators.opencv import WebcamEmulator
 
 VECTORS = json.loads(Path(__file__).with_name("dlpc900-vectors.json").read_text())["commands"]
 NAMES = {vector["message"][6:]: vector["id"] for vector in VECTORS}
@@ -50,16 +52,19 @@ def test_dlpc900_transcript(lab):
     rig.open().modulator.standby()
     sent = [NAMES.get(message[2:].hex(" ")) for message in rig.modulator.messages]
     assert " ".join(filter(None, sent)) == (
-        "read_hardware_type stop mode_on_the_fly stop read_version park trigger_out2 leds_by_sequencer "
+        "read_error_code read_hardware_type read_version stop mode_on_the_fly stop park trigger_out2 leds_by_sequencer "
         "stop lut_1bit_red read_error_code stop lut_config_loop start stop idle_on "
-        "read_hardware_type stop read_version park trigger_out2 stop standby"
+        "read_error_code read_hardware_type read_version stop park trigger_out2 stop standby"
     )
 
 
-@pytest.mark.parametrize(("dmd_type", "bits", "count"), [(1, 1, 400), (1, 8, 50), (2, 1, 25), (3, 8, 4)])
+@pytest.mark.parametrize(("dmd_type", "bits", "count"), [(1, 1, 400), (1, 8, 50), (2, 1, 25), (3, 8, 4), (5, 8, 4)])
 def test_dlpc900_mirrors_show_the_patterns(lab, dmd_type, bits, count):
     rig = lab(Dlpc900Emulator(dmd_type), NiDaqEmulator())
-    dmd, playlist = rig.open().modulator, cells(count, bits)
+    dmd, playlist = (
+        rig.open().modulator,
+        cells(count, bits, origin=(100, rig.rig.modulator.limits.shape[1] // 2 - 200)),
+    )
     dmd.load(playlist, Timing(5e-3, 6e-3))
     dmd.start()
     assert_shows(rig, playlist, {0, 1, 2, count // 2, count - 1})
@@ -193,7 +198,85 @@ def test_dlpc900_rests_on_close_and_wakes_from_standby(lab, cli, code, firmware)
     assert "Switch it off in 123 s" in cli("standby", rig.path).succeeded()
     assert controller.standby
     assert not rig.modulator.is_open
+    # The emulator insists on 123 s before the wake, and 5 s after it.
+    with rig.open() as bench:
+        assert code(bench).plays_in_step()
+    rig.open()
+    assert wakes(rig) == 1
+
+
+def wakes(rig):
+    return sum(message[4:] == b"\0\2\0" for message in rig.modulator.messages)
+
+
+def test_dlpc900_is_woken_from_another_programs_standby_only_on_request(rig, code):
+    rig.modulator.reply_faults += ["missing"] * 9
+    with pytest.raises(DeviceTimeoutError, match="wake = true"):
+        rig.open()
+    assert wakes(rig) == 0
+    rig.modulator.controller.standby = True
+    assert code(rig.open({"wake": True})).plays_in_step()
+
+
+def test_dlpc900_is_locked_against_a_second_bench(rig, code):
+    first = code(rig.open()).start(loop=True)
+    with pytest.raises(DeviceBusyError, match="Another bench"):
+        rig.open()
+    assert rig.modulator.controller.running
+    first.bench.close()
     assert code(rig.open()).plays_in_step()
+
+
+def test_dlpc900_is_chosen_by_usb_path(rig):
+    rig.modulator.others = [b"3-1:1.0"]
+    with pytest.raises(DeviceNotFoundError, match=r"usb_path.*'0'.*'3-1:1\.0'"):
+        rig.open({"serial": "C900"})
+    assert rig.open({"usb_path": "0"}).modulator.identity == "DLPC900 with DLP6500"
+
+
+@pytest.mark.parametrize("writes", [1, 30], ids=["a command", "within an image"])
+def test_dlpc900_write_that_stalls_is_a_time_out_and_not_an_unplugging(rig, writes):
+    dmd = rig.open().modulator
+    rig.modulator.stalled_writes += [False] * writes + [True]
+    with pytest.raises(DeviceTimeoutError, match="in time"):
+        dmd.load(cells(24), Timing(1e-3, 1e-3))
+    dmd.load(cells(24), Timing(1e-3, 1e-3))
+    dmd.start()
+    assert_shows(rig, cells(24), [0, 23])
+
+
+def test_dlpc900_sequencer_error_is_fatal(rig, code):
+    run = code(rig.open())
+    rig.modulator.controller.faults = 0x80
+    with pytest.raises(DeviceError, match="sequencer met an error"):
+        run.start()
+
+
+@pytest.mark.parametrize("ending", ["close", "standby"])
+def test_dlpc900_turns_its_leds_off(rig, ending):
+    getattr(rig.open({"leds": ["red"]}).modulator, ending)()
+    assert rig.modulator.controller.leds == 0
+
+
+@pytest.mark.parametrize(("firmware", "images"), [((6, 0, 0), 2), ((4, 2, 0), 2 * 35)])
+def test_dlpc900_steps_through_one_upload_and_its_estimate_covers_the_traffic(lab, monkeypatch, firmware, images):
+    rig = lab(Dlpc900Emulator(5, firmware), WebcamEmulator(queued=0))
+    bench, playlist = rig.open(detector={"stale_frames": 0}), cells(30, origin=(300, 300))
+    playback, seen, write = (
+        Playback(bench.modulator, bench.detector, playlist, Timing(1e-3, 1e-3)),
+        [],
+        rig.modulator.write,
+    )
+    playback.hooks = Hooks(lambda stage, *_: stage == "expose" and seen.append(rig.rig.modulator.held))
+    estimate_s, reports = playback.upload_s() + 2 * playback.exposing_s(), itertools.count()
+    monkeypatch.setattr(rig.modulator, "write", lambda report: next(reports) * 0 + write(report))
+    assert [one.fault for one in playback.passes(2)] == [Flag.NONE] * 2
+    assert rig.modulator.controller.uploads == images
+    # USB takes one report in a millisecond.
+    assert 0.3 * estimate_s < next(reports) / 1000 < estimate_s
+    shown = playlist.select(playback.shown.tolist() * 2)
+    assert {held.bits for held in seen} == {1}
+    assert all(np.array_equal(held.render(0, (768, 1024)), shown.render(n, (768, 1024))) for n, held in enumerate(seen))
 
 
 @pytest.mark.parametrize(

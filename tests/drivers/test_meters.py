@@ -154,3 +154,10 @@ def test_keithley_with_old_firmware(lab, code):
 def test_keithley_in_another_language(lab):
     with pytest.raises(DeviceError, match="TSP command set"):
         lab(AlpEmulator(), KeithleyEmulator(language="TSP")).open()
+
+
+def test_every_write_of_a_reading_gets_a_reply(rig):
+    meter = rig.open().detector
+    for exposure_s in (1e-3, 2e-3):
+        meter.snap(exposure_s)
+    assert rig.detector.unanswered == 0

@@ -1,4 +1,5 @@
 import inspect
+import tomllib
 from contextlib import closing
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from muxcam.drivers import (
     Playback,
     SettingsError,
 )
+from muxcam.instrument.bench.starters import starter
 from muxcam.simulator.emulators import Emulator
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.nidaq import NiDaqEmulator
@@ -98,3 +100,15 @@ def test_nidaq_busy_or_without_its_driver(rig, monkeypatch):
     monkeypatch.setattr(rig.detector, "create_task", missing)
     with pytest.raises(DeviceNotFoundError, match="DAQmx driver is missing"):
         rig.open()
+
+
+def test_nidaq_starter_file_suits_its_own_wiring(lab, code):
+    rig = lab(AlpEmulator(), NiDaqEmulator())
+    del rig.detector.table["terminals"]
+    assert code(rig.open(detector=tomllib.loads(starter("alp-nidaq"))["detector"])).start().read().min() > 0
+
+
+def test_nidaq_simultaneous_model_waits_for_the_amplifier(lab, code):
+    bench = lab(AlpEmulator(), NiDaqEmulator(simultaneous=True)).open()
+    assert "burst" in bench.detector.identity
+    assert code(bench).plays_in_step()

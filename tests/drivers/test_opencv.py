@@ -10,7 +10,9 @@ from muxcam.drivers import (
     TriggerError,
     fastest_timing,
 )
+from muxcam.instrument.check import check_devices
 from muxcam.simulator.emulators.alp import AlpEmulator
+from muxcam.simulator.emulators.dlpc900 import Dlpc900Emulator
 from muxcam.simulator.emulators.opencv import WebcamEmulator
 
 
@@ -18,10 +20,29 @@ def played(run):
     return Playback(run.bench.modulator, run.bench.detector, run.playlist, run.timing).once().patterns.mean(1)
 
 
-@pytest.mark.parametrize("manual", [1, 0.25])
-def test_opencv_camera_left_in_automatic_exposure_with_stale_frames(lab, code, manual):
-    run = code(lab(AlpEmulator(), WebcamEmulator(manual)).open(), 8)
+@pytest.mark.parametrize(
+    ("backend", "manual"), [("v4l2", 1), ("v4l2", 0.25), ("dshow", 1), ("msmf", 1), ("avfoundation", 1)]
+)
+def test_opencv_camera_left_in_automatic_exposure_with_stale_frames(lab, code, backend, manual):
+    run = code(lab(Dlpc900Emulator(5), WebcamEmulator(manual, backend=backend)).open(), 8)
     assert run.matches(played(run))
+
+
+@pytest.mark.parametrize(
+    ("backend", "obeys", "grade"),
+    [("msmf", True, "good"), ("msmf", False, "poor"), ("dshow", True, "good"), ("avfoundation", True, "fair")],
+)
+def test_opencv_exposure_is_verified_by_the_light(lab, backend, obeys, grade):
+    rig = lab(Dlpc900Emulator(5), WebcamEmulator(backend=backend))
+    rig.detector.obeys_exposure = obeys
+    problems = {found.name: found.grade for found in check_devices(rig.open()) if found.grade != "good"}
+    assert problems == ({} if grade == "good" else {"Exposure": grade})
+
+
+@pytest.mark.parametrize(("backend", "words"), [("msmf", "exposure = 50 for -7"), ("avfoundation", "macOS")])
+def test_opencv_exposure_that_the_backend_cannot_set(lab, backend, words):
+    with pytest.raises(SettingsError, match=words):
+        lab(Dlpc900Emulator(5), WebcamEmulator(backend=backend)).open(detector={"exposure": 50})
 
 
 def test_opencv_too_few_frames_flushed_is_an_error_and_not_a_shift(lab, code):
@@ -29,8 +50,10 @@ def test_opencv_too_few_frames_flushed_is_an_error_and_not_a_shift(lab, code):
         played(code(lab(AlpEmulator(), WebcamEmulator(queued=2)).open(detector={"stale_frames": 1}), 8))
 
 
-def test_opencv_16_bit_frames(lab):
-    camera = lab(AlpEmulator(), WebcamEmulator()).open(detector={"bits": 16, "shape": [48, 64]}).detector
+@pytest.mark.parametrize("backend", ["v4l2", "dshow"])
+def test_opencv_16_bit_frames(lab, backend):
+    rig = lab(Dlpc900Emulator(5), WebcamEmulator(backend=backend))
+    camera = rig.open(detector={"bits": 16, "shape": [48, 64]}).detector
     assert (camera.snap(1e-3).dtype, camera.limits.full_scale) == (np.uint16, 65535)
 
 

@@ -1,11 +1,21 @@
+import re
 from contextlib import closing
 
 import numpy as np
 import pytest
 
-from muxcam.drivers import DeviceBusyError, DeviceDisconnectedError, DeviceNotFoundError, Flag, Playback, SettingsError
+from muxcam.drivers import (
+    DeviceBusyError,
+    DeviceDisconnectedError,
+    DeviceNotFoundError,
+    Flag,
+    Playback,
+    SettingsError,
+    fastest_timing,
+)
 from muxcam.drivers.basler import frames_skipped
 from muxcam.drivers.devices import open_detector
+from muxcam.instrument.check import check_devices
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.basler import BaslerEmulator
 
@@ -129,3 +139,29 @@ def test_pylon_says_why_it_cannot_be_opened(rig, table, error, words):
 def test_pylon_camera_held_by_another_program(rig):
     with closing(open_detector(rig.detector.table)), pytest.raises(DeviceBusyError, match="pylon Viewer"):
         rig.open()
+
+
+def test_pylon_colour_model_is_made_linear(lab):
+    sees(rig := lab(AlpEmulator(), BaslerEmulator(colour=True)), FRAME)
+    assert np.array_equal(rig.open().detector.snap(1e-3), FRAME)
+
+
+def problems(bench):
+    return {found.name: found.advice for found in check_devices(bench) if found.grade != "good"}
+
+
+def test_pylon_rolling_shutter_is_waited_for(lab):
+    bench = lab(AlpEmulator(), BaslerEmulator(readout_s=1 / 45)).open()
+    timing = fastest_timing(bench.modulator.limits, bench.detector.limits, 1, 0.03)
+    assert timing.period_s > timing.show_s == pytest.approx(0.03 + 1 / 45)
+    assert not problems(bench)
+
+
+def test_pylon_rolling_shutter_that_is_not_reported_is_found_and_the_advice_cures_it(lab):
+    rig = lab(AlpEmulator(), BaslerEmulator(readout_s=1 / 45, tells_shutter=False))
+    with rig.open() as bench:
+        ((name, advice),) = problems(bench).items()
+    readout_s = float(re.search(r"readout_s = ([\d.]+)", advice)[1])
+    assert name == "Shutter"
+    assert 1 / 45 <= readout_s < 2 / 45
+    assert not problems(rig.open(detector={"readout_s": readout_s}))

@@ -77,7 +77,7 @@ def test_serial_line_feed_inside_binary_data(rig):
 
 
 def test_serial_board_that_resets_when_opened(lab, code):
-    assert code(lab(AlpEmulator(), SerialEmulator(boot_s=0.6)).open()).plays_in_step()
+    assert code(lab(AlpEmulator(), SerialEmulator(boot_s=1.5)).open()).plays_in_step()
 
 
 def test_serial_board_that_restarts_during_a_run(rig, code):

@@ -1,3 +1,4 @@
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -49,3 +50,9 @@ def test_a_failing_class_gives_a_device_error(read, words):
 def test_a_missing_attribute_is_named():
     with pytest.raises(SettingsError, match="full_scale"):
         SteppedDetector(SimpleNamespace(shape=(1, 1), snap=print))
+
+
+def test_the_estimate_counts_the_time_that_the_devices_take():
+    playback = playback_of(lambda shown: time.sleep(0.03) or shown[-1])
+    playback.once()
+    assert playback.exposing_s() >= 0.029 * len(playback.shown)

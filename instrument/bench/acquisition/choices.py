@@ -7,7 +7,7 @@ from ....calibration import Calibration
 from ....calibration.superpixels import place_blocks
 from ....drivers import DetectorLimits, ModulatorLimits, Placement, SettingsError
 from ....drivers.sync import REFERENCES
-from ....drivers.timing import is_triggered
+from ....drivers.timing import is_uploaded, rolling_s, takes_greys
 from ...patterns import Encoding, PatternSet
 from ...patterns.encoding import exposure_count
 from ...patterns.families import LARGEST_EIGENPROBLEM
@@ -20,7 +20,7 @@ _SLOW_UPLOAD_S = 1.0
 
 def needs_planes(bits: int, modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
     """A detector that reads one instant cannot add up the bit planes of a grey pattern, so software must."""
-    return bits == 8 and (detector.response == "samples" or 8 not in modulator.depths)
+    return bits == 8 and (detector.response == "samples" or not takes_greys(modulator, detector))
 
 
 def choose_display(
@@ -28,9 +28,8 @@ def choose_display(
 ) -> PatternSet:
     """The best choices that load once and loop; if none does, those with the fewest uploads."""
     encodings: tuple[Encoding, ...] = ("offset",) if patterns.matrix.is_masks else ("differential", "offset")
-    depths = (
-        (8,) if planes else (1,) if patterns.matrix.is_two_level or _is_better_binary(patterns, modulator) else (8, 1)
-    )
+    binary = patterns.matrix.is_two_level or _is_better_binary(patterns, modulator, detector)
+    depths = (8,) if planes else (1,) if binary else (8, 1)
     options = [
         replace(patterns, bits=bits, encoding=encoding)
         for bits in ((patterns.bits,) if patterns.bits else depths)
@@ -47,7 +46,7 @@ def choose_display(
         room = max(1, min(depth.capacity, detector.capacity) - REFERENCES)
         return -(-exposure_count(option, option.encoding) * (8 if split else 1) // room)
 
-    return min(options, key=uploads) if is_triggered(modulator, detector) else options[0]
+    return min(options, key=uploads) if is_uploaded(modulator, detector) else options[0]
 
 
 def choose_placement(patterns: PatternSet, calibration: Calibration, field: Field | None) -> Placement:
@@ -63,7 +62,9 @@ def choose_placement(patterns: PatternSet, calibration: Calibration, field: Fiel
     return placement
 
 
-def _is_better_binary(patterns: PatternSet, modulator: ModulatorLimits) -> bool:
-    """Designed patterns give as good a picture in one bit as in eight, so they are not worth a slow grey upload."""
-    slow = 8 in modulator.depths and modulator.depths[8].upload_s > _SLOW_UPLOAD_S
+def _is_better_binary(patterns: PatternSet, modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
+    """Designed patterns give as good a picture in one bit as in eight, so they are not worth slow greys."""
+    slow = 8 in modulator.depths and (
+        modulator.depths[8].upload_s > _SLOW_UPLOAD_S or rolling_s(modulator, detector) > 0
+    )
     return slow and patterns.family.startswith("designed") and math.prod(patterns.block) <= LARGEST_EIGENPROBLEM

@@ -22,8 +22,11 @@ _SLACK_S = 0.02
 class BoardEmulator(Emulator):
     """A pty has no speed and no reset, so both are acted out."""
 
-    def __init__(self, boot_s: float | None = None) -> None:
-        """With `boot_s`, opening the port restarts the board, which is deaf for that long."""
+    def __init__(self, boot_s: float | None = 0.05) -> None:
+        """Opening the port restarts the board, unless `boot_s` is None.
+
+        As on a Mega, the boot loader hands over to the sketch only once the line has been silent for that long.
+        """
         self.table = {"driver": "serial"}
         self.physics = {
             "photodiode": {"response": "samples", "bits": 10, "full_scale_v": FULL_SCALE_V, "timestamps": True}
@@ -66,6 +69,8 @@ class BoardEmulator(Emulator):
             time.sleep(_IDLE_S)
         elif self._restart_at is not None:
             time.sleep(_IDLE_S)
+            if received and self._boot_s:
+                self.restart(self._boot_s)
             if time.monotonic() >= self._restart_at:
                 self._restart_at = None
                 self._send(b"\x00\xa5\xff boot loader\r\n")

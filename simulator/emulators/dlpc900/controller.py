@@ -27,8 +27,12 @@ BOARDS = {
     2: Board((1600, 2560), 2, (105, 304, 380, 733, 1215, 1487, 1998, 4046)),
     3: Board((1600, 2716), 2, (105, 343, 438, 768, 1299, 1488, 2000, 4046)),
     4: Board((1200, 2048), 2, (62, 184, 269, 458, 682, 807, 1083, 2263)),
+    # Only its 1-bit and 8-bit times are known.
+    5: Board((768, 1024), 1, (94, *[3753] * 7)),
 }
 _INVERT, _FLIP_LONG, _FLIP_SHORT = 0x1A30, 0x1008, 0x1009
+# Healthy boards show these two bits of the hardware status, from the start and after every stop.
+_RESERVED_AND_ABORTED = 0x60
 
 
 class Refused(Exception):
@@ -68,6 +72,8 @@ class Controller:
     faults: int = 0
     """Bits of the hardware status."""
     switches: dict[int, int] = field(default_factory=lambda: dict.fromkeys((_INVERT, _FLIP_LONG, _FLIP_SHORT), 0))
+    leds: int = 0x08
+    """The LED enables. Idle mode leaves lit whatever they allow."""
     uploads: int = 0
     """Of images, or of their halves."""
 
@@ -75,6 +81,8 @@ class Controller:
         self.board = BOARDS[self.dmd_type]
         self._error = 0
         self._frozen_band = False
+        self._standby_since_s = self._deaf_until_s = -np.inf
+        self._order: list[int] = []
         self._entries: dict[int, Entry] = {}
         self._configured: tuple[int, int] | None = None
         self._images: dict[tuple[int, int], ByteArray] = {}
@@ -86,6 +94,7 @@ class Controller:
         """The reply's data, or None if the command was refused."""
         require(not self.standby or (command, payload, read) == (0x0200, b"\0", False), "traffic in standby")
         require(command >= 0x0100 and command != 0x3001, "a command that alters flash")
+        require(not read or self.now_s() >= self._deaf_until_s, "a read this soon can hang the controller")
         if read and command == 0x0100:
             return bytes([self._error])
         try:
@@ -100,7 +109,7 @@ class Controller:
     def _read(self, command: int) -> bytes:
         major, minor, patch = self.firmware
         replies = {
-            0x1A0A: bytes([0x01 | 0x10 * (self.board.controllers == 2) | self.faults]),
+            0x1A0A: bytes([0x01 | 0x10 * (self.board.controllers == 2) | _RESERVED_AND_ABORTED | self.faults]),
             0x1A0B: b"\1",
             0x1A0C: bytes([self.parked | self.running << 1]),
             0x0205: (patch.to_bytes(2, "little") + bytes([minor, major])) * 4,
@@ -118,13 +127,14 @@ class Controller:
             0x0200: (1, anywhere, lambda: self._power(payload[0])),
             0x0201: (1, patterns, lambda: self._idle(payload[0])),
             0x0609: (1, anywhere, lambda: self._park(payload[0])),
-            0x1A07: (1, anywhere, lambda: _check(payload[0] < 16, BAD_PARAMETER)),
+            0x1A07: (1, anywhere, lambda: self._light(payload[0])),
             0x1A1B: (1, anywhere, lambda: self._change_mode(payload[0])),
             0x1A24: (1, patterns, lambda: self._run(payload[0])),
             0x1A1D: (5, patterns, lambda: self._trigger_out(payload, 0)),
             0x1A1E: (5, patterns, lambda: self._trigger_out(payload, 20)),
             0x1A34: (12, patterns, lambda: self._define(payload)),
             0x1A31: (6, patterns, lambda: self._configure(_number(payload[:2]), _number(payload[2:]))),
+            0x1A32: (6 + 2 * _number(payload[:2]), (1, 3), lambda: self._reorder(payload)),
             0x1A2A: (6, (3,), lambda: self._announce(0, payload)),
             0x1A2C: (6, (3,), lambda: self._announce(1, payload)),
             0x1A2B: (2 + _number(payload[:2]), (3,), lambda: self._receive(0, payload[2:])),
@@ -143,7 +153,17 @@ class Controller:
     def _power(self, state: int) -> None:
         _check(state < 2, BAD_PARAMETER)
         self._frozen_band |= self.standby and self._freezes
+        require(state or self.now_s() - self._standby_since_s > 122.9, "a wake before the mirrors have been parked")
         self.standby = state == 1
+        if self.standby:
+            self._standby_since_s = self.now_s()
+        else:
+            # Even a board that was awake.
+            self._deaf_until_s = self.now_s() + 4.999
+
+    def _light(self, enables: int) -> None:
+        _check(enables < 16, BAD_PARAMETER)
+        self.leds = enables
 
     def _idle(self, on: int) -> None:
         _check(on < 2, BAD_PARAMETER)
@@ -188,7 +208,14 @@ class Controller:
     def _configure(self, entries: int, shown: int) -> None:
         _check(0 < entries <= 400 and all(index in self._entries for index in range(entries)), BAD_ENTRY)
         _check(sum(self._entries[index].bits for index in range(entries)) <= 400, NO_ROOM)
-        self._configured = entries, shown
+        self._configured, self._order = (entries, shown), list(range(entries))
+
+    def _reorder(self, payload: bytes) -> None:
+        _check(self.firmware >= (5, 0, 0), UNKNOWN)
+        order = [_number(payload[start : start + 2]) for start in range(6, len(payload), 2)]
+        if self._configured is None or not order or max(order) >= self._configured[0]:
+            raise Refused(BAD_ENTRY)
+        self._configured, self._order = (self._configured[0], _number(payload[2:6])), order
 
     def _announce(self, side: int, payload: bytes) -> None:
         image = _number(payload[:2])
@@ -237,8 +264,8 @@ class Controller:
         _check(self.idle_since_s is None and not self.parked, WRONG_MODE)
         if self._configured is None:
             raise Refused(ABSENT)
-        count, shown = self._configured
-        entries, images, switches = [self._entries[index] for index in range(count)], self._images, dict(self.switches)
+        count, shown = len(self._order), self._configured[1]
+        entries, images, switches = [self._entries[index] for index in self._order], self._images, dict(self.switches)
         sides = range(self.board.controllers)
         require(all((entry.image, side) in images for entry in entries for side in sides), "an image is missing")
         require(self._layout() == self._uploaded_for, "the LUT's layout has changed since the images were uploaded")

@@ -31,7 +31,12 @@ class Dlpc900Emulator(Emulator):
         self.controller = Controller(
             dmd_type, firmware, self._project, lambda: self.rig.modulator.close(), lambda: self.rig.clock.now_s()
         )
-        self.is_open = False
+        self.handles = 0
+        """Windows lets any number of programs open the board at once."""
+        self.others: list[bytes] = []
+        """The USB paths of further boards, which are listed but take no commands."""
+        self.stalled_writes: deque[bool] = deque()
+        """Which of the next writes outlast hidapi's limit, and are lost."""
         self.permitted = True
         """False acts out a missing udev rule."""
         self.reply_faults: deque[ReplyFault | None] = deque()
@@ -48,31 +53,38 @@ class Dlpc900Emulator(Emulator):
         def sleep(seconds: float) -> None:
             self.rig.clock.wait_until(self.rig.clock.now_s() + seconds)
 
-        # The rest in idle mode is taken, and checked, by the rig's clock.
+        # Waits are taken, and checked, by the rig's clock. The board's lock and notes belong to this rig alone.
         with (
             patch("hid.enumerate", self.enumerate),
             patch("hid.device", lambda: self),
-            patch("muxcam.drivers.dlpc900.driver.sleep", sleep),
+            patch("muxcam.drivers.dlpc900.link.sleep", sleep),
+            patch("muxcam.drivers.dlpc900.link.time", self.rig.clock.now_s),
+            patch("muxcam.drivers.dlpc900.link.gettempdir", lambda: folder),
         ):
             yield
 
     def enumerate(self, vendor_id: int, product_id: int) -> list[dict[str, Any]]:
         found = self.plugged_in and (vendor_id, product_id) == (0x0451, 0xC900)
-        return [{"path": b"%d" % n, "interface_number": n, "serial_number": "C900"} for n in (1, 0) if found]
+        interfaces = [(b"1", 1), (b"0", 0), *((path, 0) for path in self.others)] if found else []
+        return [{"path": path, "interface_number": number, "serial_number": "C900"} for path, number in interfaces]
+
+    @property
+    def is_open(self) -> bool:
+        return self.handles > 0
 
     def open_path(self, path: bytes) -> None:
         require(path == b"0", "only interface 0 takes commands")
-        if self.is_open or not self.permitted:
+        if not self.permitted:
             raise OSError("open failed")
-        self.is_open, self._awaited = True, False
+        self.handles, self._awaited = self.handles + 1, False
 
     def close(self) -> None:
-        self.is_open = False
+        self.handles = max(0, self.handles - 1)
 
     def write(self, report: bytes) -> int:
         if not self.is_open:
             raise ValueError("not open")
-        if not self.plugged_in:
+        if not self.plugged_in or (self.stalled_writes and self.stalled_writes.popleft()):
             return -1
         require(len(report) == 65 and report[0] == 0, "a write is the report ID 0 and 64 bytes")
         require(not self._awaited, "a new command while a reply is unread")
@@ -99,6 +111,7 @@ class Dlpc900Emulator(Emulator):
         if command in (0x1A2B, 0x1A2D):
             require(not flags, "the reply bit on image data corrupts the image")
         else:
+            require(not flags or command != 0x1A32, "TI's software never asks for a reply to a reordering")
             self.messages.append(message)
         data = self.controller.execute(command, message[6:], read=flags == 0xC0)
         self.replies += self._late

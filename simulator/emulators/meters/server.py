@@ -3,6 +3,7 @@
 import select
 import socket
 import struct
+import sys
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ Handler = Callable[..., str | bytes | float | None]
 RANGES_V = (0.1, 1, 10, 100, 1000)
 OVERLOAD = 9.9e37
 _PIECE_BYTES = 997
+_LINGER = "HH" if sys.platform == "win32" else "ii"
 
 
 class ScpiError(Exception):
@@ -34,6 +36,8 @@ class MeterEmulator(Emulator):
         self.physics = {"photodiode": {"full_scale_v": 15.0, "bits": 24, "timestamps": True}}
         self.errors: deque[str] = deque(maxlen=20)
         self.received: list[str] = []
+        self.unanswered = 0
+        """Packets that got no reply. TCP acknowledges each 40 ms late, and the sender's next one waits for that."""
         self.answer_late: set[str] = set()
         """The next reply to each of these is held back until another command comes."""
         self.polarity = 1
@@ -87,11 +91,10 @@ class MeterEmulator(Emulator):
             return
         with suppress(ConnectionError):
             data = self._client.recv(65536)
-            # Without this, each query after a write would wait 40 ms for a delayed acknowledgement.
-            self._client.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
             if data and self.plugged_in:
                 *lines, self._input = (self._input + data).split(b"\n")
                 output = b"".join(self._answer(line.decode("ascii")) for line in lines)
+                self.unanswered += not output
                 for start in range(0, len(output), _PIECE_BYTES):
                     self._client.sendall(output[start : start + _PIECE_BYTES])
                 return
@@ -99,7 +102,7 @@ class MeterEmulator(Emulator):
 
     def _hang_up(self) -> None:
         if self._client:
-            self._client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self._client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack(_LINGER, 1, 0))
             self._client.close()
         self._client, self._input = None, b""
 
