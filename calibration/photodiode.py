@@ -25,6 +25,9 @@ def calibrate_photodiode(probe: Probe, ask: Ask) -> Calibration:
     ask("dark")
     count = 1000 if probe.triggered else 100
     dark = measure_dark(probe, start_s, count)
+    if probe.triggered and dark.variances[1] < dark.step**2 / 4:
+        # Averaging has hidden the noise below one step of the converter, and short exposures will bring it out.
+        dark = measure_dark(probe, start_s / 10, count)
     ask("white")
     exposure_s, integrates = choose_exposure(probe, dark, start_s)
     delay_s, settling_s = _step_response(probe, dark) if probe.triggered and not integrates else (0.0, 0.0)
@@ -72,6 +75,8 @@ def _dark_response(dark: Dark, exposure_s: float, integrates: bool) -> Response:
     # The amplifier's own smoothing makes the fall of white noise look a little slower than it goes on.
     exponent = -1.0 if exponent < -0.8 else exponent
     read_variance = second * (exposure_s / long_s) ** exponent
+    if not integrates and second < rounding < first:
+        exponent, read_variance = -1.0, first * short_s / exposure_s
     if integrates:
         return Response(exposure_s, True, dark.offset, dark.rate, read_variance, 0.0, exponent, rounding)
     return Response(exposure_s, False, dark.levels.mean(0), np.zeros((1, 1)), read_variance, 0.0, exponent, rounding)

@@ -151,7 +151,7 @@ class Playback:
             self._stop()
 
     def _one_pass(self, looped: bool) -> Pass:
-        collected = _Collector(self)
+        collected = Collector(self)
         for number, indices in enumerate(self.uploads):
             if self._triggered:
                 self._begin(number, looped)
@@ -182,10 +182,10 @@ class Playback:
         self.detector.arm(self.timing, None if looped else len(self.uploads[upload]))
         self.modulator.start(loop=looped)
         self._running, self._room = True, self.detector.limits.capacity
-        self._clock_s = max(self._clock_s, time.perf_counter() - self._started)
+        self._clock_s = max(self._clock_s, (time.perf_counter() - self._started) * (not self.detector.can_wait))
         self._stamp_lag_s = np.nan
 
-    def _receive(self, collected: "_Collector", count: int) -> None:
+    def _receive(self, collected: "Collector", count: int) -> None:
         start = collected.count
         stamps = np.full(count, np.nan)
         silent_s = 0.0
@@ -219,7 +219,7 @@ class Playback:
                 collected.add(blank, np.array([self._clock_s]))
         collected.fault |= check_times(stamps)
 
-    def _step(self, collected: "_Collector", upload: int) -> None:
+    def _step(self, collected: "Collector", upload: int) -> None:
         self._load(upload)
         for index in range(len(self.uploads[upload])):
             self.modulator.hold(index)
@@ -247,7 +247,7 @@ class Playback:
         )
 
 
-class _Collector:
+class Collector:
     """The readings of one pass, reduced as they arrive."""
 
     def __init__(self, playback: Playback) -> None:
@@ -256,7 +256,7 @@ class _Collector:
         self._parts: list[tuple[FloatArray, BoolArray, FloatArray]] = []
         self._raw: list[Pixels] = []
         self._witnesses: dict[int, Pixels] = {}
-        self._brightness, self._noise = np.zeros((2, len(playback.shown)))
+        self.brightness, self.noise = np.zeros((2, len(playback.shown)))
         self.count = 0
         self.fault = Flag.NONE
 
@@ -273,17 +273,17 @@ class _Collector:
             n: frames[n - self.count] for n in self._playback.witnesses if places.start <= n < places.stop
         }
         if self._playback.variance is None:
-            self._brightness[places] = frames.mean((1, 2), dtype=np.float32)
+            self.brightness[places] = frames.mean((1, 2), dtype=np.float32)
         else:
-            self._brightness[places] = values.sum(1)
-            self._noise[places] = np.sqrt(self._playback.variance(values).sum(1))
+            self.brightness[places] = values.sum(1)
+            self.noise[places] = np.sqrt(self._playback.variance(values).sum(1))
         self.count += len(frames)
 
     def check(self, shown: list[int]) -> None:
         if self._playback.verify and not self.fault:
             places = slice(self.count - len(shown), self.count)
-            noise = None if self._playback.variance is None else self._noise[places]
-            self.fault |= check_references(self._brightness[places], shown, self._full_scale, noise)
+            noise = None if self._playback.variance is None else self.noise[places]
+            self.fault |= check_references(self.brightness[places], shown, self._full_scale, noise)
 
     def result(self) -> Pass:
         values, saturated, times_s = (np.concatenate(arrays) for arrays in zip(*self._parts, strict=True))

@@ -1,8 +1,20 @@
 """The instrument: benches, patterns, acquisition, recordings and processors."""
 
 from . import patterns
-from .bench import Bench
-from .core import Bands, Findings, Flag, Frame, InputError, MuxcamError, Processor, Sensing, assessed, corrected
+from .bench import Bench, Video
+from .core import (
+    Bands,
+    Findings,
+    Flag,
+    Frame,
+    InputError,
+    MuxcamError,
+    Processor,
+    Sensing,
+    assessed,
+    corrected,
+    resampled,
+)
 from .files.importing import import_readings
 from .files.recording import Recorder, Recording, record, repair
 from .patterns.ideal import sense, sense_video
@@ -21,6 +33,7 @@ __all__ = [
     "Recorder",
     "Recording",
     "Sensing",
+    "Video",
     "assessed",
     "corrected",
     "import_readings",
@@ -28,6 +41,7 @@ __all__ = [
     "reconstruct",
     "record",
     "repair",
+    "resampled",
     "sense",
     "sense_video",
 ]

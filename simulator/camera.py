@@ -103,14 +103,14 @@ class SimulatedCamera(SimulatedDetector):
         frames = []
         lamps, rooms = self._light(numbers, times_s, timing.exposure_s)
         rooms *= white * self._white_area
-        pictures = stage.frame_numbers(loops, times_s)
-        for index, number, lamp, room, picture in zip(indices, numbers, lamps, rooms, pictures, strict=True):
-            scene = stage.on_mirrors(picture)
+        seen = zip(*stage.seen(loops, times_s, timing.exposure_s), strict=True)
+        for index, number, lamp, room, (pair, shares) in zip(indices, numbers, lamps, rooms, seen, strict=True):
+            scene, following = stage.on_mirrors(pair[0]), stage.on_mirrors(pair[int(shares[1] > 0)])
             if run and (relay := self.disturbances.relay(self.relay, number)) is not self.relay:
                 self.relay, self._images = relay, None
             if not (self._images and self._images.serves(playlist, scene, passed)):
                 self._images = _PatternImages(self.relay, playlist, scene, passed)
-            photons = self._images.at(index, keep=bool(run and run.loop) and len(stage.scene) == 1)
+            photons = self._images.at(index, bool(run and run.loop) and len(stage.scene) == 1, following, shares[1])
             photons = photons * np.float32(lamp) + np.float32(room) if lamp != 1 or room else photons
             frames.append(self.sensor.read_out(photons, timing.exposure_s, self._random))
         return np.stack(frames)
@@ -121,7 +121,7 @@ class _PatternImages:
 
     def __init__(self, relay: Relay, playlist: Playlist, scene: FloatArray, passed: FloatArray) -> None:
         self._relay, self._playlist, self._scene, self._passed = relay, playlist, scene, passed
-        self._lit = (scene[relay.window] * relay.illumination[relay.window]).astype(np.float32, copy=False)
+        self._lit = self._light_of(scene[relay.window])
         # One array, since the system maps a large one several times quicker than many small ones.
         room = min(len(playlist), _MOST_KEPT_BYTES // relay.area.nbytes)
         self._store = np.empty((room, *relay.area.shape), np.float32)
@@ -130,11 +130,18 @@ class _PatternImages:
     def serves(self, playlist: Playlist, scene: FloatArray, passed: FloatArray) -> bool:
         return playlist is self._playlist and scene is self._scene and np.array_equal(passed, self._passed)
 
-    def at(self, index: int, keep: bool) -> FloatArray:
+    def _light_of(self, scene: FloatArray) -> FloatArray:
+        return (scene * self._relay.illumination[self._relay.window]).astype(np.float32, copy=False)
+
+    def at(self, index: int, keep: bool, following: FloatArray, share: float) -> FloatArray:
+        """With a `share` of the `following` picture of a video."""
         if index in self._kept:
             return self._kept[index]
         light = cv2.LUT(self._playlist.render(index, self._scene.shape)[self._relay.window], self._passed)
-        light *= self._lit
+        window = self._relay.window
+        light *= (
+            cv2.addWeighted(self._lit, 1 - share, self._light_of(following[window]), share, 0) if share else self._lit
+        )
         image = self._relay.image(light)
         if keep and len(self._kept) < len(self._store):
             self._kept[index] = self._store[len(self._kept)]

@@ -19,6 +19,7 @@ from .stage import Stage
 FaultKind = Literal["lost", "extra", "failed", "disconnect"]
 
 _IDLE_POLL_S = 0.002
+_BATCH_S = 0.008
 
 
 class SimulatedDetector(Detector):
@@ -113,7 +114,10 @@ class SimulatedDetector(Detector):
         ends_s = run.start_s + triggers * period_s + timing.show_s
         if not self.cable_connected or not triggers.size or ends_s[0] > deadline_s:
             return triggers[:0]
-        self._clock.wait_until(ends_s[0] if self._clock.realtime else ends_s[-1])
+        # Like a real driver, it hands over fast readings a few milliseconds' worth at a time.
+        self._clock.wait_until(
+            ends_s[np.searchsorted(ends_s, ends_s[0] + _BATCH_S) - 1 if self._clock.realtime else -1]
+        )
         triggers = triggers[: max(1, np.searchsorted(ends_s, self._clock.now_s(), "right"))]
         self._next = int(triggers[-1]) + stride
         return triggers

@@ -46,28 +46,28 @@ class SimulatedDmd(Modulator):
         """What the mirrors show while no list is playing."""
         self._dark = self.held
         self._clock = clock
-        self._loaded: tuple[Playlist, Timing] | None = None
+        self.loaded: tuple[Playlist, Timing] | None = None
 
     def load(self, playlist: Playlist, timing: Timing, progress: UploadProgress | None = None) -> None:
         check_load(self.limits, playlist, timing)
         if self.run:
             raise DeviceError("The DMD cannot load patterns while it is playing. Stop it first.")
-        self._loaded = None
+        self.loaded = None
         steps = len(playlist) if self.settings.upload_s_per_pattern else 1
         for step in range(steps):
             self._clock.wait_until(self._clock.now_s() + self.settings.upload_s_per_pattern)
             if progress:
                 progress(step + 1, steps)
-        self._loaded = playlist, timing
+        self.loaded = playlist, timing
         self.uploads += 1
 
     def upload_s(self, playlist: Playlist) -> float:
         return len(playlist) * self.settings.upload_s_per_pattern
 
     def start(self, loop: bool = False) -> None:
-        if self._loaded is None:
+        if self.loaded is None:
             raise DeviceError("The DMD has no patterns to play. Load some first.")
-        self.run, self.held = Run(*self._loaded, self._clock.now_s(), loop), self._dark
+        self.run, self.held = Run(*self.loaded, self._clock.now_s(), loop), self._dark
 
     def show(self, mirrors: ByteArray) -> None:
         self.run, self.held = None, Playlist.of([Playlist.of([mirrors]).render(0, self.limits.shape).copy()])

@@ -1,6 +1,7 @@
 """A photodiode that collects from every mirror, with its amplifier and converter."""
 
 import math
+from collections import deque
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from .stage import Stage
 
 _PHOTON_J = constants.h * constants.c / 650e-9
 _SAMPLE_S = 1e-7
+_SHORT_LIST = 256
 
 
 class SimulatedPhotodiode(SimulatedDetector):
@@ -31,8 +33,20 @@ class SimulatedPhotodiode(SimulatedDetector):
             (1, 1), settings.full_scale_v, settings.response, 1e-6, 10.0, 1 / settings.fastest_hz
         )
         self._lag_s = 1 / (2 * np.pi * settings.bandwidth_hz)
-        self._sums: _PatternSums | None = None
+        self._patterns: _Patterns | None = None
+        self._sums = deque[_PatternSums](maxlen=2)
         self._capacitor = 0.0, 0.0
+
+    def arm(self, timing: Timing, count: int | None) -> None:
+        # Before the clock runs, as a real bench uploads its patterns.
+        if self._dmd.loaded:
+            self._study(self._dmd.loaded[0])
+        super().arm(timing, count)
+
+    def _study(self, playlist: Playlist) -> "_Patterns":
+        if self._patterns is None or self._patterns.playlist is not playlist:
+            self._patterns = _Patterns(playlist)
+        return self._patterns
 
     def _expose(
         self, run: Run | None, triggers: IntArray, numbers: IntArray, times_s: FloatArray, timing: Timing
@@ -71,39 +85,65 @@ class SimulatedPhotodiode(SimulatedDetector):
         if run:
             memory = int((12 * self._lag_s + dmd.settings.latency_s) / run.timing.period_s) + 2
             shares = np.array([dmd.on_share(run, timing, self._lag_s, later) for later in range(memory)])
-        numbers = stage.frame_numbers(triggers // len(playlist), times_s)
-        lit = np.zeros(len(triggers))
-        for number in np.unique(numbers):
-            scene, these = stage.on_mirrors(number), numbers == number
-            if not (self._sums and self._sums.serves(playlist, scene, shares)):
-                self._sums = _PatternSums(playlist, scene, shares)
-            earlier = triggers[these, None] - np.arange(len(shares))
-            on = np.where(earlier >= 0, self._sums.at(earlier % len(playlist)), 0).sum(1)
-            lit[these] = dmd.settings.leakage * self._sums.total + (1 - dmd.settings.leakage) * on
+        numbers, parts = stage.seen(triggers // len(playlist), times_s, timing.exposure_s)
+        earlier, lit = triggers[:, None] - np.arange(len(shares)), np.zeros(len(triggers))
+        patterns = self._study(playlist)
+        for number in np.unique(numbers[parts > 0]):
+            scene, weights = stage.on_mirrors(number), np.sum(parts * (numbers == number), 1)
+            if not (sums := next((each for each in self._sums if each.serves(patterns, scene, shares)), None)):
+                self._sums.append(sums := _PatternSums(patterns, scene, shares))
+            these, leakage = weights > 0, dmd.settings.leakage
+            on = np.where(earlier[these] >= 0, sums.at(earlier[these] % len(playlist)), 0).sum(1)
+            lit[these] += weights[these] * (leakage * sums.total + (1 - leakage) * on)
         return lit
+
+
+class _Patterns:
+    """A list of patterns. Hadamard's are each one row and its opposite, and knowing that keeps pace with 20 kHz."""
+
+    def __init__(self, playlist: Playlist) -> None:
+        self.playlist = playlist
+        self._stripes = _stripes(playlist) if playlist.bits == 1 and len(playlist) > _SHORT_LIST else None
+
+    def light(self, indices: IntArray, scene: FloatArray, table: FloatArray) -> FloatArray:
+        """What each passes of `scene`, where `table` has the share for each mirror value."""
+        if self._stripes is None:
+            return np.array([cv2.sumElems(cv2.LUT(self.playlist.tile(n), table) * scene)[0] for n in indices])
+        down, across = (each[indices].astype(float) for each in self._stripes)
+        return np.asarray(table[255] * (scene.sum(dtype=float) + np.vecdot(down @ scene, across)) / 2)
+
+
+def _stripes(playlist: Playlist) -> tuple[IntArray, IntArray] | None:
+    """Two rows of ±1 for each binary pattern, whose outer product is 1 where it is on. None if any has no such form."""
+    down, across = (np.empty((len(playlist), side), bool) for side in playlist.placement.tile_shape)
+    for index in range(len(playlist)):
+        on = playlist.tile(index) > 0
+        down[index], across[index] = on[:, 0] == on[0, 0], on[0]
+        if not np.array_equal(on, down[index, :, None] == across[index]):
+            return None
+    return np.where(down, np.int8(1), np.int8(-1)), np.where(across, np.int8(1), np.int8(-1))
 
 
 class _PatternSums:
     """Each pattern's light for one scene, worked out once however often the list loops."""
 
-    def __init__(self, playlist: Playlist, scene: FloatArray, shares: FloatArray) -> None:
-        self._playlist, self._scene, self._shares = playlist, scene, shares
-        self.total = float(scene.sum(dtype=np.float64))
-        place = playlist.placement
+    def __init__(self, patterns: _Patterns, scene: FloatArray, shares: FloatArray) -> None:
+        self._patterns, self._scene, self._shares = patterns, scene, shares
+        self.total, place = cv2.sumElems(scene)[0], patterns.playlist.placement
         (down, across), (height, width), scale = place.repeats, place.tile_shape, place.scale
-        self._folded = scene[place.area].reshape(down, height, scale, across, width, scale).sum((0, 2, 3, 5))
-        self._sums = np.full((len(playlist), len(shares)), np.nan)
+        rows = scene[place.area].reshape(down, height, scale, -1).sum((0, 2))
+        self._folded = rows.reshape(height, across, width, scale).sum((1, 3))
+        self._sums = np.full(len(patterns.playlist), np.nan)
         # What an earlier pattern leaves behind is taken in proportion to its own light.
         strongest = int(shares[:, 255].argmax())
         self._table = shares[strongest].astype(np.float32)
         self._ratios = shares[:, 255] / (shares[strongest, 255] or 1)
 
-    def serves(self, playlist: Playlist, scene: FloatArray, shares: FloatArray) -> bool:
-        return playlist is self._playlist and scene is self._scene and np.array_equal(shares, self._shares)
+    def serves(self, patterns: _Patterns, scene: FloatArray, shares: FloatArray) -> bool:
+        return patterns is self._patterns and scene is self._scene and np.array_equal(shares, self._shares)
 
     def at(self, indices: IntArray) -> FloatArray:
         """`indices` (k, memory) names the pattern shown 0, 1, ... readings ago."""
-        for index in np.unique(indices[np.isnan(self._sums[indices, 0])]):
-            light = cv2.LUT(self._playlist.tile(index), self._table) * self._folded
-            self._sums[index] = cv2.sumElems(light)[0] * self._ratios
-        return np.asarray(self._sums[indices, np.arange(indices.shape[1])])
+        new = np.unique(indices[np.isnan(self._sums[indices])])
+        self._sums[new] = self._patterns.light(new, self._folded, self._table)
+        return np.asarray(self._sums[indices] * self._ratios)

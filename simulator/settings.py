@@ -125,8 +125,8 @@ class FaultSettings(Section):
 class SimulatorSettings(Section):
     seed: int = Field(default=0, ge=0, description="For noise and for the sensor's fixed patterns.")
     realtime: bool = Field(default=False, description="Pace the devices by the wall clock, not a virtual one.")
-    scene_fps: float = Field(
-        default=0.0, ge=0, description="Above 0, a video runs on during a pass; at 0, one frame per pass."
+    scene_fps: float | None = Field(
+        default=None, ge=0, description="The speed of a video, if not its own. 0 freezes it while each frame is taken."
     )
     dmd: DmdSettings = DmdSettings()
     optics: OpticsSettings | None = None

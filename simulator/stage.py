@@ -1,5 +1,6 @@
 """What lies in front of the camera: a scene, a white card or a lens cap, under a lamp."""
 
+from functools import lru_cache
 from typing import Protocol
 
 import cv2
@@ -22,7 +23,7 @@ class Pictures(Protocol):
 class Stage:
     """`picture` is the truth, for tests and scores. Calibration and processors never see it."""
 
-    def __init__(self, shape: Shape, light: LightSettings, scene_fps: float) -> None:
+    def __init__(self, shape: Shape, light: LightSettings, scene_fps: float | None) -> None:
         self.light = light
         self.step = "scene"
         self.card: FloatArray = np.ones(shape, np.float32)
@@ -30,48 +31,62 @@ class Stage:
         self._shape = shape
         self._scene_fps = scene_fps
         self._placement = Placement(shape)
-        self._first, self._repeats = 0, 1
+        self.hold()
         self.set_scene([pywt.data.camera() / np.float32(255)], fit=True)
 
     def prepare(self, step: str) -> None:
         """ "dark", "white" or "scene"."""
         self.step = step
 
-    def set_scene(self, scene: Pictures, fit: bool = False) -> None:
-        """The scene is centred, one pixel to a pattern pixel; with `fit` it is resized to fill the patterns."""
+    def set_scene(self, scene: Pictures, fit: bool = False, fps: float = 0.0) -> None:
+        """The scene is centred, one pixel to a pattern pixel; with `fit` it is resized to fill the patterns.
+
+        `fps` is its own speed, which the settings may replace. At 0 it is frozen, and moves on only between frames.
+        """
         self.scene, self._fit = scene, fit
-        self._latest: tuple[int, FloatArray] | None = None
+        self.fps = fps if self._scene_fps is None or not fps else self._scene_fps
+        self._placed = lru_cache(maxsize=2)(self._on_mirrors)
 
     def aim(self, placement: Placement) -> None:
         """Say where the patterns lie, and how large their pixels are."""
         if placement != self._placement:
-            self._placement, self._latest = placement, None
+            self._placement = placement
+            self._placed.cache_clear()
+
+    def hold(self) -> None:
+        """A video waits at its first picture."""
+        self._cue: tuple[int, int] | None = None
+        self._origin_s: float | None = None
 
     def cue(self, passes_done: int, repeats: int = 1) -> None:
-        """A video moves on by one frame for every `repeats` passes, of which `passes_done` precede the next start."""
-        self._first, self._repeats = passes_done, repeats
+        """A video's clock starts at the run's first exposure. A frozen one moves on after every `repeats` passes."""
+        self._cue, self._origin_s = (passes_done, repeats), self._origin_s if passes_done else None
 
-    def frame_numbers(self, loops: IntArray, times_s: FloatArray) -> IntArray:
-        """Which frame of the scene each exposure sees, given how often its list has looped."""
-        numbers = times_s * self._scene_fps if self._scene_fps else (self._first + loops) // self._repeats
-        return np.asarray(numbers % (len(self.scene) if self.step == "scene" else 1)).astype(int)
+    def seen(self, loops: IntArray, starts_s: FloatArray, exposure_s: float) -> tuple[IntArray, FloatArray]:
+        """The two pictures that each exposure sees, (k, 2), and their shares. `loops` counts its list's turns."""
+        places: FloatArray | IntArray = np.zeros(len(loops))
+        if self._cue and self.step == "scene" and len(self.scene) > 1:
+            self._origin_s = float(starts_s[0]) if self._origin_s is None else self._origin_s
+            by_clock = (starts_s + exposure_s / 2 - self._origin_s) * self.fps
+            places = by_clock if self.fps else (self._cue[0] + loops) // self._cue[1]
+        numbers = (places[:, None].astype(int) + np.arange(2)) % len(self.scene)
+        return numbers, np.column_stack([1 - places % 1, places % 1])
 
     def on_mirrors(self, number: int) -> FloatArray:
         """The light on every mirror, where white is 1. The same array comes back while nothing changes."""
-        if self.step != "scene":
-            return self.card
-        if self._latest is None or self._latest[0] != number:
-            picture, (top, left) = self.picture(number)
-            scale = self._placement.scale
-            picture = picture[max(0, -top) // scale :, max(0, -left) // scale :]
-            top, left = (start if start >= 0 else -(-start % scale) for start in (top, left))
-            picture = picture[: self._shape[0] // scale + 2, : self._shape[1] // scale + 2]
-            large = picture.clip(0).repeat(scale, 0).repeat(scale, 1)[max(0, -top) :, max(0, -left) :]
-            mirrors = np.zeros(self._shape, np.float32)
-            target = mirrors[max(0, top) :, max(0, left) :][: large.shape[0], : large.shape[1]]
-            target[:] = large[: target.shape[0], : target.shape[1]]
-            self._latest = number, mirrors
-        return self._latest[1]
+        return self._placed(int(number)) if self.step == "scene" else self.card
+
+    def _on_mirrors(self, number: int) -> FloatArray:
+        picture, (top, left) = self.picture(number)
+        scale = self._placement.scale
+        picture = picture[max(0, -top) // scale :, max(0, -left) // scale :]
+        top, left = (start if start >= 0 else -(-start % scale) for start in (top, left))
+        picture = picture[: self._shape[0] // scale + 2, : self._shape[1] // scale + 2]
+        large = picture.clip(0).repeat(scale, 1).repeat(scale, 0)[max(0, -top) :, max(0, -left) :]
+        mirrors = np.zeros(self._shape, np.float32)
+        target = mirrors[max(0, top) :, max(0, left) :][: large.shape[0], : large.shape[1]]
+        target[:] = large[: target.shape[0], : target.shape[1]]
+        return mirrors
 
     def picture(self, number: int = 0) -> tuple[FloatArray, Shape]:
         """A frame of the scene in pattern pixels, and the mirror at its first corner."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..batch import Task, Workspace
 from ..batch.workspace import Arrays, load
-from ..files.recording import Recording
+from ..files.recording import Recording, Sampling
 from ..processors.smashed import NOTHING, ActionModel, ClipRecognition, classify
 from ..processors.smashed.clip import classify_pictures
 from .clips import Clip
@@ -33,7 +33,7 @@ def _classify(clip: Clip, file: Path) -> Arrays:
     model = _model(file)
     if clip.is_recording:
         with Recording(clip.path) as run:
-            result = classify(run, model)
+            result = classify(Sampling(run), model)
     else:
         result = classify_pictures(clip.projections(model.patterns, model.bank.cell), model)
     return {"scores": np.array(list(result.scores.values())), "boxes": result.boxes}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from natsort import natsorted
 from ..core import FloatArray, InputError
 from ..files.output import RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ..files.picture_reader import PICTURE_SUFFIXES, TIFF_SUFFIXES
-from ..files.recording import Recording
+from ..files.recording import Recording, Sampling
 from ..files.scenes import Scene, open_scene, scene_files
 from ..patterns import PatternSet
 from ..processors.smashed import NOTHING
@@ -65,7 +66,7 @@ class Clip:
         """(T, H, W) in cells. Pictures are sensed by an ideal camera."""
         if self.is_recording:
             with Recording(self.path) as run:
-                pictures, places = project_frames(map(run.__getitem__, range(len(run))[frames]), patterns, cell)
+                pictures, places = project_frames(islice(Sampling(run), frames.start, frames.stop), patterns, cell)
             return pictures[places]
         scene, _ = self.scene()
         return np.stack(list(project_video(map(scene.read, range(len(scene))[frames]), patterns.matrix, cell)))

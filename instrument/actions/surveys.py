@@ -10,7 +10,7 @@ import numpy as np
 
 from ..batch.workspace import Arrays
 from ..core import FloatArray, InputError, IntArray, Shape
-from ..files.recording import Recording
+from ..files.recording import Recording, Sampling
 from ..files.tables import read_tables
 from ..patterns import PatternSet
 from ..processors.smashed.projection import blur_cells, to_cells
@@ -55,7 +55,7 @@ def survey(clip: Clip, patterns: PatternSet) -> Survey:
     step = 1.0
     if clip.is_recording:
         with Recording(clip.path) as run:
-            shape, count, fps = run[0].sensing.shape, len(run), run.fps
+            shape, count, fps = run[0].sensing.shape, len(frames := Sampling(run)), frames.fps
     else:
         scene, step = clip.scene()
         shape, count, fps = (scene.read(0).shape[0], scene.read(0).shape[1]), len(scene), scene.fps

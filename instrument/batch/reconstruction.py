@@ -12,7 +12,7 @@ from natsort import natsorted
 from ..core import InputError
 from ..files.output import RECORDING_SUFFIXES, Destination, Guard
 from ..files.pictures import save_pictures
-from ..files.recording import Recording
+from ..files.recording import Recording, Sampling
 from ..processors.reconstruction import Reconstruction
 from .jobs import Job, Report, fingerprint
 from .workers import Workers
@@ -69,8 +69,9 @@ def reconstruct_all(
 
 def _reconstruct(path: Path, method: str, options: dict[str, Any], output: Path) -> None:
     with Recording(path) as run:
-        pictures = Reconstruction(method, **options).process_all(run)
-        save_pictures(pictures, len(run), Destination(output, force=True), run.fps)
+        processor, frames = Reconstruction(method, **options), Sampling(run)
+        pictures = processor.video(run, frames.fps) if frames.is_video else processor.process_all(run)
+        save_pictures(pictures, len(frames), Destination(output, force=True), frames.fps)
 
 
 def find_files(sources: Iterable[Path | str], suffixes: tuple[str, ...] = RECORDING_SUFFIXES) -> dict[Path, Path]:

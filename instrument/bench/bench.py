@@ -23,13 +23,14 @@ from ...drivers import (
 from ...drivers.devices import open_detector, open_modulator
 from ...drivers.user_code import importing_from
 from ...simulator import Rig
-from ..core import Closeable, Flag, Frame, Progress, ignore
+from ..core import Closeable, Flag, Frame, InputError, Progress, ignore
 from ..files.scenes import SceneSource, is_built_in, open_scene
 from ..patterns import PatternSet
 from .acquisition import Acquisition
 from .acquisition.choices import choose_display, choose_placement, needs_planes
 from .acquisition.plan import make_plan
-from .acquisition.preflight import RIG_MOVED, check_alignment, fitting_timing
+from .acquisition.preflight import RIG_MOVED, check_alignment, fitting_timing, has_stray_flicker
+from .acquisition.video import Video, choose_programme
 from .settings import AcquisitionSettings, BenchSettings, preset, read_bench, split_simulator, with_changes
 from .twin import build_twin
 
@@ -86,14 +87,16 @@ class Bench(Closeable):
         with closing(self.detector):
             self.modulator.close()
 
-    def set_scene(self, scene: SceneSource, fit: bool | None = None) -> None:
+    def set_scene(self, scene: SceneSource, fit: bool | None = None, freeze: bool = False) -> None:
         """Put a picture, video, folder or array in front of a simulated bench, centred, one pixel to a pattern pixel.
 
-        With `fit` it is resized to fill the patterns, as the built-in scenes are by default.
+        With `fit` it is resized to fill the patterns, as the built-in scenes are by default. A video plays by the
+        clock. With `freeze` it stands still while a frame is taken, and then moves on by one picture.
         """
         if self.rig is None:
             raise SettingsError("A real bench looks at a real scene, so it takes no `scene`.")
-        self.rig.stage.set_scene(open_scene(scene), is_built_in(scene) if fit is None else fit)
+        opened = open_scene(scene)
+        self.rig.stage.set_scene(opened, is_built_in(scene) if fit is None else fit, 0.0 if freeze else opened.fps)
 
     def calibrate(self, ask: Ask | None = None, progress: Progress = ignore) -> Calibration:
         """`ask` is called with "dark" and then "white". Without it, a real bench prompts at the terminal."""
@@ -112,7 +115,7 @@ class Bench(Closeable):
 
     def prepare(
         self,
-        patterns: PatternSet,
+        patterns: PatternSet | Video,
         calibration: Calibration,
         *,
         exposure_s: float | None = None,
@@ -122,7 +125,7 @@ class Bench(Closeable):
         survey: bool = True,
         progress: Progress = ignore,
     ) -> Acquisition:
-        """Settle every choice for a run.
+        """Settle every choice for a run. For a `Video`, that includes the patterns.
 
         The survey takes about nine exposures of the scene. It shortens an automatic exposure that would saturate, and
         refuses the calibration if the camera has moved. Without it, the devices are not touched.
@@ -130,22 +133,37 @@ class Bench(Closeable):
         calibration.check_devices(Devices.of(self.modulator, self.detector))
         defaults, limits = self.settings.acquisition, (self.modulator.limits, self.detector.limits)
         planes = defaults.planes if planes is None else planes
+        probe = Probe(self.modulator, self.detector, Hooks(progress), defaults.delay_s)
+        exposure_s, video = defaults.exposure_s if exposure_s is None else exposure_s, None
+        if isinstance(patterns, Video):
+            if average > 1 or keep_raw:
+                raise InputError("With `fps`, there is no `average` or `keep_raw=True`. Leave them out.")
+            video, planes = patterns, False
+            fastest = _timing(probe, calibration, defaults, 1, exposure_s, video.exposure_s(probe, calibration))
+            patterns = video.outline(fastest.period_s, calibration.optics is not None)
         patterns = choose_display(patterns, *limits, planes)
         planes = patterns.bits == 8 and bool(planes or needs_planes(8, *limits))
         bits = 8 if patterns.bits == 8 and not planes else 1
         placement = choose_placement(patterns, calibration, defaults.field)
-        probe = Probe(self.modulator, self.detector, Hooks(progress), defaults.delay_s)
-        exposure_s = defaults.exposure_s if exposure_s is None else exposure_s
-        timing = _timing(probe, calibration, defaults, bits, exposure_s)
+        usual_s = video.exposure_s(probe, calibration, patterns) if video else calibration.response.exposure_s
+        timing = _timing(probe, calibration, defaults, bits, exposure_s, usual_s)
         if survey and self.rig:
             self.rig.stage.aim(placement)
-            self.rig.stage.cue(0, 2**31)
+            self.rig.stage.hold()
         if survey and exposure_s is None:
             timing = fitting_timing(probe, calibration, placement, timing, bits)
         if survey and calibration.optics is not None:
             check_alignment(probe, calibration, timing.exposure_s)
         plan = make_plan(patterns, calibration, placement, timing, planes)
-        notes = {"bench": self.settings.shareable()}
+        if video:
+            if survey and calibration.optics is None and not video.encoding and has_stray_flicker(probe, plan):
+                patterns = patterns.shown_as("differential")
+            else:
+                patterns = replace(patterns, encoding=video.encoding)
+            patterns, timing, schedule, average = choose_programme(video, patterns, timing, limits, plan.noise)
+            plan = make_plan(patterns, calibration, placement, timing, False, schedule.exposures if schedule else None)
+            plan = replace(plan, schedule=schedule, fps=video.fps)
+        notes = {"bench": self.settings.shareable(), "frozen": bool(self.rig and not self.rig.stage.fps)}
         starting = partial(self._cue, placement, average)
         return Acquisition(self.modulator, self.detector, plan, average, keep_raw, notes, starting)
 
@@ -184,12 +202,17 @@ def ask_at_terminal(step: str) -> None:
 
 
 def _timing(
-    probe: Probe, calibration: Calibration, defaults: AcquisitionSettings, bits: int, exposure_s: float | None
+    probe: Probe,
+    calibration: Calibration,
+    defaults: AcquisitionSettings,
+    bits: int,
+    exposure_s: float | None,
+    usual_s: float,
 ) -> Timing:
     # A binary pattern is read once the detector has settled. A grey one must be read whole, and settles afterwards.
     settling_s = max(calibration.settling_s, defaults.delay_s)
     delay_s = defaults.delay_s if bits == 8 else settling_s
     if exposure_s is None:
-        exposure_s = probe.timing(bits, calibration.response.exposure_s, delay_s).exposure_s
+        exposure_s = probe.timing(bits, usual_s, delay_s).exposure_s
     timing = fastest_timing(probe.modulator.limits, probe.detector.limits, bits, exposure_s, delay_s)
     return replace(timing, period_s=max(timing.period_s, exposure_s + settling_s))

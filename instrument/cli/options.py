@@ -101,6 +101,15 @@ MirrorsPerPixel = Annotated[
 Method = Annotated[
     str | None, typer.Option("--method", help=f"One of {', '.join(METHODS.built_in)}. Default: {DEFAULT_METHOD}.")
 ]
+Fps = Annotated[
+    float | None,
+    typer.Option(
+        "--fps",
+        parser=parse_number,
+        metavar="F",
+        help="Pictures a second. Default: the schedule's, or one for each frame.",
+    ),
+]
 SegmentNumber = Annotated[int | None, typer.Option("--segment", min=0, help="Only this segment, counted from 0.")]
 
 

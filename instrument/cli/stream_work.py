@@ -22,6 +22,7 @@ Calibrated = Annotated[
 ]
 Scene = Annotated[str | None, typer.Option("--scene", help="For a simulated bench: a picture, a video or a folder.")]
 Fit = Annotated[bool, typer.Option("--fit", help="Resize the scene to fill the patterns.")]
+Freeze = Annotated[bool, typer.Option("--freeze", help="Hold a video still during each frame, and then step it.")]
 # The help is read as markup, in which a bracket must be escaped.
 Process = Annotated[
     list[str] | None,
@@ -39,12 +40,25 @@ def _run_options(
     planes: Annotated[bool, typer.Option("--planes", help="Show greys as eight binary patterns each.")] = False,
     mirrors_per_pixel: options.MirrorsPerPixel = None,
     keep_raw: Annotated[bool, typer.Option("--keep-raw", help="Keep the detector's frames, to recalibrate.")] = False,
+    fps: Annotated[
+        float | None,
+        typer.Option(
+            parser=options.parse_number, metavar="F", help="Pictures a second. muxcam then chooses the patterns."
+        ),
+    ] = None,
     process: Process = None,
 ) -> tuple[Choices, list[ProcessorSpec]]:
     """With no option that names patterns, they are a model's, or designed."""
     tasks, sized = parse_tasks(process or []), any(sizes[name] is not None for name in ("block", "rate", "count"))
+    own = {"patterns": patterns, "bits": bits, "planes": planes, "average": average > 1, "keep-raw": keep_raw}
+    own |= {name: sizes[name] is not None for name in ("rate", "count", "sequence", "seed")}
+    if fps is not None and (given := [name for name, value in own.items() if value]):
+        raise InputError(
+            f"With --fps, muxcam chooses the patterns, so leave out --{given[0]}. Or leave out --fps here, and give it "
+            "to muxcam reconstruct."
+        )
     source = patterns or (None if sized else suited_patterns(tasks)) or "designed"
-    shown = Choices(source, **sizes, encoding=encoding, bits=bits, mirrors_per_pixel=mirrors_per_pixel)
+    shown = Choices(source, **sizes, fps=fps, encoding=encoding, bits=bits, mirrors_per_pixel=mirrors_per_pixel)
     exposure_s = None if exposure_ms is None else exposure_ms / 1e3
     return replace(shown, exposure_s=exposure_s, average=average, keep_raw=keep_raw, planes=planes or None), tasks
 

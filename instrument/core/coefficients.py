@@ -93,7 +93,7 @@ class Coefficients:
         return self.fit.adjoint(self.mixed(values / np.sqrt(self.prior_variances)))
 
     def of_blocks(self, blocks: FloatArray) -> FloatArray:
-        return self.chosen(self.basis.analyse(blocks.reshape(-1, *self.block))) * self._scales[0]
+        return np.asarray(self.chosen(self.basis.analyse(blocks.reshape(-1, *self.block))) * self._scales[0])
 
     def blocks(self, values: FloatArray) -> FloatArray:
         return self.basis.synthesise(self.table(values * self._scales[1])).reshape(len(values), -1)

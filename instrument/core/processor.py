@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar, cast
+
+from .video import Instant
 
 Input = TypeVar("Input")
 Result = TypeVar("Result")
@@ -23,6 +25,10 @@ class Processor(ABC, Generic[Input, Result]):
     def process_all(self, frames: Iterable[Input]) -> Iterator[Result]:
         """What `process` gives for each, in order. A processor may do this faster, in batches."""
         return map(self.process, frames)
+
+    def process_instant(self, instant: Instant) -> Result:
+        """A stream calls this in place of `process` while the bench follows a schedule."""
+        return self.process(cast(Input, instant.frame()))
 
     def gap(self, missed: int) -> None:
         """`missed` frames were skipped just before the next one."""

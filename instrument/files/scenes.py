@@ -91,7 +91,9 @@ def scenes_in(source: SceneSource) -> list[SceneSource]:
     if not (isinstance(source, str | Path) and (top := Path(source)).is_dir()):
         return [source]
     within = [path for path in natsorted(top.rglob("*")) if not any(n[0] == "." for n in path.relative_to(top).parts)]
-    found = [path for path in (top, *within) if (scene_files(path) if path.is_dir() else path.suffix.lower() in _VIDEOS)]
+    found = [
+        path for path in (top, *within) if (scene_files(path) if path.is_dir() else path.suffix.lower() in _VIDEOS)
+    ]
     return [*found] or [source]
 
 

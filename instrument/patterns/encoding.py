@@ -127,14 +127,18 @@ def measured_matrix(matrix: Matrix, kind: Kind) -> Matrix:
     return matrix
 
 
+def binary_tile(displayed: Matrix, index: int) -> ByteArray:
+    return np.asarray((displayed.row(index) > 0.5).view(np.uint8) * np.uint8(255))
+
+
 def _encode_transform(matrix: TransformMatrix, encoding: Encoding, bits: int, grey_response: FloatArray) -> Exposures:
     displayed = half_on(matrix, encoding)
     levels = _nearest_values(np.linspace(0, 1, 4096), grey_response)
 
     def tile(index: int) -> ByteArray:
-        wanted = displayed.row(index)
         if matrix.basis_name == "walsh":
-            return np.asarray((wanted > 0.5) * np.uint8(255))
+            return binary_tile(displayed, index)
+        wanted = displayed.row(index)
         if bits == 1:
             # Error diffusion moves the error to fine detail, where a scene has little power.
             dithered = Image.fromarray(np.rint(wanted.clip(0, 1) * 255).astype(np.uint8)).convert("1")

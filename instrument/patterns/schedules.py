@@ -1,7 +1,9 @@
 """Patterns for video: a loop in which coarse detail is measured all the time, and fine detail in turn."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import fft, sparse
@@ -9,7 +11,7 @@ from scipy import fft, sparse
 from ...drivers.playlist import ALL_OFF, ALL_ON
 from ...drivers.sync import CLOSING, into_uploads
 from ..core import DenseMatrix, FloatArray, IntArray, Shape, TransformMatrix
-from .encoding import Exposures, half_on
+from .encoding import Exposures, binary_tile, half_on
 from .families import hadamard
 from .orders import by_frequency
 from .pattern_set import Encoding, PatternSet, check_dense
@@ -32,11 +34,14 @@ class Schedule:
         return np.select([shown == ALL_ON, shown == ALL_OFF], [0, len(self.exposures) - 1], shown)
 
 
-def cycling(block: Shape, parts: int, length: int, encoding: Encoding = "offset") -> Schedule:
-    """Hadamard patterns, in `parts` frames of `length` exposures. The one of rank n comes n^-0.8 times as often."""
+def cycling(block: Shape, parts: int, length: int, encoding: Encoding = "offset", most: int = 2**31) -> Schedule:
+    """Hadamard patterns, in `parts` frames of `length` exposures. The one of rank n comes n^-0.8 times as often.
+
+    `most` limits their number, for light too dim to show the finest.
+    """
     size = 1 + (encoding == "differential")
-    slots = next(n for n in range(length // size, 0, -1) if len(into_uploads(n * size, 2**62)[0]) <= length)
-    count = min(math.prod(block) - 1, max(slots, int(_ONCE_SHARE * slots * parts)))
+    slots = bisect_right(range(1, length), length, key=lambda n: len(into_uploads(n * size, 2**62)[0]))
+    count = min(math.prod(block) - 1, max(slots, min(most, int(_ONCE_SHARE * slots * parts))))
     patterns = hadamard(block, count + 1).select(np.arange(1, count + 1)).shown_as(encoding, 1)
     assert isinstance(patterns.matrix, TransformMatrix)
     shown = half_on(patterns.matrix, encoding)
@@ -50,7 +55,7 @@ def cycling(block: Shape, parts: int, length: int, encoding: Encoding = "offset"
         ranks = np.concatenate([ranks[::2], ranks[1::2][::-1]])
         rows = (1 + size * ranks[:, None] + np.arange(size)).ravel()
         lists.append(np.where(layout < 0, layout, rows[layout.clip(0)]))
-    exposures = Exposures(encoding, 1, lambda row: (displayed.row(row) > 0.5) * np.uint8(255), displayed)
+    exposures = Exposures(encoding, 1, partial(binary_tile, displayed), displayed)
     return Schedule(patterns, exposures, lists)
 
 

@@ -93,6 +93,8 @@ class RecordedSource(Source):
         sensing = segments[0].sensing
         if len({(part.sensing.shape, part.sensing.origin, part.sensing.mirrors_per_pixel) for part in segments}) > 1:
             raise InputError(f"The field of view changes within {path}. Record it again with one block size.")
+        if any(part.description.schedule_fps for part in segments):
+            raise InputError(f"{path} follows a schedule, and pose needs whole passes. Record it without `fps`.")
         if devices := segments[0].devices:
             spans = np.subtract(devices["modulator_shape"], np.multiply(sensing.origin, 2))
             self.dmd_middle = tuple(spans // sensing.mirrors_per_pixel / 2)

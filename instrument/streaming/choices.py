@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass, replace
 
 from ...calibration import Calibration
-from ..bench import Bench
+from ..bench import Bench, Video
 from ..bench.acquisition import Acquisition
 from ..core import InputError, Processor, Progress, ignore
 from ..files.matrices import Order
@@ -34,8 +34,12 @@ class Choices:
     average: int = 1
     keep_raw: bool = False
     planes: bool | None = None
+    fps: float | None = None
+    """Pictures a second. The bench then chooses the patterns, and of those options only `block` applies."""
 
-    def load(self) -> PatternSet:
+    def load(self) -> PatternSet | Video:
+        if self.fps is not None:
+            return Video(self.fps, self.block, self.encoding, self.mirrors_per_pixel)
         patterns = self.patterns
         if isinstance(patterns, str):
             patterns = load_patterns(
@@ -53,7 +57,7 @@ class Choices:
     def prepare(
         self,
         bench: Bench,
-        patterns: PatternSet,
+        patterns: PatternSet | Video,
         calibration: Calibration,
         progress: Progress = ignore,
         survey: bool = True,
@@ -63,7 +67,7 @@ class Choices:
             patterns,
             calibration,
             exposure_s=self.exposure_s,
-            average=self.average,
+            average=self.average if self.fps is None else 1,
             keep_raw=self.keep_raw,
             planes=self.planes,
             survey=survey,
@@ -80,13 +84,13 @@ class Designer:
 
     def __init__(self) -> None:
         self._host: Host | None = None
-        self._latest: tuple[Choices, PatternSet] | None = None
+        self._latest: tuple[Choices, PatternSet | Video] | None = None
         self._lock = threading.Lock()
         self._closed = False
 
-    def load(self, choices: Choices) -> PatternSet:
+    def load(self, choices: Choices) -> PatternSet | Video:
         wanted = replace(choices, exposure_s=None, average=1)
-        if self._latest is None:
+        if self._latest is None or choices.fps is not None:
             self._latest = wanted, wanted.load()
         elif self._latest[0] != wanted:
             with self._lock:
@@ -104,6 +108,6 @@ class Designer:
                 self._host.close()
 
 
-class _Loader(Processor[Choices, PatternSet]):
-    def process(self, frame: Choices) -> PatternSet:
+class _Loader(Processor[Choices, PatternSet | Video]):
+    def process(self, frame: Choices) -> PatternSet | Video:
         return frame.load()

@@ -11,7 +11,7 @@ from typing import Literal
 from ...calibration import Calibration, CalibrationError, PoorCalibrationError
 from ...calibration.probe import Probe
 from ...drivers import Hooks, LightError, SettingsError, TriggerError, fastest_timing
-from ..bench import Bench
+from ..bench import Bench, Video
 from ..bench.acquisition import Acquisition, Capture
 from ..bench.alignment import Look, looks
 from ..core import Flag, InputError, explain, ignore
@@ -190,7 +190,7 @@ class Controller:
             raise _InterruptedError
         self.progress = stage, done, total
 
-    def _run(self, choices: Choices, patterns: PatternSet) -> None:
+    def _run(self, choices: Choices, patterns: PatternSet | Video) -> None:
         assert self.calibration is not None
         fallback, self.choices = self._proven, choices
         try:

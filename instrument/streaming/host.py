@@ -11,13 +11,14 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import cloudpickle
 
-from ..core import Closeable, InputError, MuxcamError, Processor, Sensing, explain, suppressed
+from ..core import Closeable, Frame, InputError, MuxcamError, Processor, Sensing, explain, suppressed
+from .feed import Feed
 
 Make = Callable[[], Processor[Any, Any]]
 """A processor's class, or any function that makes one. It may be defined in a script or a notebook."""
@@ -138,21 +139,23 @@ class Hosted(Processor[Any, Any]):
         self._missed += missed
 
     def process(self, frame: Any) -> Any:
-        self.start()
         missed, self._missed = self._missed, 0
-        return self._host.ask(self, "process", missed, frame)
+        return self.take(frame, missed, ())
+
+    def take(self, frame: Any, missed: int, skipped: Sequence[Frame]) -> Any:
+        """As `Feed.take`, in the host."""
+        self.start()
+        return self._host.ask(self, "take", frame, missed, skipped)
 
 
 class _Resident:
     """The child's side of a `Hosted`."""
 
     def make(self, make: Make, present: Present) -> None:
-        self._processor, self._present = make(), present
+        self._feed, self._present = Feed(make()), present
 
-    def process(self, missed: int, frame: Any) -> Any:
-        if missed and self._processor.needs_continuity:
-            self._processor.gap(missed)
-        return self._present(self._processor, self._processor.process(frame))
+    def take(self, frame: Any, missed: int, skipped: Sequence[Frame]) -> Any:
+        return self._present(self._feed.processor, self._feed.take(frame, missed, skipped))
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]

@@ -16,6 +16,7 @@ from .recorder import BACKLOG_BYTES, QueuedRecorder
 from .worker import POLL_S, Arrival, Deliver, Worker
 
 _SWITCH_S = 2e-4
+_MOST_EARLIER = 64
 
 
 def describe_failure(worker: Worker) -> str:
@@ -120,6 +121,9 @@ class Stream(Closeable):
     def push(self, arrival: Arrival) -> None:
         """Offer one frame to the processors, and return at once."""
         with self._lock:
+            last, fps = self.latest, getattr(arrival.frame, "schedule_fps", None)
+            if fps and last and last.number + 1 == arrival.number and last.frame.schedule_fps == fps:
+                arrival = replace(arrival, earlier=(*last.earlier[1 - _MOST_EARLIER :], last.frame))
             for worker in self.workers:
                 worker.offer(arrival)
             self.latest = arrival

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core import Processor
+from ..core import Frame, Processor
+from .feed import Feed
+from .host import Hosted
 
 POLL_S = 0.05
 """Waits are this short, because Ctrl-C cannot interrupt one on Windows."""
@@ -20,6 +22,8 @@ class Arrival:
     """A `Frame`, or whatever else the processors take."""
     received_s: float = field(default_factory=time.perf_counter)
     """`time.perf_counter()` when its last reading arrived."""
+    earlier: tuple[Frame, ...] = field(default=(), kw_only=True)
+    """The frames just before, if they follow a schedule. A processor that joins late or lags needs their readings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,7 @@ class Worker:
         self, name: str, processor: Processor[Any, Any], deliver: Deliver | None, failed: Callable[["Worker"], object]
     ) -> None:
         self.name, self.processor = name, processor
+        self._feed = processor if isinstance(processor, Hosted) else Feed(processor)
         self.latest: Result | None = None
         self.processed = self.skipped = 0
         self.error: BaseException | None = None
@@ -88,9 +93,8 @@ class Worker:
 
     def _process(self, arrival: Arrival) -> None:
         missed = 0 if self.latest is None else arrival.number - self.latest.number - 1
-        if missed > 0 and self.processor.needs_continuity:
-            self.processor.gap(missed)
-        result = Result(arrival.number, arrival.frame, arrival.received_s, self.processor.process(arrival.frame))
+        skipped = arrival.earlier[max(0, len(arrival.earlier) - missed) if self.latest and missed >= 0 else 0 :]
+        result = Result(**vars(arrival) | {"value": self._feed.take(arrival.frame, missed, skipped)})
         if self._deliver is not None and not self._closed:
             self._deliver(result)
         with self._changed:

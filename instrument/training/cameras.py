@@ -103,9 +103,7 @@ def crop_shape(block: Shape) -> Shape:
 def _draw_patterns(kind: Kind, families: tuple[str, ...], generator: Generator) -> PatternSet:
     family = str(generator.choice(families))
     side = 33 if generator.random() < kind.usual_block else int(generator.choice(kind.other_blocks))
-    count = int(
-        np.clip(log_uniform(kind.rates, generator) * side**2, 3, min(side**2, 420 if 32 < side < 64 else 1100))
-    )
+    count = int(np.clip(log_uniform(kind.rates, generator) * side**2, 3, min(side**2, 420 if 32 < side < 64 else 1100)))
     some = np.append(0, 1 + generator.permutation(side**2 - 1))[:count]
     if family == "natural":
         return patterns.hadamard(side, count, order="natural")

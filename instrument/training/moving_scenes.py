@@ -25,7 +25,9 @@ def filled_in(clip: Sequence[FloatArray]) -> ByteArray:
     for first, second in pairwise(clip):
         ends = [(torch.from_numpy(a), flow(a, b, 0.5)) for a, b in ((first, second), (second, first))]
         for share in np.arange(_FINER, dtype=np.float32) / _FINER:
-            early, late = (warped(picture, -part * by) for (picture, by), part in zip(ends, (share, 1 - share), strict=True))
+            early, late = (
+                warped(picture, -part * by) for (picture, by), part in zip(ends, (share, 1 - share), strict=True)
+            )
             pictures.append((early.lerp(late, float(share)) * 255).round().clamp(0, 255).byte().numpy())
     return np.array(pictures)
 
@@ -58,13 +60,17 @@ def _held(stills: Sequence[FloatArray], shape: Shape, random: Generator) -> Laye
     """Often shrunk, since video tends to show a whole scene in few pixels."""
     side, zoom = round(1.5 * max(shape)), random.choice([1, 1, 1.5, 2])
     picture = crops(stills, (round(side * zoom),) * 2, 1, _SYNTHETIC_SHARE, random)[0]
-    picture = cv2.resize(picture, (side + (side - shape[1]) % 2, side + (side - shape[0]) % 2), None, 0, 0, cv2.INTER_AREA)
+    picture = cv2.resize(
+        picture, (side + (side - shape[1]) % 2, side + (side - shape[0]) % 2), None, 0, 0, cv2.INTER_AREA
+    )
     return lambda _: picture
 
 
 def _played(clips: Sequence[ByteArray], shape: Shape, period: int, random: Generator) -> Layer:
     """To and fro, at any speed, size and orientation."""
-    clip = np.rot90(clips[random.integers(len(clips))], random.integers(4), (1, 2))[:, :: random.choice([1, -1])]
+    clip = np.rot90(clips[int(random.integers(len(clips)))], int(random.integers(4)), (1, 2))[
+        :, :: random.choice([1, -1])
+    ]
     zoom = log_uniform((max(shape) / min(clip.shape[1:]), max(1.1, max(shape) / min(clip.shape[1:]))), random)
     sides = [min(full, round(side / zoom)) for side, full in zip(shape, clip.shape[1:], strict=True)]
     top, left = (random.integers(full - side + 1) for side, full in zip(sides, clip.shape[1:], strict=True))
@@ -73,7 +79,9 @@ def _played(clips: Sequence[ByteArray], shape: Shape, period: int, random: Gener
 
     def at(step: int) -> FloatArray:
         place, share = divmod(abs((first + speed * step) % (2 * len(clip) - 4) - len(clip) + 2), 1)
-        picture = cv2.addWeighted(clip[int(place)], (1 - share) / 255, clip[int(place) + 1], share / 255, 0, None, cv2.CV_32F)
+        picture = cv2.addWeighted(
+            clip[int(place)], (1 - share) / 255, clip[int(place) + 1], share / 255, 0, None, cv2.CV_32F
+        )
         return np.asarray(cv2.resize(picture, shape[::-1], interpolation=cv2.INTER_AREA) ** gamma)
 
     return at
@@ -85,7 +93,9 @@ def _cut_out(stills: Sequence[FloatArray], side: int, random: Generator) -> Floa
     down, across = np.indices((side, side)) * 2 / side - 1
     inside = np.hypot(down, across * random.uniform(1, 2.5)) + 0.15 * rough < 0.7
     cover = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), random.uniform(0.4, 1.0))
-    shade = cv2.resize(crops(stills, (2 * side, 2 * side), 1, _SYNTHETIC_SHARE, random)[0], (side, side), None, 0, 0, cv2.INTER_AREA)
+    shade = cv2.resize(
+        crops(stills, (2 * side, 2 * side), 1, _SYNTHETIC_SHARE, random)[0], (side, side), None, 0, 0, cv2.INTER_AREA
+    )
     return np.dstack([shade * cover, cover])
 
 
@@ -110,5 +120,3 @@ def _moved(picture: FloatArray, shape: Shape, place: FloatArray, border: int) ->
     matrix = cv2.getRotationMatrix2D(tuple(middle), np.degrees(place[2]), np.exp(place[3]))
     matrix[:, 2] += place[:2] + np.subtract(shape[::-1], 1) / 2 - middle
     return np.asarray(cv2.warpAffine(picture, matrix, shape[::-1], None, cv2.INTER_CUBIC, border))
-
-

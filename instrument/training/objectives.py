@@ -10,13 +10,13 @@ from ..processors.reconstruction import reconnet, unrolled, video
 from ..processors.reconstruction.reconnet.network import ReconNet
 from ..processors.reconstruction.unrolled.network import UnrolledNetwork
 from ..processors.reconstruction.video.network import VideoNetwork
-from .video import VideoObjective
 from .loop import Objective, Schedule
 from .pattern_learning import PatternObjective
 from .recipe import DEFAULT_MINUTES, Recipe
 from .reconnet import ReconNetObjective
 from .training_set import TrainingSet
 from .unrolled import UnrolledObjective
+from .video import VideoObjective
 
 _ROUGH_STEPS_PER_MINUTE = 400
 _NOISE_PER_ROOT_PIXEL = 0.01

@@ -28,7 +28,9 @@ def train(
     recipe = recipe or Recipe()
     suffix = ".npy" if recipe.method == "patterns" else ".safetensors"
     output = destination(output, force)
-    output.guard.protect(path for source in (*pictures, recipe.start) for each in scenes_in(source) for path in scene_files(each))
+    output.guard.protect(
+        path for source in (*pictures, recipe.start) for each in scenes_in(source) for path in scene_files(each)
+    )
     checkpoint = checkpoint_path(output.claim((suffix,)).path)
     if resume and not checkpoint.exists():
         raise InputError(

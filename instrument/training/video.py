@@ -1,15 +1,17 @@
 """The objective of the video network. It follows many scenes side by side, and learns from a few pictures at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
 from .. import patterns
-from ..core import ByteArray, DenseMatrix, Estimate, FloatArray, Frame, Instants, Sensing
+from ..core import ByteArray, DenseMatrix, Estimate, FloatArray, Footprints, Frame, Instants, Sensing
 from ..files.output import Destination
 from ..files.weights import save_tensors
 from ..patterns import schedules
@@ -26,6 +28,7 @@ _CAMERAS, _SCENES = 5, 4
 _LIVE_SHARE = 0.55
 _FLICKER_WEIGHT = 0.25
 _INVISIBLE_ERROR = 3e-5
+_OVERHANG_PX = 4
 
 
 class _Camera(NamedTuple):
@@ -53,7 +56,8 @@ class VideoObjective:
         cameras = {"photodiode": _scheduled(schedules.cycling((128, 128), 60, 667), 0.43)}
         cameras["camera"] = _scheduled(schedules.multiplexed((33, 33), 60, 4), 0.3)
         self._scored = {
-            name: _episodes(camera, data.held_out, [], count, 6 * count, True, random) for name, camera in cameras.items()
+            name: _episodes(camera, data.held_out, [], count, 6 * count, True, random)
+            for name, camera in cameras.items()
         }
 
     def losses(self, generator: Generator) -> Iterator[Tensor]:
@@ -86,7 +90,7 @@ class VideoObjective:
         for _ in range(sweeps):
             sweep, pictures, losses, last = Sweep(self._network, episode.live), [], [], None
             for place, estimate in enumerate(estimates):
-                picture = sweep.step(estimate, earlier and neighbours(earlier, place)).cpu()
+                picture = sweep.step(estimate, neighbours(earlier, place) if earlier else None).cpu()
                 error = picture - truths[place]
                 flicker = 0 if last is None else (error - last).square().mean()
                 losses.append((error.square().mean() + flicker_weight * flicker + floor).log())
@@ -112,6 +116,10 @@ def _episodes(
     span, shape = _STEPS * camera.pictures_per_part, camera.parts[0].shape
     length = -(-length // span) * span
     scenes = np.array([moving_scene(stills, clips, shape, _STEPS * length + 1, _STEPS, random) for _ in range(count)])
+    for scene in scenes if (side := camera.parts[0].block[0]) < shape[0] else ():
+        # Blocks outside the camera's field are dark.
+        for view in (scene[:, :: random.choice([1, -1])], scene.mT[:, :: random.choice([1, -1])]):
+            view[:, : side * (random.random() < 0.12)] = 0
     frames = []
     for index in range(length // camera.pictures_per_part):
         sensing = camera.parts[index % len(camera.parts)]
@@ -137,7 +145,8 @@ def _draw_camera(random: Generator) -> _Camera:
         return _scheduled(schedules.cycling((side, side), 60, round(share * side**2 / 24.6)), noise * side / 300)
     if kind in (1, 3):
         side, length = (33, 4) if kind == 1 else (int(random.choice([16, 24, 32, 48])), int(random.choice([4, 8, 16])))
-        return _scheduled(schedules.multiplexed((side, side), 240 // length, length), noise * side / 110)
+        schedule = schedules.multiplexed((side, side), 240 // length, length)
+        return _scheduled(schedule, noise * side / 110, random.uniform(0.7, 1.5) * (random.random() < 0.8))
     family, count = str(random.choice(["designed", "hadamard", "gaussian"])), int(log_uniform((8, 120), random))
     chosen = patterns.named(family, 33, count)
     if kind == 5:
@@ -147,7 +156,11 @@ def _draw_camera(random: Generator) -> _Camera:
     return _Camera([Sensing.ideal(shown, crop_shape((33, 33)))], int(random.integers(1, 7)), noise * 0.3)
 
 
-def _scheduled(schedule: schedules.Schedule, sigma: float) -> _Camera:
+def _scheduled(schedule: schedules.Schedule, sigma: float, blur_px: float = 0.0) -> _Camera:
     matrix = schedule.exposures.displayed
     bank = Sensing.ideal(matrix, matrix.block if min(matrix.block) >= 64 else crop_shape(matrix.block))
+    if blur_px:
+        window = cv2.GaussianBlur(np.pad(np.ones(matrix.block, np.float32), _OVERHANG_PX), (0, 0), blur_px)
+        corners = bank.positions * matrix.block - _OVERHANG_PX
+        bank = replace(bank, footprints=Footprints(np.repeat(window[None], len(corners), 0), corners, False))
     return _Camera([bank.select(schedule.rows(part)) for part in schedule.parts], 1, sigma)

@@ -11,8 +11,9 @@ from ..core import MAX_BLOCK_SIDE, duration, plural
 from ..patterns import FAMILIES, PatternSet
 from ..streaming import Choices
 from . import theme
-from .widgets import Form, Label, NumberBox, checkbox, choice, whole_number
+from .widgets import Form, Label, NumberBox, checkbox, choice, row, whole_number
 
+_USUAL_FPS = 30.0
 _SETTLE_MS = 350
 """A burst of clicks on an arrow is one change, since each costs an upload."""
 
@@ -52,12 +53,16 @@ class SettingsForm(Form):
         super().__init__("Acquisition")
         self._first = self._choices = choices
         own = [] if choices.patterns in FAMILIES else [_name(choices.patterns)]
+        self.video = checkbox("", False, "Let muxcam choose the patterns, for a scene that moves")
+        self.fps = NumberBox(0.01, 1000, " a second", "Pictures")
+        self.fps.setValue(choices.fps or _USUAL_FPS)
         self.family = choice([*own, *FAMILIES], "The family of patterns")
         self.block = whole_number(1, MAX_BLOCK_SIDE, 33, " px", "The side of a block, which each pattern covers")
         self.rate = NumberBox(0.0001, 100, " %", "Patterns for each pixel of a block. Fewer are quicker.")
         self.exposure = Exposure()
         self.average = whole_number(1, 100_000, 1, "", "Passes through the patterns in each frame")
         self.summary = Label(colour=theme.FAINT, wrap=True)
+        self.add("Video", row(self.video, self.fps))
         self.add("Patterns", self.family)
         self.add("Block", self.block)
         self.add("Rate", self.rate)
@@ -66,6 +71,8 @@ class SettingsForm(Form):
         self.rows.addRow(self.summary)
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle.timeout.connect(lambda: self.changed.emit(self._choices))
+        self.video.clicked.connect(lambda on: self._edit(fps=self.fps.value() if on else None))
+        self.fps.valueChanged.connect(lambda fps: self._edit(fps=fps))
         self.family.textActivated.connect(self._choose_family)
         self.block.valueChanged.connect(lambda side: self._edit(block=side, count=None, rate=self.rate.value() / 100))
         self.rate.valueChanged.connect(lambda percent: self._edit(count=None, rate=percent / 100))
@@ -83,13 +90,23 @@ class SettingsForm(Form):
         self._choices = choices
         patterns = run.plan.patterns if run else choices.patterns if isinstance(choices.patterns, PatternSet) else None
         self.family.setCurrentText(_name(choices.patterns))
-        self.block.setEnabled(choices.patterns in FAMILIES)
-        self.rate.setEnabled(isinstance(choices.patterns, str))
+        self.video.setChecked(is_video := choices.fps is not None)
+        self.fps.setEnabled(is_video)
+        self.block.setEnabled(is_video or choices.patterns in FAMILIES)
+        self.rate.setEnabled(not is_video and isinstance(choices.patterns, str))
+        self.family.setEnabled(not is_video)
+        self.average.setEnabled(not is_video)
         block = patterns.block if patterns else choices.block or self.block.value()
         height, width = (block, block) if isinstance(block, int) else block
         count = choices.count or (patterns.count if patterns and choices.patterns not in FAMILIES else None)
         rate = count / (height * width) if count else choices.rate or 0.1
-        with QSignalBlocker(self.block), QSignalBlocker(self.rate), QSignalBlocker(self.average):
+        with (
+            QSignalBlocker(self.block),
+            QSignalBlocker(self.rate),
+            QSignalBlocker(self.average),
+            QSignalBlocker(self.fps),
+        ):
+            self.fps.setValue(choices.fps or self.fps.value())
             self.block.setValue(height)
             self.block.setSuffix(" px" if height == width else f" × {width} px")
             self.rate.setValue(100 * rate)
@@ -115,6 +132,8 @@ def _name(patterns: str | PatternSet) -> str:
 
 
 def _summary(run: Acquisition) -> str:
+    if run.plan.schedule:
+        return run.describe_schedule()
     patterns = run.plan.patterns
     uploads = f", and {run.uploads} uploads" * (run.uploads > 1)
     return (

@@ -7,7 +7,7 @@ from ....calibration import Calibration
 from ....calibration.superpixels import place_blocks
 from ....drivers import DetectorLimits, ModulatorLimits, Placement, SettingsError
 from ....drivers.sync import REFERENCES
-from ....drivers.timing import is_uploaded, rolling_s, takes_greys
+from ....drivers.timing import is_triggered, is_uploaded, rolling_s, takes_greys
 from ...patterns import Encoding, PatternSet
 from ...patterns.encoding import exposure_count
 from ...patterns.families import LARGEST_EIGENPROBLEM
@@ -16,6 +16,7 @@ Field = tuple[int, int, int, int]
 """Top, left, height and width, in mirrors."""
 
 _SLOW_UPLOAD_S = 1.0
+_MUCH_SLOWER = 4
 
 
 def needs_planes(bits: int, modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
@@ -65,6 +66,15 @@ def choose_placement(patterns: PatternSet, calibration: Calibration, field: Fiel
 def _is_better_binary(patterns: PatternSet, modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
     """Designed patterns give as good a picture in one bit as in eight, so they are not worth slow greys."""
     slow = 8 in modulator.depths and (
-        modulator.depths[8].upload_s > _SLOW_UPLOAD_S or rolling_s(modulator, detector) > 0
+        modulator.depths[8].upload_s > _SLOW_UPLOAD_S
+        or rolling_s(modulator, detector) > 0
+        or _greys_hold_back(modulator, detector)
     )
     return slow and patterns.family.startswith("designed") and math.prod(patterns.block) <= LARGEST_EIGENPROBLEM
+
+
+def _greys_hold_back(modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
+    """Whether a photodiode could read binary patterns far faster than the mirrors show grey ones."""
+    binary_s = max(modulator.depths[1].shortest_s, detector.shortest_s, detector.shortest_period_s)
+    is_fast = detector.shape == (1, 1) and is_triggered(modulator, detector)
+    return is_fast and modulator.depths[8].shortest_s > _MUCH_SLOWER * binary_s

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 
 import numpy as np
 
 from ....drivers import ALL_ON, Pass
 from ....drivers.playlist import from_bit_planes
-from ...core import Flag, FloatArray, Frame, References, assessed
+from ...core import Flag, FloatArray, Frame, References, Sensing, assessed
 from ...core.assessment.timeline import pedestal
 from .plan import Plan
 
 _MANY_PHOTONS = 400
+# In standard deviations.
+_LIT = 2.0
 
 
 def decode(plan: Plan, passes: Iterable[Pass], index: int, run_start: datetime | None = None) -> Frame:
@@ -41,6 +44,26 @@ def decode(plan: Plan, passes: Iterable[Pass], index: int, run_start: datetime |
     )
 
 
+def decode_part(plan: Plan, one: Pass, index: int, run_start: datetime | None = None) -> Frame:
+    """One frame of a schedule. Its references are rows of the bank, like its patterns."""
+    assert plan.schedule is not None
+    signal, variance, flags = _decode_pass(plan, one)
+    variance += plan.channels.variance(one.all_off).mean(0) / len(one.all_off)
+    # The zero's noise is common to all the exposures.
+    if not flags and signal.sum() < _LIT * np.sqrt(len(signal) * variance.sum()):
+        flags = Flag.DARK
+    sensing, timing = _part_of(plan.sensing, plan.schedule.rows(one.shown).tobytes()), plan.timing
+    span_s = np.array([one.times_s[0], one.times_s[-1] + timing.show_s])
+    offsets_s = one.times_s - span_s[0] + timing.delay_s + timing.exposure_s / 2
+    readings, variance = np.ascontiguousarray(signal.T), np.ascontiguousarray(variance.T)
+    return Frame(sensing, readings, variance, span_s, flags, index, None, offsets_s, run_start, schedule_fps=plan.fps)
+
+
+@lru_cache(maxsize=256)
+def _part_of(bank: Sensing, rows: bytes) -> Sensing:
+    return bank.select(np.frombuffer(rows, int))
+
+
 def _decode_pass(plan: Plan, one: Pass) -> tuple[FloatArray, FloatArray, Flag]:
     """The light in every exposure, (exposures shown, channels), and its variance."""
     channels, flags = plan.channels, one.fault
@@ -49,7 +72,11 @@ def _decode_pass(plan: Plan, one: Pass) -> tuple[FloatArray, FloatArray, Flag]:
         variance[:] = np.inf
     # Readings far below the calibrated dark level that are all exactly alike lie on the converter's floor.
     floor = one.values[-1]
-    if not flags and np.any(sunk := floor < channels.offset - 6 * np.sqrt(channels.read_variance)):
+    if (
+        not flags
+        and one.shown[-1] < ALL_ON
+        and np.any(sunk := floor < channels.offset - 6 * np.sqrt(channels.read_variance))
+    ):
         at_floor = (one.values[:, sunk] == floor[sunk]) & (_pedestal(plan, one) > 0)[:, None]
         flags = Flag.CLIPPED if at_floor.any() and (one.all_off[:, sunk] == floor[sunk]).all() else flags
     if one.saturated.any():

@@ -8,9 +8,10 @@ from ....calibration import Calibration
 from ....calibration.channels import Channels
 from ....calibration.superpixels import derive_channels
 from ....drivers import Placement, Playlist, Timing
-from ...core import Footprints, Sensing
+from ...core import Footprints, Sensing, prior
 from ...patterns import Exposures, PatternSet, encode
 from ...patterns.encoding import LINEAR_GREY
+from ...patterns.schedules import Schedule
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,18 @@ class Plan:
     exposures: Exposures
     channels: Channels
     sensing: Sensing
+    """With a `schedule` it is the pattern bank, of which each frame shows a part."""
+    schedule: Schedule | None = None
+    fps: float | None = None
+    """The pictures a second that it was chosen for."""
+
+    @property
+    def noise(self) -> float:
+        """The variance of a reading of a mid-grey scene, with half the mirrors on."""
+        channels, light = self.channels, prior.MEAN * np.prod(self.patterns.block) / 2
+        return float(
+            np.median(channels.variance(channels.offset + light * len(channels.positions) / len(channels.offset)))
+        )
 
     @property
     def playlist(self) -> Playlist:

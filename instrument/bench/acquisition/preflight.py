@@ -7,7 +7,11 @@ from ....calibration.exposure import FILL
 from ....calibration.movement import MOVED_MIRRORS, measure_movement
 from ....calibration.probe import Probe
 from ....drivers import LightError, Placement, Playback, Playlist, Timing
+from .plan import Plan
 
+_MAINS_CYCLES_S = 0.02
+# Over the noise of a reading of a mid-grey scene. Beyond this, pairs are worth their double time.
+_FLICKER = 3.0
 RIG_MOVED = (
     "This calibration does not fit the bench: the camera has moved, or its focus has changed. Calibrate again with "
     "muxcam calibrate."
@@ -33,6 +37,13 @@ def fitting_timing(probe: Probe, calibration: Calibration, placement: Placement,
                 f"The scene saturates the detector at {timing.exposure_s * 1e3:g} ms. Dim the light.{hint}"
             )
         timing = shorter
+
+
+def has_stray_flicker(probe: Probe, plan: Plan) -> bool:
+    """Whether light that the mirrors do not control varies by much more than the noise, within a few mains cycles."""
+    count = int(np.clip(_MAINS_CYCLES_S / plan.timing.period_s, 16, 400))
+    values = plan.channels.bin(probe.uniform(False, plan.timing, count))[0]
+    return bool(values.var(0).mean() > _FLICKER**2 * plan.noise)
 
 
 def check_alignment(probe: Probe, calibration: Calibration, exposure_s: float) -> None:

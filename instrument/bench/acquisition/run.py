@@ -1,20 +1,34 @@
 """A plan on its devices, giving frames."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ....drivers import Detector, Hooks, Modulator, Pass, Playback
-from ...core import MAX_ARRAY_BYTES, MAX_FRAMES, Flag, Frame, InputError, Pixels, Progress, check_limit, ignore
+from ....drivers.looping import LoopPlayback
+from ...core import (
+    MAX_ARRAY_BYTES,
+    MAX_FRAMES,
+    Flag,
+    Frame,
+    InputError,
+    Pixels,
+    Progress,
+    check_limit,
+    duration,
+    ignore,
+)
 from ...files.recording import Raw, Recorder, Setup
-from .decode import decode
+from .decode import decode, decode_part
 from .plan import Plan
 from .watch import Watch
 
@@ -49,7 +63,8 @@ class Acquisition:
             raise InputError(f"A frame is the average of at least 1 pass, not {average}.")
         self.plan, self.average, self._starting = plan, average, starting
         unchecked = plan.exposures.encoding == "offset" and plan.sensing.channels == 1
-        self.playback = Playback(
+        parts = plan.schedule and [part.tolist() for part in plan.schedule.parts]
+        self.playback: Playback = (partial(LoopPlayback, parts=parts) if parts else Playback)(
             modulator,
             detector,
             plan.playlist,
@@ -59,8 +74,8 @@ class Acquisition:
             variance=plan.channels.variance,
             close_start=unchecked,
         )
-        self._watch = Watch(plan, self.playback.shown)
-        self.playback.witnesses = self._watch.places
+        self._watch = None if parts else Watch(plan, self.playback.shown)
+        self.playback.witnesses = self._watch.places if self._watch else frozenset()
         if keep_raw:
             size = 2 * average * len(self.playback.shown) * int(np.prod(detector.limits.shape))
             check_limit("The size of one frame's raw data in bytes", size, MAX_ARRAY_BYTES, "Average fewer passes.")
@@ -87,6 +102,23 @@ class Acquisition:
     def exposing_s(self, frames: int = 1) -> float:
         return self.playback.exposing_s() * frames * self.average
 
+    def describe_schedule(self) -> str:
+        plan, patterns, shown = self.plan, self.plan.patterns, len(self.playback.shown)
+        assert plan.schedule is not None
+        loop_s, references = len(plan.schedule.parts) * self.exposing_s(), np.mean(np.less(plan.schedule.parts, 0))
+        return (
+            f"For {plan.fps:g} pictures a second, {patterns.count:,} binary {patterns.family} patterns of "
+            f"{patterns.block[0]}x{patterns.block[1]} ({patterns.encoding}) are loaded once, and loop every "
+            f"{duration(loop_s)}. A frame has {shown:,} exposures of {plan.timing.exposure_s * 1e3:.3g} ms, and "
+            f"{references:.1%} of all are references."
+        )
+
+    def frames_in(self, seconds: float) -> int:
+        """How many it takes to fill this time."""
+        if not 0 < seconds < np.inf:
+            raise InputError(f"`seconds` must be above 0, not {seconds:g}.")
+        return max(1, math.ceil(seconds / self.exposing_s() - 0.05))
+
     def captures(self, count: int | None = None, progress: Progress = ignore) -> Generator[Capture, None, None]:
         """`count` frames, flagged ones included, or no end of them. Close the generator to stop early.
 
@@ -100,7 +132,11 @@ class Acquisition:
 
         def watched(passes: Iterator[Pass]) -> Iterator[Pass]:
             for one in itertools.islice(passes, self.average):
-                if not one.fault and self._watch.has_moved(one.witnesses, self.plan.channels.full_scale):
+                if (
+                    not one.fault
+                    and self._watch
+                    and self._watch.has_moved(one.witnesses, self.plan.channels.full_scale)
+                ):
                     one = replace(one, fault=Flag.RIG_MOVED)
                 latest[:] = [(one.all_on_frame, time.perf_counter())]
                 kept.extend([] if one.raw is None else [one])
@@ -109,7 +145,10 @@ class Acquisition:
         with closing(self.playback.passes(None if count is None else count * self.average)) as passes:
             for index in itertools.count() if count is None else range(count):
                 kept.clear()
-                frame = decode(self.plan, watched(passes), index, started)
+                if self.plan.schedule:
+                    frame = decode_part(self.plan, next(watched(passes)), index, started)
+                else:
+                    frame = decode(self.plan, watched(passes), index, started)
                 yield Capture(frame, self.setup, *latest[0], _raw(kept) if kept else None)
 
     def frames(self, count: int | None = None) -> Generator[Frame, None, None]:

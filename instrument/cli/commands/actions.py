@@ -17,7 +17,7 @@ from ...actions.puppets import ACTIONS, write_puppets
 from ...core import Frame, InputError, plural
 from ...files.output import CSV, PLOT_SUFFIXES, Destination
 from ...files.pattern_sources import load_patterns
-from ...files.recording import Recording
+from ...files.recording import Recording, Sampling
 from ...files.writers import save_table
 from ...patterns import PatternSet
 from ...patterns.ideal import sense_video
@@ -179,16 +179,18 @@ def _opened(source: Path, model: smashed.ActionModel, segment: int | None) -> It
         yield range(len(scene)), sense_video(scene, model.patterns)
         return
     with Recording(source) as run:
-        numbers = run.numbers(segment)
-        yield numbers, (run[number] for number in numbers)
-        _warn(run, numbers, model)
+        frames = Sampling(run, segment)
+        # A schedule has no frames of its own, so it is sampled at the rate that the model knows.
+        frames = Sampling(run, segment, model.fps) if frames.is_video else frames
+        yield frames.numbers, iter(frames)
+        _warn(frames, model)
 
 
-def _warn(run: Recording, numbers: range, model: smashed.ActionModel) -> None:
-    warn_of_flags(run, numbers)
-    settings = run.segments[0].settings
-    # Imported readings have no clock, and a simulated bench steps through its scene at any frame rate.
-    timed = settings.get("source") != "import" and "simulator" not in settings.get("bench", {})
+def _warn(run: Sampling, model: smashed.ActionModel) -> None:
+    warn_of_flags(run.run, run.sources)
+    settings = run.run.segments[0].settings
+    # Imported readings have no clock, and a frozen scene steps on at any frame rate.
+    timed = settings.get("source") != "import" and not settings.get("frozen", "simulator" in settings.get("bench", {}))
     if timed and not 1 / _RATE_TOLERANCE < run.fps / model.fps < _RATE_TOLERANCE:
         note(
             f"Warning: the recording has {run.fps:.3g} frames a second and the training clips had {model.fps:.3g}, "

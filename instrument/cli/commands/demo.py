@@ -9,10 +9,11 @@ import numpy as np
 
 from ....calibration import Calibration
 from ... import patterns
-from ...bench import Bench
+from ...bench import Bench, Video
 from ...bench.acquisition import Capture
 from ...core import FloatArray, ignore
 from ...files.output import Destination, Target, destination
+from ...files.pictures import save_pictures
 from ...files.recording import record
 from ...files.writers import save_stack
 from ...processors.reconstruction import Reconstruction
@@ -20,12 +21,13 @@ from .. import options
 from ..command import BENCH, command
 from ..console import say
 
-_FILES = ("run.h5", "cal.h5", "cal-report.png", "reconstruction.npy", "demo.png")
+_FILES = ("run.h5", "cal.h5", "cal-report.png", "reconstruction.npy", "demo.png", "video.mp4")
+_VIDEO_FPS, _VIDEO_S = 30, 2.0
 _STAMP = ".muxcam-demo"
 
 
 def run_demo(folder: Target, say: Callable[[str], None] = ignore) -> Path:
-    """Leaves a calibration, its report, a recording and a reconstruction in `folder`, and gives the picture's path."""
+    """Leaves a calibration, its report, a recording, a picture and a video in `folder`. Gives the figure's path."""
     folder = destination(folder)
     # The demo may run again over the files that it made, as long as nobody has changed them.
     stamp = folder.path / _STAMP
@@ -73,6 +75,11 @@ def _make(files: dict[str, Destination], say: Callable[[str], None]) -> None:
     say(f"PSNR against the scene, within the image circle: {psnr:.1f} dB")
     with files["demo.png"].writing() as partial:
         _figure(truth * lit, calibration, capture, picture, psnr).savefig(partial, dpi=100)
+    say(f"Filming a moving scene with one photodiode, at {_VIDEO_FPS} pictures a second ...")
+    with Bench.open("sim:photodiode", scene="builtin:moving", photodiode={"bandwidth_hz": 3e5}) as bench:
+        run = bench.prepare(Video(_VIDEO_FPS), bench.calibrate())
+        pictures = list(Reconstruction().video(run.frames(run.frames_in(_VIDEO_S)), live=True))
+    save_pictures([each.repeat(4, 0).repeat(4, 1) for each in pictures], len(pictures), files["video.mp4"], _VIDEO_FPS)
 
 
 def _figure(truth: FloatArray, calibration: Calibration, capture: Capture, picture: FloatArray, psnr: float) -> Any:
@@ -110,4 +117,4 @@ def demo(
 ) -> None:
     """Calibrate, acquire and reconstruct on the simulator. It needs no input."""
 
-    say(f"Done. Open {run_demo(output, say)}")
+    say(f"Done. Open {run_demo(output, say)} and video.mp4 beside it.")

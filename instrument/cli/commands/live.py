@@ -42,6 +42,7 @@ def live(
     method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS.built_in)}. Default: linear.")] = None,
     scene: stream_work.Scene = None,
     fit: stream_work.Fit = False,
+    freeze: stream_work.Freeze = False,
     folder: Annotated[Path | None, typer.Option(help="For recordings and snapshots. Usually the current one.")] = None,
     frames: Annotated[int | None, typer.Option(min=1, help="Close after this many frames.")] = None,
     screenshot: Annotated[
@@ -85,7 +86,7 @@ def live(
         known = Calibration.load(calibration) if calibration else None
         with Bench.open(source, **pacing) as bench:
             if scene is not None:
-                bench.set_scene(scene, fit or None)
+                bench.set_scene(scene, fit or None, freeze)
             if known is None and frames is not None and bench.rig is None:
                 known = calibrate_first(bench)
             show_bench(

@@ -10,7 +10,7 @@ import typer
 from ...core import FloatArray, Frame, InputError, Tally, assessed, describe_flagged, plural
 from ...files.output import Destination
 from ...files.pictures import save_pictures
-from ...files.recording import Recording
+from ...files.recording import Recording, Sampling
 from ...files.writers import growing_stack
 from ...processors.integral import HAAR_KINDS, IntegralImage, IntegralImages, haar_map
 from ...processors.reconstruction import Reconstruction
@@ -25,6 +25,8 @@ def reconstruct(
     recording: options.RecordingPath,
     output: options.Pictures,
     method: options.Method = None,
+    fps: options.Fps = None,
+    live: Annotated[bool, typer.Option("--live", help="Use no reading later than one picture period.")] = False,
     errors: Annotated[
         Destination | None,
         options.written("Also save each pixel's standard error, as .npy.", "--errors", suffixes=(".npy",)),
@@ -39,13 +41,17 @@ def reconstruct(
     """Make pictures from a recording."""
     processor, tally = Reconstruction(method, anyway=anyway, corrections=corrections, **method_options), Tally()
     with Recording(recording) as run, ExitStack() as stack:
-        numbers = run.numbers(segment)
-        frames = (tally.add(n, assessed(run[n]) if corrections else run[n]) for n in numbers)
-        if errors is None:
+        numbers = Sampling(run, segment, fps, live)
+        frames = (tally.add(n, assessed(run[n]) if corrections else run[n]) for n in numbers.sources)
+        if numbers.is_video:
+            if errors is not None:
+                raise InputError("--errors is for still frames, and these pictures are a video. Leave it out.")
+            pictures = processor.video(frames, numbers.fps, live)
+        elif errors is None:
             pictures = processor.process_all(frames)
         else:
             pictures = _saving_errors(processor, frames, stack.enter_context(growing_stack(errors)))
-        save_pictures(track(pictures, len(numbers), "Reconstructing"), len(numbers), output, run.fps)
+        save_pictures(track(pictures, len(numbers), "Reconstructing"), len(numbers), output, numbers.fps)
     if corrections and tally.describe():
         say(f"Corrected {tally.describe()}.")
     if tally.flagged:
@@ -54,7 +60,8 @@ def reconstruct(
         )
         note(f"Warning: {describe_flagged(tally.flagged)}. {effect}")
     numbered = ", numbered" if len(numbers) > 1 and output.suffix == ".png" else ""
-    say(f"Saved {plural(len(numbers), 'picture')} to {output}{numbered}, by the {processor.method} method.")
+    rate = f" at {numbers.fps:g} a second" * numbers.is_video
+    say(f"Saved {plural(len(numbers), 'picture')}{rate} to {output}{numbered}, by the {processor.method} method.")
 
 
 def _saving_errors(
@@ -74,6 +81,7 @@ def integral(
     ] = None,
     haar: Annotated[str | None, typer.Option(help=f"Save a Haar feature: {', '.join(HAAR_KINDS)}.")] = None,
     size: Annotated[str | None, typer.Option(help="Of the Haar feature: a side, or HEIGHTxWIDTH. Usually 24.")] = None,
+    fps: options.Fps = None,
     segment: options.SegmentNumber = None,
     force: options.Force = False,
 ) -> None:
@@ -94,10 +102,10 @@ def integral(
         return image.values() if box_filter is None else image.box_filter(window)
 
     with Recording(recording) as run:
-        processor, numbers = IntegralImages(), run.numbers(segment)
-        results = (wanted(processor.process(run[number])) for number in track(numbers, len(numbers), "Integrating"))
-        save_pictures(results, len(numbers), output, run.fps)
-        if flagged := run.flagged_in(numbers):
+        processor, numbers = IntegralImages(), Sampling(run, segment, fps)
+        results = (wanted(processor.process(frame)) for frame in track(numbers, len(numbers), "Integrating"))
+        save_pictures(results, len(numbers), output, numbers.fps)
+        if flagged := run.flagged_in(numbers.sources):
             note(f"Warning: {describe_flagged(flagged)}. The sums that this affects are NaN, or black in pictures.")
     noun = "Haar feature map" if haar else "box-filtered picture" if box_filter else "integral image"
     say(f"Saved {plural(len(numbers), noun)} to {output}.")

@@ -11,7 +11,7 @@ from ...actions import reports, save_model, train_targets
 from ...actions.model_file import load_targets
 from ...core import InputError, plural
 from ...files.output import CSV, Destination
-from ...files.recording import Recording
+from ...files.recording import Recording, Sampling
 from ...processors.smashed import Recognition, TargetFinder
 from ...processors.smashed.targets import LEAST_SCORE
 from .. import options
@@ -46,15 +46,16 @@ def find(
         float, options.fraction("--least-score", "Less is 'nothing'. 0 always gives the best match.")
     ] = LEAST_SCORE,
     view: Views = None,
+    fps: options.Fps = None,
     segment: options.SegmentNumber = None,
     force: options.Force = False,
 ) -> None:
     """Name and locate the best target in each frame of a recording."""
     finder = TargetFinder(load_targets(model).seen_from(*parse_views(view)), least_score)
     with Recording(recording) as run:
-        numbers = run.numbers(segment)
-        results = {number: finder.process(run[number]) for number in track(numbers, len(numbers), "Searching")}
-        warn_of_flags(run, numbers)
+        frames = Sampling(run, segment, fps)
+        results = dict(zip(frames.numbers, map(finder.process, track(frames, len(frames), "Searching")), strict=True))
+        warn_of_flags(run, frames.sources)
     if not any(result.ready for result in results.values()):
         raise InputError(f"{recording} has no frame whose readings can all be trusted. Record it again.")
     if output:

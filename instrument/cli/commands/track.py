@@ -6,7 +6,7 @@ import typer
 
 from ...core import InputError, describe_flagged, plural
 from ...files.output import CSV, MP4, Destination
-from ...files.recording import Recording
+from ...files.recording import Recording, Sampling
 from ...files.tracks import save_tracks
 from ...processors.reconstruction import METHODS, Reconstruction
 from ...processors.tracking import DEFAULT_TRACKER, TRACKERS, Box, Tracking
@@ -27,6 +27,7 @@ def track(
     video: Annotated[
         Destination | None, options.written("Also save an .mp4 with the box drawn in.", "--video", suffixes=MP4)
     ] = None,
+    fps: options.Fps = None,
     segment: options.SegmentNumber = None,
     force: options.Force = False,
     *,
@@ -36,10 +37,10 @@ def track(
     first = Box.parse(box)
     tracking = Tracking(first, tracker, Reconstruction(method, **method_options) if method or method_options else None)
     with Recording(recording) as run:
-        numbers = run.numbers(segment)
-        tracks = (tracking.process(run[number]) for number in console.track(numbers, len(numbers), "Tracking"))
-        statuses = save_tracks(tracks, output, video, run.fps, numbers.start)
-        flagged = run.flagged_in(numbers)
+        numbers = (frames := Sampling(run, segment, fps)).numbers
+        tracks = map(tracking.process, console.track(frames, len(frames), "Tracking"))
+        statuses = save_tracks(tracks, output, video, frames.fps, numbers.start)
+        flagged = run.flagged_in(frames.sources)
     if "tracked" not in statuses:
         raise InputError(
             f"The target's readings cannot be trusted in any frame. There are {describe_flagged(flagged)}."

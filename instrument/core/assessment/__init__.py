@@ -14,7 +14,7 @@ from ..frame import Frame
 from ..noise_law import estimate_noise
 from .plane import Assessment, assess_plane
 
-__all__ = ["Assessment", "assess", "assessed", "corrected"]
+__all__ = ["Assessment", "assess", "assessed", "corrected", "unflagged"]
 
 
 def assess(frame: Frame) -> Assessment:
@@ -41,7 +41,7 @@ def corrected(frame: Frame, anyway: bool = False) -> Frame:
 
     With `anyway` it has no flags, and readings that they spoilt are used with an estimate of their noise.
     """
-    frame = _unflagged(frame) if anyway else frame
+    frame = unflagged(frame) if anyway else frame
     if frame.offsets_s is not None:
         found = assess(frame)
         flags = frame.flags if anyway else frame.flags | found.flags
@@ -57,7 +57,7 @@ def corrected(frame: Frame, anyway: bool = False) -> Frame:
     return frame.with_gaps_flagged()
 
 
-def _unflagged(frame: Frame) -> Frame:
+def unflagged(frame: Frame) -> Frame:
     spoilt = np.isinf(frame.variance).all(-1) & np.isfinite(frame.readings).all(-1)
     if not spoilt.any():
         return replace(frame, flags=Flag.NONE) if frame.flags else frame

@@ -23,11 +23,9 @@ def separate(
     `canvas` is the estimate from the readings as they are, and `solve` is linear and gives its change. With D the map
     less its ideal form, u + D (canvas + solve(u)) = 0.
     """
-    outside, inside = _rim(sensing)
 
     def crosstalk(canvas: FloatArray) -> FloatArray:
-        canvas.flat[outside] = canvas.flat[inside]
-        return sensing.matrix.apply(sensing.views(canvas) - sensing.to_blocks(canvas))
+        return sensing.matrix.apply(sensing.views(extended(sensing, canvas)) - sensing.to_blocks(canvas))
 
     # GMRES (Saad and Schultz, 1986). SciPy's would throw away each step's canvas, which is the costly part.
     residual = target = -crosstalk(canvas)
@@ -45,6 +43,14 @@ def separate(
         total += weight * change
         canvas += weight * its_canvas
     return total, canvas
+
+
+def extended(sensing: Sensing, canvas: FloatArray) -> FloatArray:
+    """In place: the picture goes on a little beyond the measured blocks, as the scene does."""
+    if sensing.footprints is not None:
+        outside, inside = _rim(sensing)
+        canvas.flat[outside] = canvas.flat[inside]
+    return canvas
 
 
 @lru_cache(maxsize=4)

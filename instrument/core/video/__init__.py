@@ -11,9 +11,10 @@ from itertools import chain
 
 import numpy as np
 
+from ....drivers.arrays import FloatArray
 from ....drivers.errors import InputError
 from ....drivers.events import Flag
-from ..assessment import assess, assessed
+from ..assessment import assess, assessed, unflagged
 from ..frame import Frame
 from ..matrices import DenseMatrix
 from ..sensing import Sensing
@@ -22,7 +23,7 @@ from .joint import MOST_EXPOSURES, JointShot
 from .separate import SeparateShot, feature_series, is_separable
 from .shot import Estimate, Series, Shot
 
-__all__ = ["Estimate", "Instant", "Instants", "check_fps", "count_instants", "resampled"]
+__all__ = ["Estimate", "Instant", "Instants", "check_fps", "count_instants", "resampled", "span_s"]
 
 _USUAL_FPS = 25.0
 # Of a picture period, for times that should be equal.
@@ -56,15 +57,41 @@ class Instant:
         return Frame(sensing, readings, variance, np.array(self.times_s), flags, self.index, **kept)
 
 
+class _Clock:
+    """Gives every frame a length, and a place after the one before, as frames that were made apart may lack."""
+
+    def __init__(self) -> None:
+        self.origin_s, self.latest_s, self._shift_s = math.nan, (-math.inf, -math.inf), 0.0
+
+    def place(self, start_s: float, end_s: float) -> bool:
+        """Returns whether its time had gone back."""
+        if went_back := start_s + self._shift_s <= self.latest_s[0]:
+            self._shift_s = self.latest_s[1] - start_s
+        self.latest_s = start_s + self._shift_s, max(end_s, start_s + (end_s <= start_s) / _USUAL_FPS) + self._shift_s
+        self.origin_s = start_s if math.isnan(self.origin_s) else self.origin_s
+        return went_back
+
+
+def span_s(times_s: FloatArray) -> float:
+    """From the start of the first of these frames, (frames, 2), to the end of the last."""
+    clock = _Clock()
+    for start_s, end_s in times_s.tolist():
+        clock.place(start_s, end_s)
+    return clock.latest_s[1] - clock.origin_s
+
+
 class Instants:
     """Instant k lies k / `fps` after the first exposure. By default `fps` is that of the schedule, or of the frames.
 
     With `live`, an instant uses only frames that end within one period of it. Its memory is bounded either way.
     """
 
-    def __init__(self, fps: float | None = None, live: bool = False, corrections: bool = True) -> None:
+    def __init__(
+        self, fps: float | None = None, live: bool = False, corrections: bool = True, anyway: bool = False
+    ) -> None:
         self.fps, self._live, self._corrections = None if fps is None else check_fps(fps), live, corrections
-        self._next, self._origin_s, self._shift_s = 0, math.nan, 0.0
+        self._anyway = anyway
+        self._next, self._clock, self._wanted = 0, _Clock(), True
         self._frames = deque[Frame]()
         """From the one that holds the next instant."""
         self._shots: list[Shot] = []
@@ -74,7 +101,8 @@ class Instants:
 
     def add(self, frame: Frame) -> Iterator[Instant]:
         """Those that are now ready. They must all be taken before the next frame is added."""
-        frame = self._placed(assessed(frame) if self._corrections else frame)
+        frame = self._placed(unflagged(frame) if self._anyway else frame)
+        frame = assessed(frame) if self._corrections and not self._anyway else frame.with_gaps_flagged()
         assert self.fps
         start_s, end_s = frame.times_s
         known_s = start_s if frame.offsets_s is None else end_s
@@ -92,6 +120,12 @@ class Instants:
         elif len(self._frames) > (lead := self._shots[0].lead if self._shots else 1) + min(lead, _BATCH):
             yield from self._until(self._frames[-lead].times_s[0])
 
+    def skip(self, frame: Frame) -> None:
+        """Takes its readings, but leaves out the instants that it completes, to save time."""
+        self._wanted = False
+        deque(self.add(frame), 0)
+        self._wanted = True
+
     def flush(self) -> Iterator[Instant]:
         """The rest, up to the end of the last frame."""
         return self._until(self._frames[-1].times_s[1]) if self._frames else iter(())
@@ -101,15 +135,10 @@ class Instants:
         yield from self.flush()
 
     def _placed(self, frame: Frame) -> Frame:
-        """After the frame before, and with a length."""
-        start_s, end_s = frame.times_s + self._shift_s
-        length_s = end_s - start_s if end_s > start_s else 1 / _USUAL_FPS
-        if not self._frames:
-            self._origin_s, self.fps = start_s, self.fps or frame.schedule_fps or 1 / length_s
-        elif start_s <= self._frames[-1].times_s[0]:
-            self._shift_s += self._frames[-1].times_s[1] - start_s
-            start_s, self._bank = self._frames[-1].times_s[1], None
-        times_s = np.array([start_s, start_s + length_s])
+        if self._clock.place(*frame.times_s):
+            self._bank = None
+        times_s = np.array(self._clock.latest_s)
+        self.fps = self.fps or frame.schedule_fps or 1 / float(np.ptp(times_s))
         return frame if np.allclose(times_s, frame.times_s, 0, 1e-9) else replace(frame, times_s=times_s)
 
     def _taken(self, frame: Frame) -> Iterator[Instant]:
@@ -138,14 +167,19 @@ class Instants:
     def _until(self, time_s: float) -> Iterator[Instant]:
         """The instants before this time."""
         assert self.fps
-        count = count_instants(time_s - self._origin_s, self.fps)
+        count = count_instants(time_s - self._clock.origin_s, self.fps)
+        self._next = self._next if self._wanted else max(self._next, count)
         while indices := range(self._next, min(count, self._next + _BATCH)):
-            times_s = [self._origin_s + index / self.fps for index in indices]
+            times_s = [self._clock.origin_s + index / self.fps for index in indices]
             self._next, by_band = indices.stop, [shot.at(times_s) for shot in self._shots]
             for index, at_s, *estimates in zip(indices, times_s, *by_band, strict=True):
                 while len(self._frames) > 1 and self._frames[1].times_s[0] <= at_s + _SLACK / self.fps:
                     self._frames.popleft()
-                yield Instant(index, (at_s, at_s + 1 / self.fps), self._frames[0], estimates, self._is_cut)
+                source = self._frames[0]
+                # A schedule leaves no gaps, unless readings were lost.
+                is_lost = source.schedule_fps and at_s > source.times_s[1] + 2 * np.ptp(source.times_s) + 1 / self.fps
+                estimates = [] if is_lost else estimates
+                yield Instant(index, (at_s, at_s + 1 / self.fps), source, estimates, self._is_cut)
                 self._is_cut &= not estimates
 
     @staticmethod
@@ -171,7 +205,11 @@ class Instants:
 
 def _is_joint(frame: Frame) -> bool:
     matrix = frame.sensing.bank.matrix
-    return isinstance(matrix, DenseMatrix) and frame.sensing.exposures <= MOST_EXPOSURES and len(matrix) <= _MOST_JOINT_ROWS
+    return (
+        isinstance(matrix, DenseMatrix)
+        and frame.sensing.exposures <= MOST_EXPOSURES
+        and len(matrix) <= _MOST_JOINT_ROWS
+    )
 
 
 def check_fps(fps: float) -> float:

@@ -98,7 +98,9 @@ class JointEstimate(Estimate):
     def adjoint(self, corrections: FloatArray) -> FloatArray:
         assert isinstance(self.features, Whitening)
         by_speed = (self.shares * (corrections @ self.features.pictures.T)[:, None]).sum(0)
-        parts = [(each @ onto.T * gains) @ turn.T for each, (turn, gains, onto) in zip(by_speed, self.speeds, strict=True)]
+        parts = [
+            (each @ onto.T * gains) @ turn.T for each, (turn, gains, onto) in zip(by_speed, self.speeds, strict=True)
+        ]
         return np.asarray(-sum(parts) @ self.patterns[self.series.rows])
 
 

@@ -144,7 +144,9 @@ class SeparateShot(Shot):
         series = series._replace(variance=series.variance / power)
         mean, _, explained = self._newest.predicted(series)
         variance = 1 - explained + np.where(present, series.variance, 0) + np.float32(1e-6)
-        costs = np.log(variance) + (_FREEDOM + 1) * np.log1p((series.values - mean) ** 2 / (power * variance * _FREEDOM))
+        costs = np.log(variance) + (_FREEDOM + 1) * np.log1p(
+            (series.values - mean) ** 2 / (power * variance * _FREEDOM)
+        )
         self._costs.append((float(series.times_s.mean()), (costs * present).sum(2, float)))
         self._newest.update(series)
         self._waiting.append(series)

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ....drivers.arrays import BoolArray, FloatArray, IntArray
 from ..assessment.motion import as_still
+from ..linear.overlap import extended
 from ..sensing import Sensing
 from ..solvers import Features
 
@@ -17,6 +17,9 @@ DISTANCES_PX = np.append(0, 24 / 3.5 ** np.arange(6, -1, -1))
 """How far the scene may move, in a time that each kind of shot chooses."""
 SHIFTS = np.array([2, 0, -2])
 """The three hypotheses, as places in that list from the likeliest speed: faster, the likeliest, and slower."""
+
+
+_CROSSTALK_ROUNDS = 2
 
 
 class Series(NamedTuple):
@@ -33,7 +36,7 @@ class Series(NamedTuple):
         return cls(*(np.concatenate(arrays, -1) for arrays in zip(*parts, strict=True)))
 
     def select(self, which: BoolArray | IntArray) -> "Series":
-        return Series(*(array[..., which] for array in self))
+        return Series._make(array[..., which] for array in self)
 
 
 class Innovations(NamedTuple):
@@ -64,27 +67,33 @@ class Estimate(ABC):
 
     @abstractmethod
     def adjoint(self, corrections: FloatArray) -> FloatArray:
-        """Of the part of `corrections` that depends on the views, for training."""
+        """Of the part of `corrections` that depends on the picture, in blocks. It is for training."""
 
-    def corrections(self, views: FloatArray) -> FloatArray:
-        """(3, channels, h * w): the same as blocks."""
-        changes = self.changes(views)
-        return self.features.blocks(changes.reshape(-1, changes.shape[2])).reshape(3, *views.shape)
+    def corrections(self, canvas: FloatArray) -> FloatArray:
+        """(3, height, width): the same, from and as canvases."""
+        changes = self.changes(self.sensing.views(extended(self.sensing, canvas.copy())))
+        blocks = self.features.blocks(changes.reshape(-1, changes.shape[2]))
+        return np.array(list(map(self.sensing.from_blocks, np.split(blocks, 3))), np.float32)
 
-    def linear(self) -> FloatArray:
-        """(channels, h * w): the posterior mean at the likeliest speed, of each channel by itself."""
-        return self.features.blocks(self._mean) + self.level[:, None]
+    def canvas(self) -> FloatArray:
+        """The posterior mean at the likeliest speed, of each block by itself."""
+        sensing, level = self.sensing, self.level[:, None]
+        canvas = sensing.from_blocks(self.features.blocks(self._mean()) + level)
+        for _ in range(_CROSSTALK_ROUNDS * (sensing.footprints is not None)):
+            crosstalk = sensing.views(extended(sensing, canvas)) - sensing.to_blocks(canvas)
+            canvas = sensing.from_blocks(self.features.blocks(self._mean(crosstalk)) + level)
+        return canvas
 
     def still(self) -> tuple[FloatArray, FloatArray]:
         """Readings of the whole bank, and their variance, with which a still scene would say as much."""
         spreads = self.features.noise**-0.5
-        mean, noise = as_still(self._mean * spreads, self.known[1], spreads**2, 0.0)
+        mean, noise = as_still(self._mean() * spreads, self.known[1], spreads**2, 0.0)
         readings = self.sensing.matrix.apply(self.features.blocks(mean / spreads) + self.level[:, None])
         return readings, np.broadcast_to(noise[:, None], readings.shape)
 
-    @cached_property
-    def _mean(self) -> FloatArray:
-        return np.asarray(self.changes(np.repeat(self.level[:, None], np.prod(self.sensing.block), 1))[1])
+    def _mean(self, crosstalk: FloatArray | None = None) -> FloatArray:
+        views = np.repeat(self.level[:, None], np.prod(self.sensing.block), 1)
+        return np.asarray(self.changes(views if crosstalk is None else views + crosstalk)[1])
 
 
 class Shot(ABC):

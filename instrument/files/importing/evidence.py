@@ -10,7 +10,7 @@ from ...core.assessment.covariance import Covariance
 from ...core.assessment.timeline import Timeline
 from ...core.bases import SeparableBasis
 
-_SHUFFLES = 24
+_FEW_SHUFFLES, _SHUFFLES = 12, 24
 _CORRELATED_ROWS = 400
 
 
@@ -79,7 +79,7 @@ class Judge:
         """Of (channels, rows): the log evidence for these patterns, beyond what shuffled readings may have."""
         # The all-on reading is large whatever the order of the rest.
         others, random = np.delete(np.arange(readings.shape[1]), self.all_on), np.random.default_rng(0)
-        trials = np.repeat(readings[None], 7, 0)
+        trials = np.repeat(readings[None], 1 + _FEW_SHUFFLES, 0)
         for trial in trials[1:]:
             trial[:, others] = trial[:, random.permutation(others)]
         own, *shuffled = self.costs(trials)

@@ -45,11 +45,12 @@ class Description:
     coordinates: tuple[str, ...] = ()
     start: datetime | None = field(default=None, compare=False)
     """The moment from which its times count."""
+    schedule_fps: float | None = None
 
     @classmethod
     def of(cls, frame: Frame, rows: Mapping[str, Any]) -> "Description":
         columns = {name: (row.dtype.str, row.shape) for name, row in rows.items()}
-        return cls(columns, frame.bands, tuple(frame.coordinates), frame.run_start)
+        return cls(columns, frame.bands, tuple(frame.coordinates), frame.run_start, frame.schedule_fps)
 
     def text(self) -> str:
         return json.dumps(asdict(self) | {"start": self.start and self.start.isoformat()})
@@ -59,9 +60,8 @@ class Description:
         given = json.loads(text)
         columns = {name: (kind, tuple(shape)) for name, (kind, shape) in given["columns"].items()}
         bands = given["bands"] and Bands(**given["bands"] | {"labels": tuple(given["bands"]["labels"])})
-        return cls(
-            columns, bands, tuple(given["coordinates"]), given["start"] and datetime.fromisoformat(given["start"])
-        )
+        start = given["start"] and datetime.fromisoformat(given["start"])
+        return cls(columns, bands, tuple(given["coordinates"]), start, given.get("schedule_fps"))
 
     @classmethod
     def of_format_1(cls, shape: tuple[int, ...]) -> "Description":

@@ -48,7 +48,7 @@ class Segment:
         self.sensing, self.description, self.has_raw, count = source.read(lambda: _describe(source.group(place)))
         """Its `sensing` is the whole pattern bank."""
         self._format_1 = source.read(lambda: "description" not in source.group(place))
-        self._select = lru_cache(maxsize=32)(lambda rows: self.sensing.select(np.frombuffer(rows, "<u4")))
+        self._select = lru_cache(maxsize=256)(lambda rows: self.sensing.select(np.frombuffer(rows, "<u4")))
         (self.flags, _), times_s, indices = source.read(
             lambda: [self.table().whole(name, count) for name in ("flags", "times_s", "index")],
             lambda columns: all(known.all() for _, known in columns),
@@ -144,6 +144,7 @@ class Segment:
             dict(zip(names, map(float, rows.get("coordinates", [np.nan] * len(names))), strict=True)),
             References.unpacked(rows["references"], rows["readings"].shape[:-1]) if "references" in rows else None,
             Findings(*rows["findings"].tolist()) if "findings" in rows else None,
+            self.description.schedule_fps,
         )
 
     def flagged(self, numbers: range) -> dict[int, Flag]:

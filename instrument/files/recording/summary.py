@@ -24,6 +24,7 @@ def _segment(segment: Segment) -> dict[str, Any]:
     count = patterns.count if patterns else sensing.exposures
     return {
         "frames": len(segment),
+        "schedule_fps": segment.description.schedule_fps,
         "source": settings.get("source"),
         "shape": sensing.shape,
         "colour": segment.colour,

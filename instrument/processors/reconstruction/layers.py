@@ -26,8 +26,6 @@ def convolved(state: Tensor, cols: int, kernels: Tensor) -> Tensor:
     return hidden.permute(0, 2, 3, 1).flatten(1, 2)
 
 
-
-
 def through_coarse_grid(
     state: Tensor, coarse: Tensor | None, cols: int, down: Tensor, expand: Tensor, reduce: Tensor, up: Tensor
 ) -> tuple[Tensor, Tensor]:
@@ -40,15 +38,11 @@ def through_coarse_grid(
     return groups.view(batch, -1, cols // 2, 2, 2 * channels).transpose(2, 3).reshape(state.shape), coarse
 
 
-
-
 def local_mean(pictures: Tensor) -> Tensor:
     padded = functional.pad(pictures[:, None], (_BACKGROUND_PX // 2,) * 4, mode="replicate")[:, 0]
     for _ in range(2):
         padded = padded.unfold(1, _BACKGROUND_PX, 1).mean(-1).mT.contiguous()
     return padded
-
-
 
 
 def to_cells(planes: Tensor, multiple: int) -> Tensor:
@@ -59,10 +53,6 @@ def to_cells(planes: Tensor, multiple: int) -> Tensor:
     return functional.pixel_unshuffle(planes, CELL_PX)
 
 
-
-
 def from_cells(cells: Tensor, shape: torch.Size) -> Tensor:
     pictures = functional.pixel_shuffle(cells, CELL_PX).squeeze(1)
     return pictures if pictures.shape == shape else pictures[:, : shape[1], : shape[2]]
-
-

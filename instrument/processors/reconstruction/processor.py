@@ -3,14 +3,31 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property, partial
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...core import COMPLEX, BoolArray, FloatArray, Frame, Posterior, Processor, Sensing, assessed, corrected
+from ...core import (
+    COMPLEX,
+    BoolArray,
+    FloatArray,
+    Frame,
+    InputError,
+    Instant,
+    Instants,
+    Posterior,
+    Processor,
+    Sensing,
+    assessed,
+    corrected,
+)
+from . import video
 from .errors import standard_errors
 from .methods import DEFAULT_METHOD, METHODS
+from .video import Sweeps
 
 _BATCH_PIXELS = 2**16
 
@@ -29,20 +46,59 @@ class Reconstruction(Processor[Frame, FloatArray]):
     def __init__(
         self, method: str | None = None, *, anyway: bool = False, corrections: bool = True, **options: Any
     ) -> None:
-        if not method and options.get("weights") is not None:
+        kind = ""
+        if options.get("weights") is not None:
             from ...files.weights import read_notes
 
             kind = read_notes(Path(options["weights"]))["muxcam"]
-            method = kind if kind in METHODS else None
-        self.method = (method or DEFAULT_METHOD).lower()
-        self._anyway, self._corrections = anyway, corrections
-        self._estimator = METHODS.bind(self.method, options)()
+        self.method = (method or (kind if kind in METHODS else DEFAULT_METHOD)).lower()
+        self._anyway, self._corrections, self._options = anyway, corrections, options
+        self._for_video = kind == "video" and self.method == "unrolled"
+        self._estimator = METHODS.bind(self.method, options | ({"weights": None} if self._for_video else {}))()
 
     def process(self, frame: Frame) -> FloatArray:
         return next(self.process_all([frame]))
 
     def process_all(self, frames: Iterable[Frame]) -> Iterator[FloatArray]:
         """The same pictures as `process` gives, in order. Small frames go through together, a few at a time."""
+        if self._for_video:
+            raise InputError("These weights are for video. Give `fps` too.")
+        return self._stills(frames)
+
+    def video(self, frames: Iterable[Frame], fps: float | None = None, live: bool = False) -> Iterator[FloatArray]:
+        """Picture k is the scene k / `fps` seconds after the first exposure. By default `fps` is the frames' own.
+
+        With `live`, a picture uses no reading that is more than one period later. The frames are taken as needed.
+        """
+        instants = Instants(fps, live, self._corrections, self._anyway).all(frames)
+        for can_sweep, shot in video.shots(instants):
+            if live or not can_sweep or self._sweeps is None:
+                yield from map(self.process_instant, shot)
+            else:
+                ahead, behind = tee(shot)
+                yield from map(_finished, behind, self._sweeps.whole(ahead))
+
+    def process_instant(self, instant: Instant) -> FloatArray:
+        if video.can_sweep(instant) and self.method == "linear":
+            return _finished(instant, list(map(video.linear, instant.estimates)))
+        if video.can_sweep(instant) and self._sweeps:
+            return _finished(instant, self._sweeps.live(instant))
+        return next(self._stills([instant.frame()]))
+
+    @cached_property
+    def _sweeps(self) -> Sweeps | None:
+        """For the methods that follow the motion. A user's network for stills is given each instant by itself."""
+        if self.method == "tv":
+            from .video.variation import total_variation
+
+            return Sweeps(partial(total_variation, float(self._options.get("strength") or 1)))
+        if self.method == "unrolled" and (self._for_video or not self._options.get("weights")):
+            from .video.network import VideoNetwork
+
+            return Sweeps(VideoNetwork.load(self._options.get("weights") or video.SHIPPED))
+        return None
+
+    def _stills(self, frames: Iterable[Frame]) -> Iterator[FloatArray]:
         for batch in _batches(frames):
             canvases = self._canvases([plane for frame in batch for plane in self._planes(frame)])
             for frame in batch:
@@ -75,13 +131,8 @@ class Reconstruction(Processor[Frame, FloatArray]):
         groups = ([Posterior(plane) for plane in usable[start:][:size]] for start in range(0, len(usable), size))
         found = (canvas for group in groups for canvas in self._estimator(group))
         for trusted in masks:
-            if not trusted.any():
-                yield np.full(sensing.canvas_shape, np.nan, np.float32)
-                continue
-            canvas = next(found)
-            if len(sensing.positions) < sensing.grid[0] * sensing.grid[1]:
-                canvas = np.where(sensing.measured, canvas, 0)
-            yield canvas if trusted.all() else np.where(sensing.seen_by(~trusted), np.nan, canvas)
+            unknown = np.full(sensing.canvas_shape, np.nan, np.float32)
+            yield _masked(sensing, next(found), trusted) if trusted.any() else unknown
 
 
 class StandardErrors(Processor[Frame, FloatArray]):
@@ -101,6 +152,17 @@ def reconstruct(frame: Frame, method: str | None = None, **options: Any) -> Floa
         message = f"Frame {frame.index} is flagged ({frame.flags.describe()}): pixels with too few readings are NaN."
         warnings.warn(message, stacklevel=2)
     return Reconstruction(method, **options).process(frame)
+
+
+def _masked(sensing: Sensing, canvas: FloatArray, trusted: BoolArray) -> FloatArray:
+    if len(sensing.positions) < sensing.grid[0] * sensing.grid[1]:
+        canvas = np.where(sensing.measured, canvas, 0)
+    return canvas if trusted.all() else np.where(sensing.seen_by(~trusted), np.nan, canvas)
+
+
+def _finished(instant: Instant, canvases: list[FloatArray]) -> FloatArray:
+    source = instant.source
+    return _picture(source, [_masked(source.sensing, canvas, source.trusted) for canvas in canvases])
 
 
 def _picture(frame: Frame, canvases: list[FloatArray]) -> FloatArray:

@@ -9,7 +9,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ....files.weights import load_into, load_tensors
-from ..layers import CELL_PX, convolved, from_cells, local_mean, precision_on, random_weights, through_coarse_grid, to_cells
+from ..layers import (
+    CELL_PX,
+    convolved,
+    from_cells,
+    local_mean,
+    precision_on,
+    random_weights,
+    through_coarse_grid,
+    to_cells,
+)
 from .conditioning import DESCRIPTION_SIZE, Conditioning
 
 _CODE_SIZE = 32
@@ -101,5 +110,3 @@ def _brightness(pictures: Tensor, background: Tensor) -> Tensor:
     """Never much larger than the detail around it, or it would print itself onto even areas."""
     limit = 3 * local_mean((pictures - background).abs())
     return (0.1 * background).clamp(-limit, limit)
-
-

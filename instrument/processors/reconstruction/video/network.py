@@ -10,7 +10,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ....files.weights import load_into, load_tensors
-from ..layers import CELL_PX, convolved, from_cells, local_mean, precision_on, random_weights, through_coarse_grid, to_cells
+from ..layers import (
+    CELL_PX,
+    convolved,
+    from_cells,
+    local_mean,
+    precision_on,
+    random_weights,
+    through_coarse_grid,
+    to_cells,
+)
 
 _AREA = CELL_PX**2
 _CANDIDATES, _HYPOTHESES, _NOTES = 3, 3, 6
@@ -54,8 +63,9 @@ class VideoNetwork(nn.Module):
     def load(cls, path: Path | str) -> Self:
         tensors = load_tensors(Path(path), "video")
         try:
-            network = cls(*tensors["reduce"].shape, tensors["up"].shape[2])
-        except (KeyError, IndexError, TypeError):
+            stages, state, hidden = tensors["reduce"].shape
+            network = cls(stages, state, hidden, tensors["up"].shape[2])
+        except (KeyError, IndexError, ValueError):
             network = cls()
         load_into(network.state_dict(), tensors, path)
         return network
@@ -68,7 +78,9 @@ class VideoNetwork(nn.Module):
         padded = functional.pad(given.start[None], (1, 1, 1, 1), mode="replicate")[0]
         slopes = torch.stack([padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]]) / 2
         rows, cols = (-(-side // (2 * CELL_PX)) * 2 for side in shape[1:])
-        picture, background, candidates, slopes = map(_cells, (given.start[None], local_mean(given.candidates[1:2]), given.candidates, slopes))
+        picture, background, candidates, slopes = map(
+            _cells, (given.start[None], local_mean(given.candidates[1:2]), given.candidates, slopes)
+        )
         notes, steepness = _cells(given.notes)[..., 0], slopes.square().sum((1, 2))[:, None] + 1e-3
         state, corrections = None, _bands(given.correct(given.start))
         coarse = None if memory is None else memory.to(precision) @ self.remember[0].to(precision)
@@ -85,9 +97,13 @@ class VideoNetwork(nn.Module):
                 news if state is None else state + news, coarse, cols, down, coarse_expand, coarse_reduce, up
             )
             state = state + convolved(state, cols, expand) @ reduce.T
-            change, shifts, gates = (state[0] @ write.T).float().view(len(picture), -1, _AREA).split([1, 2, len(biases)], 1)
+            change, shifts, gates = (
+                (state[0] @ write.T).float().view(len(picture), -1, _AREA).split([1, 2, len(biases)], 1)
+            )
             choices, trust = (2 * gates + biases[:, None]).sigmoid().split([_CANDIDATES, _HYPOTHESES], 1)
-            picture = picture + change / 10 + (torch.cat([shifts * slopes, choices * differences], 1)).sum(1, True)
+            # Bounded, so that no error can feed on itself from picture to picture.
+            moves = torch.cat([(change / 2).tanh() / 5, shifts.tanh() * slopes, choices * differences], 1)
+            picture = picture + moves.sum(1, True)
             corrections = _bands(given.correct(_pixels(picture, rows, shape)))
             picture = picture + 1.2 * (trust * corrections).sum(1, True)
         assert coarse is not None
