@@ -59,7 +59,7 @@ def main() -> None:
         for first in range(0, len(clips), len(places)):
             shown = dict(zip(clips[first:], places, strict=False))
             scene = mosaic(shown, sensing.shape)
-            bench.set_scene(scene)
+            bench.set_scene(scene, freeze=True)
             noisy += count_right(list(bench.prepare(chosen, calibration).frames(FRAMES)), shown, models)
             ideal += count_right(list(sense_video(scene, chosen)), shown, models)
             print(f"Of {first + len(shown)} clips, {ideal} are right ideally and {noisy} on the testbed", flush=True)

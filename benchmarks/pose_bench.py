@@ -19,7 +19,7 @@ def record_on(preset: str, filmed: Path, folder: Path) -> None:
     with Bench.open(f"sim:{preset}") as bench:
         calibration = bench.calibrate()
         for scene in sorted([*filmed.glob("*.mp4"), *filmed.glob("background/*.png")]):
-            bench.set_scene(scene)
+            bench.set_scene(scene, freeze=True)
             run = bench.prepare(patterns.designed(block=33, count=10), calibration)
             run.record(folder / scene.relative_to(filmed).with_suffix(".h5"), FRAMES if scene.suffix == ".mp4" else 1)
 

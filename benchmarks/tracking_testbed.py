@@ -14,7 +14,7 @@ def main(name: str = "David") -> None:
     clip, chosen = next(clip for clip in otb() if clip.name == name), patterns.refine(32, 10)
     with Bench.open("sim:testbed") as bench:
         calibration = bench.calibrate()
-        bench.set_scene(np.array(list(clip.pictures())))
+        bench.set_scene(np.array(list(clip.pictures())), freeze=True)
         frames = list(bench.prepare(chosen, calibration).frames(len(clip.frames)))
         top, left = np.subtract(bench.rig.stage.picture()[1], frames[0].sensing.origin)
     report("Flagged frames", sum(not frame.good for frame in frames), "")

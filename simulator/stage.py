@@ -31,7 +31,8 @@ class Stage:
         self._shape = shape
         self._scene_fps = scene_fps
         self._placement = Placement(shape)
-        self.hold()
+        self._cue: tuple[int, int] | None = (0, 1)
+        self._origin_s: float | None = None
         self.set_scene([pywt.data.camera() / np.float32(255)], fit=True)
 
     def prepare(self, step: str) -> None:
@@ -55,8 +56,7 @@ class Stage:
 
     def hold(self) -> None:
         """A video waits at its first picture."""
-        self._cue: tuple[int, int] | None = None
-        self._origin_s: float | None = None
+        self._cue = None
 
     def cue(self, passes_done: int, repeats: int = 1) -> None:
         """A video's clock starts at the run's first exposure. A frozen one moves on after every `repeats` passes."""

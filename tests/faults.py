@@ -176,7 +176,7 @@ def pairs_subtracted(frame: Frame) -> Frame:
 
 
 def _period_s(case: Case) -> float:
-    return {"testbed": 1 / 120, "swir": 1 / 200}.get(case.rig, 3.5e-3 if case.family == "designed" else 3e-4)
+    return {"testbed": 1 / 120, "swir": 1 / 200}.get(case.rig, 3e-4)
 
 
 @cache

@@ -86,4 +86,5 @@ def test_a_scene_can_move_during_a_pass():
     bench.set_scene(np.linspace(0.2, 1, 5)[:, None, None] * np.ones((64, 96)))
     playlist = Playlist.of([np.ones((64, 96), bool)] * 5, bits=1)
     volts = Playback(bench.modulator, bench.detector, playlist, Timing(0.005, 0.01, 0.001), verify=False).once().values
-    assert (volts / volts[-1]).ravel() == pytest.approx([0.2, 0.4, 0.6, 0.8, 1], abs=0.005)
+    # The middle of each exposure lies a quarter of the way to the next picture, and the video loops.
+    assert (volts / volts[0] / 4).ravel() == pytest.approx([0.25, 0.45, 0.65, 0.85, 0.8], abs=0.005)

@@ -62,7 +62,9 @@ class Acquisition:
         if average < 1:
             raise InputError(f"A frame is the average of at least 1 pass, not {average}.")
         self.plan, self.average, self._starting = plan, average, starting
-        unchecked = plan.exposures.encoding == "offset" and plan.sensing.channels == 1
+        # The halves of a thresholded pair are not each other's complement, so they do not check each other.
+        is_thresholded = plan.exposures.bits == 1 and not plan.patterns.matrix.is_two_level
+        unchecked = plan.sensing.channels == 1 and (plan.exposures.encoding == "offset" or is_thresholded)
         parts = plan.schedule and [part.tolist() for part in plan.schedule.parts]
         self.playback: Playback = (partial(LoopPlayback, parts=parts) if parts else Playback)(
             modulator,

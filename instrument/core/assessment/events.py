@@ -185,6 +185,8 @@ def dropouts(line: Timeline, readings: FloatArray) -> IntArray:
         return np.zeros(0, int)
     lit = line.pedestal > 0.05 * line.pixels
     below, dim = lit & (readings < -6), lit & (readings < 0.03 * np.median(readings[line.on]))
+    # Nor can a scene darken one all-on reference, and leave the others.
+    below |= dim & (dim & line.on).any()
     # With other readings near zero, it is likelier that the zero has moved.
     is_clear = np.count_nonzero(dim) == np.count_nonzero(below) <= max(4, len(line) // 10)
     return np.flatnonzero(below & is_clear)

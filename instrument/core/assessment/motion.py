@@ -63,11 +63,13 @@ def _mean_scene(
     gains = 1 - scene.noise[:, None] * moving.weights(scene)
     natural = np.maximum(still.natural, 1e-9 * still.natural[0])
     known = gains * moving.natural @ (np.square(to_still) @ (1 / natural))
-    mean, noise = as_still(features * gains @ to_still, known, natural, 1.0)
+    mean, noise = as_still(features * gains @ to_still, known, natural, 1.0, _MOST_BOOST)
     return mean @ still.rotation.T @ line.noise, noise
 
 
-def as_still(mean: FloatArray, known: FloatArray, natural: FloatArray, least: float) -> tuple[FloatArray, FloatArray]:
+def as_still(
+    mean: FloatArray, known: FloatArray, natural: FloatArray, least: float, most_boost: float
+) -> tuple[FloatArray, FloatArray]:
     """Still features that say as much as a posterior `mean` (channels, k), and their noise, of at least `least`.
 
     `known` (channels,) is the number of features that it is worth, and `natural` (k,) their variances under the prior.
@@ -78,7 +80,7 @@ def as_still(mean: FloatArray, known: FloatArray, natural: FloatArray, least: fl
     contrast = np.maximum((mean**2 / natural).sum(1) / np.maximum(known, 1), 1e-30)
     noise = np.maximum(ratio * contrast, least)
     # Every method will shrink what is noisy, and the posterior mean has been shrunk once already.
-    return mean * np.minimum(1 + (noise / contrast)[:, None] / natural, _MOST_BOOST), noise
+    return mean * np.minimum(1 + (noise / contrast)[:, None] / natural, most_boost), noise
 
 
 def fine_wander(line: Timeline, fit: Fit) -> FloatArray:

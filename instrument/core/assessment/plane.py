@@ -174,6 +174,9 @@ class _Pass:
             return Flag.CLIPPED, findings
         if story.gain.min() < LEAST_GAIN:
             return Flag.LAMP_CHANGE, findings
+        # So many are no longer exceptions, and with them almost any story would fit.
+        if story.outliers.sum() > max(6, len(line) / 10):
+            return Flag.SPIKES, findings
         risks = {cause: loss / _MOST_LOSS.get(cause, _MOST_LOSS[Flag.NONE]) for cause, loss in losses.items()}
         return max(risks, key=risks.__getitem__) if sum(risks.values()) > 1 else Flag.NONE, findings
 

@@ -144,7 +144,7 @@ class Instants:
     def _taken(self, frame: Frame) -> Iterator[Instant]:
         """A frame that comes as a surprise is left out. If the next does too, the scene has changed for good."""
         bands, suspect, self._suspect = self._series(frame), self._suspect, None
-        if self._shots and self._cuts.is_surprised([a.innovations(b) for a, b in zip(self._shots, bands, strict=True)]):
+        if self._shots and self._cuts.is_surprised([a.forecast(b) for a, b in zip(self._shots, bands, strict=True)]):
             if suspect is None:
                 self._suspect = frame
                 return

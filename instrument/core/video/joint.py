@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
 from ....drivers.arrays import FloatArray, IntArray
@@ -17,12 +16,12 @@ from ..assessment.plane import footprint_px
 from ..assessment.timeline import Timeline
 from ..sensing import Sensing
 from ..whitening import Whitening
-from .shot import DISTANCES_PX, SHIFTS, Estimate, Innovations, Series, Shot
+from .shot import DISTANCES_PX, SHIFTS, Estimate, Forecast, Series, Shot
 
 MOST_EXPOSURES = 300
 """In a frame. A window holds three such frames, or more short ones."""
 _GROUP_EXPOSURES = 128
-_UNIT_EXPOSURES = 24
+_UNIT_EXPOSURES, _FORECAST_EXPOSURES = 24, 64
 _SMOOTH = 0.1
 # Times are rounded to this share of the exposures' spacing, so that the windows of a loop share their factorisations.
 _TICKS = 4
@@ -83,6 +82,9 @@ class _Window(NamedTuple):
 
 @dataclass(eq=False)
 class JointEstimate(Estimate):
+    # Every reading says a little of every feature, so what is known fades slowly towards the fine ones.
+    most_boost = 100.0
+
     series: Series
     patterns: FloatArray
     speeds: list[tuple[FloatArray, FloatArray, FloatArray]]
@@ -111,22 +113,19 @@ class JointShot(Shot):
         self._group = max(1, round(_GROUP_EXPOSURES / exposures))
         self._near_ticks = _TICKS * max(exposures, _NEAR)
         self._model = model(bank, _TICKS * max(exposures, _UNIT_EXPOSURES), (3 - live) * self._group * exposures)
-        self._recent = -(-_UNIT_EXPOSURES // exposures)
+        self._recent = -(-_FORECAST_EXPOSURES // exposures)
         self._frames = deque[Series]()
         self._latest: tuple[tuple[float, float], _Window] | None = None
         self._live, self._forgotten, self.lead = live, 0, 2 * self._group
 
-    def innovations(self, series: Series) -> Innovations:
+    def forecast(self, series: Series) -> Forecast:
         both, new = Series.joined([*list(self._frames)[-self._recent :], series]), len(series.rows)
-        covariance = self._model.covariance(len(DISTANCES_PX) - 2, both.rows, self._ticks(both))
-        factor = np.linalg.cholesky(covariance + 1e-6 * covariance.max() * np.eye(len(covariance)))
+        covariance = self._model.covariance(len(DISTANCES_PX) // 2, both.rows, self._ticks(both))
         values, flat = self._filled(both), self._model.flat[both.rows]
-        level = values[:, :-new] @ flat[:-new] / (flat[:-new] @ flat[:-new] or 1)
-        white = solve_triangular(factor, (values - np.outer(level, flat)).T, lower=True).T
-        spreads = factor.diagonal()[-new:]
-        contrast = np.var(values[:, :-new] - np.outer(level, flat[:-new])) / _detail(covariance, flat)
-        variance = contrast * spreads**2 + 2 * np.where(np.isfinite(series.variance), series.variance, 0)
-        return Innovations(white[:, -new:] * spreads, variance, level.sum() * flat[-new:])
+        pedestal = np.outer(values[:, :-new] @ flat[:-new] / (flat[:-new] @ flat[:-new] or 1), flat)
+        past = covariance[:-new, :-new] + 1e-5 * covariance.max() * np.eye(len(flat) - new)
+        detail = (values - pedestal)[:, :-new] @ np.linalg.solve(past, covariance[:-new, -new:])
+        return Forecast((values - pedestal)[:, -new:] - detail, detail, pedestal[:, -new:])
 
     def add(self, series: Series) -> None:
         self._frames.append(series)
@@ -202,8 +201,3 @@ class JointShot(Shot):
             lost = missing[channel]
             values[channel, lost] = -np.linalg.solve(inverse[lost][:, lost], inverse[lost] @ values[channel])
         return values
-
-
-def _detail(covariance: FloatArray, flat: FloatArray) -> float:
-    """The mean variance of readings, less what their own level explains."""
-    return float((covariance.trace() - flat @ covariance @ flat / (flat @ flat or 1)) / len(flat)) + 1e-30

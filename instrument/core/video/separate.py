@@ -14,7 +14,7 @@ from ..frame import Frame
 from ..linear import completed
 from ..matrices import TransformMatrix
 from ..sensing import Sensing
-from .shot import DISTANCES_PX, SHIFTS, Estimate, Innovations, Series, Shot
+from .shot import DISTANCES_PX, SHIFTS, Estimate, Forecast, Series, Shot
 
 _UNIT_FRAMES = 3.5
 _LEAD_FRAMES = 60
@@ -22,6 +22,8 @@ _MOST_LEAD_VALUES = 2**23
 # In frames: the memory of the scene's spectrum, and of the evidence on its speed.
 _SPECTRUM_FRAMES, _NEAR_FRAMES = 30, 2
 _FREEDOM = 4
+# In standard deviations of the scene, and over the next largest reading.
+_SPIKE, _ISOLATION, _MOST_SPIKES = 10.0, 3.0, 4
 _ROUNDING = 1e-10
 
 
@@ -119,24 +121,26 @@ class SeparateShot(Shot):
         self._sums = np.zeros((3, bank.channels, self._bands.max() + 1))
         """For each band of features: their number, their power and their noise."""
         self._level: FloatArray | None = None
+        self._last_values = np.zeros((bank.channels, len(ranks)), np.float32)
         self._newest, self._forward = (_Filter(self._rates, bank.channels) for _ in range(2))
         self._waiting, self._costs = deque[Series](), deque[tuple[float, FloatArray]]()
         self.lead = int(np.clip(_MOST_LEAD_VALUES // (bank.channels * len(ranks)), 2, _LEAD_FRAMES))
 
-    def innovations(self, series: Series) -> Innovations:
+    def forecast(self, series: Series) -> Forecast:
         assert self._level is not None
         series, power = self._centred(series), self._power()[:, self._bands[series.rows]]
-        mean, _, explained = self._newest.predicted(series)[:, -2]
-        present = np.isfinite(series.variance)
-        variance = power * (1 - explained) + 2 * np.where(present, series.variance, 0)
-        light = self._level.sum() * self._features.flat[series.rows]
-        return Innovations((series.values - mean) * present, variance, light)
+        mean, response, explained = self._newest.predicted(series)[:, len(DISTANCES_PX) // 2]
+        mean = mean / response.clip(0.5)
+        weights = (explained > 0.5) * np.isfinite(self._without_spikes(series).variance) / np.sqrt(power)
+        pedestal = np.outer(self._level, self._features.flat[series.rows])
+        return Forecast((series.values - mean) * weights, mean * weights, pedestal * weights)
 
     def add(self, series: Series) -> None:
         if self._level is None:
             flat = self._features.flat[series.rows]
             self._level = (series.values @ flat / (flat @ flat or 1)).astype(np.float32)
-        series, present = self._centred(series), np.isfinite(series.variance)
+        series = self._without_spikes(self._centred(series))
+        self._last_values[:, series.rows], present = series.values, np.isfinite(series.variance)
         terms = np.where(present, [present, series.values**2, series.variance], 0)
         self._sums *= 1 - 1 / _SPECTRUM_FRAMES
         self._sums += terms @ (self._bands[series.rows, None] == np.arange(self._sums.shape[2]))
@@ -173,6 +177,16 @@ class SeparateShot(Shot):
         times_s, costs = zip(*self._costs, strict=True)
         lags = np.abs(np.array(times_s) - time_s) / (_NEAR_FRAMES * self._duration_s)
         return np.asarray(np.tensordot(np.exp(lags.min() - lags), costs, 1).argmin(0))
+
+    def _without_spikes(self, series: Series) -> Series:
+        """A reading that stands far above all the others is left out, unless its pattern read the same last time."""
+        news = np.minimum(np.abs(series.values - self._last_values[:, series.rows]), np.abs(series.values))
+        sizes = news / np.sqrt(self._power()[:, self._bands[series.rows]])
+        if not self._sums.any() or sizes.shape[1] <= _MOST_SPIKES:
+            return series
+        others = np.partition(sizes, -1 - _MOST_SPIKES)[:, -1 - _MOST_SPIKES, None]
+        is_spike = sizes > np.maximum(_SPIKE, _ISOLATION * others)
+        return series._replace(variance=np.where(is_spike, np.float32(np.inf), series.variance))
 
     def _centred(self, series: Series) -> Series:
         assert self._level is not None

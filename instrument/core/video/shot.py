@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -39,20 +39,21 @@ class Series(NamedTuple):
         return Series._make(array[..., which] for array in self)
 
 
-class Innovations(NamedTuple):
-    """How new readings differ from what the earlier ones predict, if the scene moves fast."""
+class Forecast(NamedTuple):
+    """Of new readings from the earlier ones. Each is (channels, n), in units in which their errors are alike."""
 
     errors: FloatArray
-    """(channels, n)"""
-    variance: FloatArray
-    """What they should have."""
-    light: FloatArray
-    """(n,): the part of their sum over the channels that follows the lamp."""
+    detail: FloatArray
+    """What was expected, beyond the `pedestal` that the scene's brightness gives."""
+    pedestal: FloatArray
 
 
 @dataclass(eq=False)
 class Estimate(ABC):
     """The posterior of one band at one instant, under each of the three hypotheses."""
+
+    most_boost: ClassVar[float] = 2.0
+    """How far `still` may undo the shrinking of a feature, which the next method will shrink again."""
 
     sensing: Sensing
     features: Features
@@ -87,7 +88,7 @@ class Estimate(ABC):
     def still(self) -> tuple[FloatArray, FloatArray]:
         """Readings of the whole bank, and their variance, with which a still scene would say as much."""
         spreads = self.features.noise**-0.5
-        mean, noise = as_still(self._mean() * spreads, self.known[1], spreads**2, 0.0)
+        mean, noise = as_still(self._mean() * spreads, self.known[1], spreads**2, 0.0, self.most_boost)
         readings = self.sensing.matrix.apply(self.features.blocks(mean / spreads) + self.level[:, None])
         return readings, np.broadcast_to(noise[:, None], readings.shape)
 
@@ -103,7 +104,7 @@ class Shot(ABC):
     """The number of frames beyond an instant that its estimate would like to see."""
 
     @abstractmethod
-    def innovations(self, series: Series) -> Innovations: ...
+    def forecast(self, series: Series) -> Forecast: ...
 
     @abstractmethod
     def add(self, series: Series) -> None: ...

@@ -47,7 +47,7 @@ class Reconstruction(Processor[Frame, FloatArray]):
         self, method: str | None = None, *, anyway: bool = False, corrections: bool = True, **options: Any
     ) -> None:
         kind = ""
-        if options.get("weights") is not None:
+        if options.get("weights") is not None and (method or "unrolled").lower() == "unrolled":
             from ...files.weights import read_notes
 
             kind = read_notes(Path(options["weights"]))["muxcam"]
@@ -71,32 +71,37 @@ class Reconstruction(Processor[Frame, FloatArray]):
         With `live`, a picture uses no reading that is more than one period later. The frames are taken as needed.
         """
         instants = Instants(fps, live, self._corrections, self._anyway).all(frames)
-        for can_sweep, shot in video.shots(instants):
-            if live or not can_sweep or self._sweeps is None:
+        for can_sweep, shot in video.shots(instants, self._can_sweep):
+            if live or not can_sweep:
                 yield from map(self.process_instant, shot)
             else:
                 ahead, behind = tee(shot)
                 yield from map(_finished, behind, self._sweeps.whole(ahead))
 
     def process_instant(self, instant: Instant) -> FloatArray:
-        if video.can_sweep(instant) and self.method == "linear":
+        if video.has_blocks(instant) and self.method == "linear":
             return _finished(instant, list(map(video.linear, instant.estimates)))
-        if video.can_sweep(instant) and self._sweeps:
+        if self._can_sweep(instant):
             return _finished(instant, self._sweeps.live(instant))
         return next(self._stills([instant.frame()]))
 
-    @cached_property
-    def _sweeps(self) -> Sweeps | None:
-        """For the methods that follow the motion. A user's network for stills is given each instant by itself."""
+    def _can_sweep(self, instant: Instant) -> bool:
+        """Otherwise the method for stills gets each instant by itself, as does a user's network for stills."""
         if self.method == "tv":
-            from .video.variation import total_variation
+            # Small blocks show too little of the motion for it to follow.
+            return video.has_blocks(instant) and instant.source.sensing.channels == 1
+        is_ours = self._for_video or not self._options.get("weights")
+        return video.has_blocks(instant) and self.method == "unrolled" and is_ours
 
+    @cached_property
+    def _sweeps(self) -> Sweeps:
+        # Imported on demand, because they load torch.
+        from .video.network import VideoNetwork
+        from .video.variation import total_variation
+
+        if self.method == "tv":
             return Sweeps(partial(total_variation, float(self._options.get("strength") or 1)))
-        if self.method == "unrolled" and (self._for_video or not self._options.get("weights")):
-            from .video.network import VideoNetwork
-
-            return Sweeps(VideoNetwork.load(self._options.get("weights") or video.SHIPPED))
-        return None
+        return Sweeps(VideoNetwork.load(self._options.get("weights") or video.SHIPPED))
 
     def _stills(self, frames: Iterable[Frame]) -> Iterator[FloatArray]:
         for batch in _batches(frames):

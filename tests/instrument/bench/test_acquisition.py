@@ -109,7 +109,7 @@ def test_a_spoilt_pass_stays_out_of_an_average():
 def test_saturation_blanks_its_own_blocks_only():
     bench, video = small_bench(), np.array([photo(99)] * 3)
     video[1, 45:50, 45:50] = 1.9
-    bench.set_scene(video)
+    bench.set_scene(video, freeze=True)
     frames = list(bench.prepare(patterns.designed(33, 10), calibration_of()).frames(3))
     assert [frame.flags for frame in frames] == [Flag.NONE, Flag.SATURATED, Flag.NONE]
     with pytest.warns(UserWarning, match="saturated"):

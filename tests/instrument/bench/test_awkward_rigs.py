@@ -94,7 +94,7 @@ def test_a_faulty_amplifier_is_refused_by_name(fault, name):
     [({"offset_v": -0.01}, Flag.NONE), ({"offset_v": -0.2}, Flag.CLIPPED), ({"clips_v": 0.9}, Flag.CLIPPED)],
 )
 def test_clipping_after_calibration_is_mended_or_flagged(fault, flags):
-    chosen, scores = patterns.designed(32, 43), []
+    chosen, scores = patterns.designed(32, 43).shown_as(bits=8), []
     for changes in ({}, fault):
         bench = small_bench("photodiode", photodiode=changes)
         frame = bench.acquire(chosen, calibration_of("photodiode"))

@@ -157,7 +157,7 @@ def test_sense_export_and_import_agree_on_y_equals_phi_x(cli, scene):
     np.testing.assert_allclose(linear(cli, "in.h5")[:, :50, :70], picture, atol=1e-3)
 
     np.save("short.npy", phi[:100])
-    cli("import", "y.npy", "--matrix", "short.npy", "-o", "in.h5", "--force").refused("100 patterns", "109")
+    assert "9 spare readings" in cli("import", "y.npy", "--matrix", "short.npy", "-o", "in.h5", "--force").succeeded()
     with Recording("in.h5") as run:
         assert len(run) == 1
 
@@ -166,8 +166,7 @@ def test_single_pixel_data_needs_no_matrix_file(cli):
     signs, scene = hadamard(64)[:63], photo(8).ravel()
     np.savetxt("pairs.txt", np.c_[(1 + signs) / 2 @ scene, (1 - signs) / 2 @ scene].ravel())
     options = ["import", "pairs.txt", "--matrix", "hadamard", "--block", "8", "--readings", "pairs", "--noise", "0"]
-    cli(*options, "-o", "run.h5").refused("--sequence")
-    cli(*options, "--sequence", "natural", "-o", "run.h5").succeeded()
+    assert "natural order" in cli(*options, "-o", "run.h5").succeeded()
     assert psnr(linear(cli, "run.h5").ravel(), scene) > 30
 
 

@@ -18,7 +18,7 @@ def record_on_bench(film, folder, preset, chosen):
     with small_bench(preset) as bench:
         for camera, empty, video in zip(film.cameras, film.backgrounds, zip(*film.frames, strict=True), strict=True):
             for scene, place in ((np.array(video[:6]), folder), (empty[None], folder / "background")):
-                bench.set_scene(scene)
+                bench.set_scene(scene, freeze=True)
                 bench.prepare(chosen, calibration_of(preset)).record(place / f"{camera.name}.h5", len(scene))
 
 

@@ -1,6 +1,6 @@
 """Pictures of a moving scene, from the instants that the core makes of its readings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,7 +67,9 @@ class Sweeps:
         return [Sweep(self._cell, live) for _ in instant.estimates]
 
 
-def shots(instants: Iterable[Instant]) -> Iterator[tuple[bool, Iterator[Instant]]]:
+def shots(
+    instants: Iterable[Instant], can_sweep: Callable[[Instant], bool]
+) -> Iterator[tuple[bool, Iterator[Instant]]]:
     """Runs with no cut in them, and whether they can be swept."""
     cuts = 0
 
@@ -78,6 +80,6 @@ def shots(instants: Iterable[Instant]) -> Iterator[tuple[bool, Iterator[Instant]
     return ((swept, run) for (_, swept), run in groupby(instants, key))
 
 
-def can_sweep(instant: Instant) -> bool:
-    """A coarse sensor's channels are not blocks, so its pictures are solved one by one."""
+def has_blocks(instant: Instant) -> bool:
+    """A coarse sensor's channels are no blocks, and an instant may have no estimate at all."""
     return bool(instant.estimates) and not instant.source.sensing.coarse

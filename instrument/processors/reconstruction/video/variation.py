@@ -9,7 +9,7 @@ from ..sparse import TotalVariation
 from .network import Given
 
 _ROUNDS, _STEPS = 4, 3
-_SMOOTHING = 0.02
+_SMOOTHING = 0.03
 _GUIDE = 0.3
 _STILL = 0.015
 _NEAR_PX = 3.0

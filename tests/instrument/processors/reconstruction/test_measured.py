@@ -110,7 +110,7 @@ def test_the_errors_hold_on_a_camera_whose_scene_moves(seed):
 
 
 def test_the_command_saves_errors_and_says_what_it_corrected(cli):
-    bench = small_bench("photodiode", faults={"room_steps": [(40, 0.003)], "dropouts": list(range(95, 103))})
+    bench = small_bench("photodiode", faults={"room_steps": [(40, 0.003)], "dropouts": list(range(100, 114))})
     record(bench.prepare(patterns.designed(33, 43), calibration_of("photodiode")).frames(2), "run.h5")
     outcome = cli("reconstruct", "run.h5", "--errors", "sigma.npy", "-o", "out.npy")
     assert "stray light in 1 frame" in outcome.succeeded()

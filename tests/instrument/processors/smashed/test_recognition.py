@@ -65,7 +65,7 @@ def test_an_ideal_model_suits_a_bench(preset, chosen):
     pictures = stranger("star", 18)[0]
     with small_bench(preset) as bench:
         for scene, label in ((pictures, "star"), (pictures[:1], NOTHING)):
-            bench.set_scene(0.1 + 0.8 * scene)
+            bench.set_scene(0.1 + 0.8 * scene, freeze=True)
             assert classify(bench.prepare(chosen, calibration).frames(18), model).label == label
 
 

@@ -78,7 +78,7 @@ def test_tracking_on_a_reconstruction_and_in_colour():
 def test_through_a_calibrated_bench(preset):
     corners = [(50 + 6 * step, 34 + 3 * step) for step in range(6)]
     with small_bench(preset) as bench:
-        bench.set_scene(clip(corners))
+        bench.set_scene(clip(corners), freeze=True)
         taken = list(bench.prepare(patterns.refine(32, 10), calibration_of(preset)).frames(len(corners)))
         shift = np.subtract(bench.rig.stage.picture()[1], taken[0].sensing.origin)[::-1]
     tracks = follow(taken, (*(corners[0] + shift), SIDE, SIDE))
