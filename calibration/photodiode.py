@@ -94,12 +94,13 @@ def _step_response(probe: Probe, dark: Dark) -> tuple[float, float]:
         timing = replace(timing, period_s=_MAINS_S / 8 + _MAINS_S * int(3 * timing.period_s / _MAINS_S + 0.9))
         return float(probe.uniform(True, timing, 8).mean() - dark.levels.mean())
 
-    final = level(_SLOWEST_S)
+    slowest_s = min(_SLOWEST_S, probe.modulator.limits.longest_s / 2)
+    final = level(slowest_s)
     noise = float(np.sqrt(dark.variances[0] * max(1, dark.exposures_s[0] / aperture_s) / 8))
     if final <= 10 * noise + 2 * dark.step:
         raise LightError(NO_MODULATION)
     delays, shares = [], []
-    for delay_s in (0.0, *np.geomspace(4e-6, _SLOWEST_S, 36)):
+    for delay_s in (0.0, *np.geomspace(4e-6, slowest_s, 36)):
         delays.append(float(delay_s))
         shares.append(level(delays[-1]) / final)
         # Against each other, because the lamp may have drifted since the final value was read.

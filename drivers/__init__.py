@@ -13,11 +13,21 @@ from .errors import (
     TriggerError,
 )
 from .events import Flag, Progress
-from .interfaces import Depth, Detector, DetectorLimits, Modulator, ModulatorLimits, Readings, Timing, UploadProgress
+from .interfaces import (
+    Depth,
+    Detector,
+    DetectorLimits,
+    Modulator,
+    ModulatorLimits,
+    Readings,
+    Timing,
+    UploadProgress,
+    VideoModulator,
+)
 from .playback import Hooks, Pass, Playback
 from .playlist import ALL_OFF, ALL_ON, Placement, Playlist
 from .stepped import SteppedDetector, SteppedModulator
-from .timing import exposure_range_s, fastest_timing
+from .timing import check_exposure, check_load, exposure_range_s, fastest_timing
 
 __all__ = [
     "ALL_OFF",
@@ -49,6 +59,9 @@ __all__ = [
     "Timing",
     "TriggerError",
     "UploadProgress",
+    "VideoModulator",
+    "check_exposure",
+    "check_load",
     "exposure_range_s",
     "fastest_timing",
 ]

@@ -4,8 +4,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from .errors import SettingsError
-from .interfaces import Detector, Modulator
+from .interfaces import Detector, DetectorLimits, Modulator, ModulatorLimits
 from .inverted import Inverted
 from .registry import Registry, check_names
 from .stepped import SteppedDetector, SteppedModulator, lab_code
@@ -13,15 +15,22 @@ from .user_code import load_class
 
 
 def _drivers(role: str, **places: str) -> Registry[object]:
-    entries = {name: f"{__package__}.{place}" for name, place in places.items()}
+    entries = {name.replace("_", "-"): f"{__package__}.{place}" for name, place in places.items()}
     return Registry(f"{role} driver", f"muxcam.{role}s", entries, SettingsError)
 
 
-MODULATORS = _drivers("modulator", alp="alp:Alp", dlpc900="dlpc900:Dlpc900", monitor="monitor:Monitor")
+MODULATORS = _drivers(
+    "modulator",
+    alp="alp:Alp",
+    dlpc900="dlpc900:Dlpc900",
+    dlpc900_video="dlpc900:Dlpc900Video",
+    monitor="monitor:Monitor",
+)
 DETECTORS = _drivers(
     "detector",
     basler="basler:Basler",
     keithley="meters:Keithley",
+    micromanager="micromanager:MicroManagerCamera",
     nidaq="nidaq:NiDaq",
     opencv="opencv:OpenCvCamera",
     serial="serial_photodiode:SerialPhotodiode",
@@ -42,6 +51,16 @@ def open_detector(table: Mapping[str, Any]) -> Detector:
     device = _open("detector", options, DETECTORS)
     detector = device if isinstance(device, Detector) else SteppedDetector(device)
     return Inverted(detector) if inverted else detector
+
+
+def _check_limits(device: Modulator | Detector) -> None:
+    kind, limits = ModulatorLimits if isinstance(device, Modulator) else DetectorLimits, getattr(device, "limits", None)
+    if not (isinstance(limits, kind) and np.shape(device.limits.shape) == (2,)):
+        device.close()
+        raise SettingsError(
+            f"{type(device).__name__} must set self.limits to a {kind.__name__} whose shape is (rows, columns), not "
+            f"to {limits!r}."
+        )
 
 
 def _takes_inverted(table: Mapping[str, Any]) -> bool:
@@ -65,4 +84,7 @@ def _open(role: str, table: Mapping[str, Any], drivers: Registry[object]) -> obj
     kind = _own_class(own)
     check_names(kind, options, f"The {role} {own}", SettingsError)
     with lab_code(f"Opening {own}"):
-        return kind(**options)
+        device = kind(**options)
+    if isinstance(device, Modulator | Detector):
+        _check_limits(device)
+    return device

@@ -1,7 +1,7 @@
 """What every modulator and detector offers. The modulator is the master: it sends one trigger for each pattern."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +13,8 @@ from .playlist import Playlist
 
 UploadProgress = Callable[[int, int], object]
 """Called with (done, total). It may raise, to abandon the work."""
+Picture = int | tuple[bool, ...]
+"""What one video frame holds: a picture of the loaded list, or a run of all-on and all-off patterns."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class ModulatorLimits:
     """False for a device that can only `show`."""
     holds_from_memory: bool = False
     """Whether `store` uploads a list, so that stepping through it needs no further upload."""
+    frame_s: float = 0.0
+    """For a `VideoModulator`, the period of its video frames."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +157,25 @@ class Modulator(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Leave the device safe and release it. Safe to call twice."""
+
+
+class VideoModulator(Modulator):
+    """Its patterns come by video, several to a picture. `timing.video_layout` says how many, for each timing.
+
+    `load` packs the list into numbered pictures, and `start` starts only the triggers. They come for every frame,
+    whatever it holds, and nothing reports a frame that was dropped or repeated.
+    """
+
+    colours: str
+    """Those that carry planes 0 to 7, 8 to 15 and 16 to 23, such as "grb"."""
+
+    @abstractmethod
+    def present(self, intro: Sequence[Picture], cycle: Sequence[Picture]) -> None:
+        """Send `intro` once and then `cycle` for ever, and return at once. The first arrives within `latency_s`."""
+
+    @abstractmethod
+    def show_plane(self, word: int, plane: int) -> None:
+        """Fill the screen with the colour that should light the planes set in `word`, and hold only `plane` of it."""
 
 
 class Detector(ABC):

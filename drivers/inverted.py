@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Pixels
 from .interfaces import Detector, Readings, Timing
+from .receiving import checked_read, checked_snap
 
 
 class Inverted(Detector):
@@ -18,11 +19,11 @@ class Inverted(Detector):
         self._detector.arm(timing, count)
 
     def read(self, timeout_s: float) -> Readings:
-        readings = self._detector.read(timeout_s)
+        readings = checked_read(self._detector, timeout_s)
         return replace(readings, values=np.negative(readings.values, dtype=float))
 
     def snap(self, exposure_s: float) -> Pixels:
-        reading = self._detector.snap(exposure_s)
+        reading = checked_snap(self._detector, exposure_s)
         self.snap_overhead_s = self._detector.snap_overhead_s
         return np.asarray(np.negative(reading, dtype=float))
 

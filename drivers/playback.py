@@ -11,17 +11,17 @@ import numpy as np
 
 from .arrays import BoolArray, FloatArray, IntArray, Pixels
 from .errors import SettingsError, TriggerError
-from .events import LOG, Flag, Progress, ignore
-from .interfaces import Detector, Modulator, Readings, Timing
+from .events import LOG, Flag, Progress, ignore, trace
+from .interfaces import Detector, Modulator, Readings, Timing, VideoModulator
 from .playlist import ALL_OFF, ALL_ON, Playlist
+from .receiving import Receiver, checked_snap, no_triggers
 from .sync import REFERENCES, check_references, check_times, into_uploads
-from .timing import is_triggered, is_uploaded
+from .timing import is_triggered, is_uploaded, on_video_frames
+from .video import Follower, Schedule
 
 Reduce = Callable[[Pixels], tuple[FloatArray, BoolArray]]
 """Turns detector frames (k, h, w) into channel values (k, channels), and says which of those are saturated."""
 
-_PATIENCE_S = 1.0
-_POLL_S = 0.1
 _MOST_BAD_PASSES = 5
 
 
@@ -91,6 +91,8 @@ class Playback:
     def __post_init__(self) -> None:
         self.playlist.placement.check_fits(self.modulator.limits.shape)
         self._triggered = is_triggered(self.modulator.limits, self.detector.limits)
+        if self._triggered:
+            self.timing = on_video_frames(self.modulator.limits, self.playlist.bits, self.timing)
         self._uploaded = is_uploaded(self.modulator.limits, self.detector.limits)
         count, capacity = len(self.playlist), self.modulator.limits.depths[self.playlist.bits].capacity
         capacity = min(capacity, self.detector.limits.capacity) if self._uploaded else 2**31
@@ -107,7 +109,11 @@ class Playback:
         return self.modulator.upload_s(self.playlist.select(self.shown.tolist())) if self._uploaded else 0.0
 
     def exposing_s(self) -> float:
-        return len(self.shown) * (self.timing.period_s + (0.0 if self._triggered else self._stepping_s))
+        if not self._triggered:
+            return len(self.shown) * (self.timing.period_s + self._stepping_s)
+        if isinstance(self.modulator, VideoModulator):
+            return Schedule.of(self.modulator.limits, self.playlist.bits, len(self.shown), self.timing).cycle_s
+        return len(self.shown) * self.timing.period_s
 
     @cached_property
     def _stepping_s(self) -> float:
@@ -130,7 +136,6 @@ class Playback:
         self._started = time.perf_counter()
         self._clock_s = 0.0
         self._loaded: int | None = None
-        self._waiting: Readings | None = None
         self._running = False
         looped = loop and self._triggered and len(self.uploads) == 1 and count != 1
         bad = 0
@@ -151,16 +156,17 @@ class Playback:
             self._stop()
 
     def _one_pass(self, looped: bool) -> Pass:
-        collected = _Collector(self)
+        collected = self._collected = _Collector(self)
         for number, indices in enumerate(self.uploads):
-            if self._triggered:
-                self._begin(number, looped)
-                self._receive(collected, len(indices))
-                self._room -= len(indices)
-                if not looped or self._room < len(indices):
-                    self._stop()
+            self._load(number)
+            if not self._triggered:
+                self._step(collected, len(indices))
+            elif isinstance(self.modulator, VideoModulator):
+                self._follow(collected, len(indices))
             else:
-                self._step(collected, number)
+                self._receive(collected, len(indices), looped)
+            if self._running and not looped:
+                self._stop()
             collected.check(indices)
         return collected.result()
 
@@ -169,67 +175,58 @@ class Playback:
             return
         self._loaded = None
         playlist, progress = self.playlist.select(self.uploads[upload]), partial(self.hooks.progress, "upload")
+        trace("%d patterns of %d bits, %s, %s", len(playlist), playlist.bits, playlist.placement, self.timing)
         if self._triggered:
             self.modulator.load(playlist, self.timing, progress)
         else:
             self.modulator.store(playlist, progress)
+        if self._triggered and isinstance(self.modulator, VideoModulator):
+            self._follower = Follower(self.modulator, self.detector, playlist, self.timing, self._now_s, self._report)
         self._loaded = upload
 
-    def _begin(self, upload: int, looped: bool) -> None:
-        if self._running:
-            return
-        self._load(upload)
-        self.detector.arm(self.timing, None if looped else len(self.uploads[upload]))
-        self.modulator.start(loop=looped)
-        self._running, self._room = True, self.detector.limits.capacity
-        self._clock_s = max(self._clock_s, time.perf_counter() - self._started)
-        self._stamp_lag_s = np.nan
+    def _receive(self, collected: "_Collector", count: int, looped: bool) -> None:
+        if not self._running:
+            self.detector.arm(self.timing, None if looped else count)
+            self.modulator.start(loop=looped)
+            self._receiver = Receiver(self.detector, self.timing, self._now_s(), self._report)
+            self._running = True
+        end, times_s = collected.count + count, []
+        for batch in self._receiver.take(count):
+            collected.add_readings(batch)
+            times_s.append(np.where(batch.failed, np.nan, batch.times_s))  # type: ignore[arg-type]
+        if not times_s:
+            raise no_triggers()
+        self._clock_s = self._receiver.clock_s + (end - collected.count) * self.timing.period_s
+        collected.fill_to(end, self._clock_s)
+        collected.fault |= check_times(np.concatenate(times_s))
+        if self._receiver.count + count > self.detector.limits.capacity:
+            self._stop()
 
-    def _receive(self, collected: "_Collector", count: int) -> None:
-        start = collected.count
-        stamps = np.full(count, np.nan)
-        silent_s = 0.0
-        while (got := collected.count - start) < count and silent_s < _PATIENCE_S + 3 * self.timing.period_s:
-            batch = self._waiting or self.detector.read(_POLL_S)
-            batch, self._waiting = _slice(batch, slice(count - got)), _slice(batch, slice(count - got, None))
-            silent_s = 0.0 if batch else silent_s + _POLL_S
-            if batch:
-                times_s = self._clock_s + np.arange(got, got + len(batch)) * self.timing.period_s
-                if batch.times_s is not None:
-                    stamps[got : got + len(batch)] = batch.times_s
-                    if np.isnan(self._stamp_lag_s):
-                        self._stamp_lag_s = times_s[0] - batch.times_s[0]
-                    times_s = np.where(np.isfinite(stamped := batch.times_s + self._stamp_lag_s), stamped, times_s)
-                collected.add(batch.values, times_s)
-                if batch.failed is not None and batch.failed.any():
-                    collected.fault |= Flag.MISSING_READINGS
-            self.hooks.progress("expose", collected.count, len(self.shown))
-        if not got:
-            raise TriggerError(
-                "No reading arrived while the patterns played. Check the cable from the modulator's trigger output "
-                "to the detector's trigger input."
-            )
-        self._clock_s += count * self.timing.period_s
-        if np.isfinite(last_s := stamps[-1] + self._stamp_lag_s):
-            self._clock_s = last_s + self.timing.period_s
-        if got < count:
-            collected.fault |= Flag.OUT_OF_STEP
-            blank = np.zeros((1, *self.detector.limits.shape), np.uint16)
-            for _ in range(count - got):
-                collected.add(blank, np.array([self._clock_s]))
-        collected.fault |= check_times(stamps)
+    def _follow(self, collected: "_Collector", count: int) -> None:
+        end, restart, self._running = collected.count + count, not self._running, True
+        for batch, fault in self._follower.one_pass(restart):
+            collected.add_readings(batch)
+            collected.fault |= fault
+        self._clock_s = self._follower.clock_s
+        collected.fill_to(end, self._clock_s)
 
-    def _step(self, collected: "_Collector", upload: int) -> None:
-        self._load(upload)
-        for index in range(len(self.uploads[upload])):
+    def _step(self, collected: "_Collector", count: int) -> None:
+        for index in range(count):
             self.modulator.hold(index)
             time.sleep(self.timing.delay_s)
-            now_s = time.perf_counter() - self._started
-            collected.add(self.detector.snap(self.timing.exposure_s)[None], np.array([now_s]))
-            self.hooks.progress("expose", collected.count, len(self.shown))
+            now_s = self._now_s()
+            collected.add(checked_snap(self.detector, self.timing.exposure_s)[None], np.array([now_s]))
+            self._report()
+
+    def _now_s(self) -> float:
+        """From the start of playback. The devices' clock is ahead of the computer's if it is a virtual one."""
+        return max(self._clock_s, time.perf_counter() - self._started)
+
+    def _report(self) -> None:
+        self.hooks.progress("expose", self._collected.count, len(self.shown))
 
     def _stop(self) -> None:
-        self._running, self._waiting = False, None
+        self._running = False
         try:
             self.modulator.stop()
         finally:
@@ -240,6 +237,11 @@ class Playback:
             return TriggerError(
                 "The readings do not follow the patterns. The camera may be returning stale frames, or the display "
                 "may lag: make show() and snap() wait until they are done."
+            )
+        if isinstance(self.modulator, VideoModulator):
+            return TriggerError(
+                "The frame numbers in the light cannot be followed. The display may be dropping many frames or "
+                "changing their colours, or the triggers may be too fast for the detector. Run muxcam check."
             )
         return TriggerError(
             f"Readings keep falling out of step with the patterns at {1 / self.timing.period_s:.0f} per second. The "
@@ -279,6 +281,18 @@ class _Collector:
             self._noise[places] = np.sqrt(self._playback.variance(values).sum(1))
         self.count += len(frames)
 
+    def add_readings(self, batch: Readings) -> None:
+        assert batch.times_s is not None
+        self.add(batch.values, batch.times_s)
+        if batch.failed is not None and batch.failed.any():
+            self.fault |= Flag.MISSING_READINGS
+
+    def fill_to(self, count: int, time_s: float) -> None:
+        """With blanks, for readings that never came."""
+        while self.count < count:
+            self.fault |= Flag.OUT_OF_STEP
+            self.add(np.zeros((1, *self._playback.detector.limits.shape), np.uint16), np.array([time_s]))
+
     def check(self, shown: list[int]) -> None:
         if self._playback.verify and not self.fault:
             places = slice(self.count - len(shown), self.count)
@@ -293,8 +307,3 @@ class _Collector:
     def _every_pixel(self, frames: Pixels) -> tuple[FloatArray, BoolArray]:
         values = frames.reshape(len(frames), -1).astype(np.float32)
         return values, values >= self._full_scale
-
-
-def _slice(batch: Readings, part: slice) -> Readings:
-    times_s, failed = (None if array is None else array[part] for array in (batch.times_s, batch.failed))
-    return Readings(batch.values[part], times_s, failed)  # type: ignore[arg-type]

@@ -11,6 +11,8 @@ from .arrays import ByteArray, Pixels, Shape
 from .errors import BenchError, DeviceError, SettingsError
 from .interfaces import Depth, Detector, DetectorLimits, Modulator, ModulatorLimits
 from .playlist import Playlist
+from .receiving import as_frame
+from .timing import check_exposure
 
 _UNLIMITED = Depth(capacity=2**31, shortest_s=0.0)
 
@@ -26,6 +28,7 @@ class SteppedModulator(Modulator):
 
     def show(self, mirrors: ByteArray) -> None:
         started_s = time.perf_counter()
+        mirrors = Playlist.of([mirrors]).render(0, self.limits.shape)
         with lab_code(f"{type(self.device).__name__}.show"):
             self.device.show(mirrors)
         self._show_s = time.perf_counter() - started_s
@@ -46,18 +49,12 @@ class SteppedDetector(Detector):
         self.limits = DetectorLimits(_shape(device), float(device.full_scale), triggered=False)
 
     def snap(self, exposure_s: float) -> Pixels:
+        check_exposure(self.limits, exposure_s)
         name, started_s = f"{type(self.device).__name__}.snap", time.perf_counter()
         with lab_code(name):
-            # A copy, because camera libraries reuse their buffers.
-            frame = np.array(self.device.snap(exposure_s))
+            frame = as_frame(self.device.snap(exposure_s), self.limits.shape, name)
         self.snap_overhead_s = max(0.0, time.perf_counter() - started_s - exposure_s)
-        expected = tuple(side for side in self.limits.shape if side > 1)
-        if frame.dtype.kind not in "uif" or frame.squeeze().shape != expected:
-            raise DeviceError(
-                f"{name} returned {frame.dtype} of shape {frame.shape}, but must return numbers of shape "
-                f"{self.limits.shape}, in rows and columns."
-            )
-        return frame.reshape(self.limits.shape)
+        return frame
 
     def close(self) -> None:
         _close(self.device)

@@ -9,6 +9,7 @@ from .playlist import Playlist
 
 _ROUNDING = 1e-9
 _AFTER_READOUT_S = 100e-6
+_VIDEO_PLANES = 24
 
 
 def is_triggered(modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
@@ -35,13 +36,35 @@ def takes_greys(modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
     return 8 in modulator.depths and not rolling_s(modulator, detector)
 
 
+def video_layout(frame_s: float, bits: int, period_s: float) -> tuple[int, int]:
+    """Patterns in each picture, and video frames for each picture, for the shortest period not below `period_s`."""
+    if period_s > frame_s + _ROUNDING:
+        return 1, math.ceil((period_s - _ROUNDING) / frame_s)
+    return min(_VIDEO_PLANES // bits, int((frame_s + _ROUNDING) / period_s)), 1
+
+
+def on_video_frames(modulator: ModulatorLimits, bits: int, timing: Timing) -> Timing:
+    """With the period that it really gets. Only a modulator that takes video changes it."""
+    if not modulator.frame_s:
+        return timing
+    patterns, frames = video_layout(modulator.frame_s, bits, timing.period_s)
+    return replace(timing, period_s=modulator.frame_s * frames / patterns)
+
+
 def exposure_range_s(
     modulator: ModulatorLimits, detector: DetectorLimits, bits: int, delay_s: float = 0.0
 ) -> tuple[float, float]:
     if bits not in modulator.depths:
         raise SettingsError(f"This modulator cannot show {bits}-bit patterns.")
     shortest = max(modulator.depths[bits].shortest_s - delay_s, detector.shortest_s)
-    return shortest, min(modulator.longest_s - delay_s - rolling_s(modulator, detector), detector.longest_s)
+    if not is_triggered(modulator, detector):
+        return shortest, detector.longest_s
+    if (longest := modulator.longest_s - delay_s - detector.rolling_s) < shortest:
+        raise SettingsError(
+            f"This modulator shows a pattern for {modulator.longest_s * 1e3:.3g} ms at most. That leaves no time to "
+            f"expose after a delay of {delay_s * 1e3:.3g} ms and a rolling shutter's {detector.rolling_s * 1e3:.3g} ms."
+        )
+    return shortest, min(longest, detector.longest_s)
 
 
 def fastest_timing(
@@ -61,7 +84,8 @@ def fastest_timing(
         exposure_s = max(1, int((exposure_s + _ROUNDING) / depth.cycle_s)) * depth.cycle_s
     longer_s = rolling_s(modulator, detector)
     period_s = delay_s + exposure_s + max(longer_s + max(modulator.gap_s, depth.gap_s), detector.gap_s)
-    return Timing(exposure_s, max(period_s, detector.shortest_period_s), delay_s, longer_s)
+    timing = Timing(exposure_s, max(period_s, detector.shortest_period_s), delay_s, longer_s)
+    return on_video_frames(modulator, bits, timing) if is_triggered(modulator, detector) else timing
 
 
 def check_store(limits: ModulatorLimits, playlist: Playlist) -> Depth:
@@ -82,7 +106,8 @@ def check_load(limits: ModulatorLimits, playlist: Playlist, timing: Timing) -> N
             f"This modulator shows {playlist.bits}-bit patterns for {depth.shortest_s * 1e3:g} to "
             f"{limits.longest_s * 1e3:g} ms, not {timing.show_s * 1e3:g} ms."
         )
-    if timing.period_s - timing.show_s < (gap_s := max(limits.gap_s, depth.gap_s)) - _ROUNDING:
+    period_s = on_video_frames(limits, playlist.bits, timing).period_s
+    if period_s - timing.show_s < (gap_s := max(limits.gap_s, depth.gap_s)) - _ROUNDING:
         raise SettingsError(f"This modulator needs {gap_s * 1e3:g} ms of darkness between patterns.")
 
 

@@ -36,3 +36,5 @@ def test_a_wheel_built_from_a_git_url_is_whole_and_runs_the_demo(tmp_path):
     assert said.startswith(str(site))
     assert float(said.split("circle: ")[1].split()[0]) > 28
     assert (tmp_path / "muxcam-demo" / "demo.png").exists()
+    contract = ("-m", "muxcam.instrument.cli", "check", "sim:swir", "--contract")
+    assert "ok    Contract" in run(sys.executable, *contract, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)})

@@ -19,8 +19,13 @@ class Command(enum.IntEnum):
     PARK = 0x0609
     FLIP_LONG_AXIS = 0x1008
     FLIP_SHORT_AXIS = 0x1009
+    INPUT_SOURCE = 0x1A00
+    RECEIVER = 0x1A01
+    PIXEL_FORMAT = 0x1A02
+    PIXEL_MODE = 0x1A03
     LED_ENABLES = 0x1A07
     HARDWARE_STATUS = 0x1A0A
+    MAIN_STATUS = 0x1A0C
     DISPLAY_MODE = 0x1A1B
     TRIGGER_OUT_1 = 0x1A1D
     TRIGGER_OUT_2 = 0x1A1E
@@ -33,6 +38,8 @@ class Command(enum.IntEnum):
     LUT_CONFIGURATION = 0x1A31
     LUT_ORDER = 0x1A32
     LUT_ENTRY = 0x1A34
+    CHANNEL_SWAP = 0x1A37
+    GAMMA = 0x1A3B
 
 
 ERRORS = {
@@ -72,6 +79,7 @@ class LutEntry:
     """Red is 1, green 2 and blue 4."""
     sends_trigger: bool = True
     awaits_trigger: bool = False
+    """In video pattern mode, the trigger is the next frame."""
 
     def __bytes__(self) -> bytes:
         options = 1 | (self.bits - 1) << 1 | self.leds << 4 | self.awaits_trigger << 7

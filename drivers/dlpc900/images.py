@@ -28,15 +28,19 @@ class Image:
         return [Image(part, self.order) for part in np.hsplit(self.rows, parts)]
 
 
-def pack(playlist: Playlist, indices: Sequence[int], shape: Shape) -> Image:
-    """Up to 24 binary or 3 grey patterns, from bit 0 upwards."""
-    placement = playlist.placement
-    height, width = placement.tile_shape
-    planes = np.zeros((3, height, width), np.uint8)
+def pack_tiles(playlist: Playlist, indices: Sequence[int]) -> ByteArray:
+    """(3, height, width): up to 24 binary or 3 grey patterns, from bit 0 of the first byte upwards."""
+    planes = np.zeros((3, *playlist.placement.tile_shape), np.uint8)
     for place, index in enumerate(indices):
         byte, bit = divmod(place * playlist.bits, 8)
         tile = playlist.tile(index)
         planes[byte] |= tile if playlist.bits == 8 else tile & np.uint8(1 << bit)
+    return planes
+
+
+def pack(playlist: Playlist, indices: Sequence[int], shape: Shape) -> Image:
+    placement, planes = playlist.placement, pack_tiles(playlist, indices)
+    height, width = placement.tile_shape
     changes = np.append(True, (planes[:, 1:] != planes[:, :-1]).any((0, 2)))
     low, middle, high = planes[:, changes].astype(np.uint32)
     down, across = placement.area

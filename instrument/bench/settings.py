@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from ...drivers import SettingsError
+from ...drivers.devices import DETECTORS, MODULATORS
 from ...drivers.registry import suggestion
 from ...simulator import PRESETS, SimulatorSettings
 from ...simulator.settings import Section
@@ -52,9 +53,13 @@ class BenchSettings(Section):
     acquisition: AcquisitionSettings = AcquisitionSettings()
 
     def shareable(self) -> dict[str, Any]:
-        """For a recording, which people pass on."""
+        """For a recording or a report, which people pass on."""
         tables = self.model_dump(mode="json", exclude_none=True)
-        return {name: without_secrets(table) if "class" in table else table for name, table in tables.items()}
+        for role, drivers in (("modulator", MODULATORS), ("detector", DETECTORS)):
+            if role in tables:
+                known = str(tables[role].get("driver")).lower() in drivers.built_in
+                tables[role] = without_secrets(tables[role], known_keys=known)
+        return tables
 
 
 def read_bench(source: str | Path) -> tuple[BenchSettings, Path]:

@@ -6,6 +6,7 @@ import time
 from ...calibration import Finding
 from ...calibration.probe import Probe
 from ...drivers import Timing
+from ...drivers.receiving import checked_snap
 from .light import LONGEST_LAG_S, MOST_STALE_FRAMES, Light, show_all
 
 # From all off, as the light check leaves the mirrors, and back again.
@@ -46,7 +47,10 @@ def _step(probe: Probe, light: Light, on: bool, wait_s: float) -> tuple[float, i
     shown_s, early = time.perf_counter(), 0
     time.sleep(wait_s)
     while (elapsed_s := time.perf_counter() - shown_s) < wait_s + 2 * LONGEST_LAG_S or early <= MOST_STALE_FRAMES:
-        if abs(light.share(probe.detector.snap(light.exposure_s)[None])[0] - on) < _SETTLED[on] + 4 * light.share_noise:
+        if (
+            abs(light.share(checked_snap(probe.detector, light.exposure_s)[None])[0] - on)
+            < _SETTLED[on] + 4 * light.share_noise
+        ):
             return (elapsed_s if early else 0.0), early
         early += 1
     return math.inf, early

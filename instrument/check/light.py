@@ -9,6 +9,7 @@ import numpy as np
 from ...calibration import Finding
 from ...calibration.exposure import peak
 from ...calibration.probe import NO_MODULATION, Probe
+from ...drivers.receiving import checked_snap
 from ..core import FloatArray, Pixels
 
 LONGEST_LAG_S = 1.0
@@ -111,4 +112,4 @@ def _fresh(probe: Probe, exposure_s: float) -> FloatArray:
     for _ in range(0 if limits.triggered else MOST_STALE_FRAMES):
         probe.detector.snap(exposure_s)
     count = 9 if limits.shape == (1, 1) else 3
-    return np.array([probe.detector.snap(exposure_s) for _ in range(count)], np.float32)
+    return np.array([checked_snap(probe.detector, exposure_s) for _ in range(count)], np.float32)

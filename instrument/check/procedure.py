@@ -1,7 +1,7 @@
 """The order of the checks. Each runs only if those that it relies on have passed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -12,20 +12,37 @@ from ...calibration.amplifier import check_amplifier
 from ...calibration.model import Devices
 from ...calibration.movement import MOVED_MIRRORS, measure_movement
 from ...calibration.probe import Probe
-from ...drivers import BenchError, Hooks
+from ...drivers import BenchError, Hooks, VideoModulator
 from ...drivers.devices import open_detector, open_modulator
+from ...drivers.events import trace
 from ...drivers.user_code import importing_from
 from ..bench import Bench
 from ..bench.settings import read_bench
 from .camera import FixedExposure, check_fixed_exposure, check_shutter
+from .contract import check_contract
 from .latency import check_latency
 from .light import check_light, measure_light
 from .linearity import check_linearity
+from .planes import check_planes
 from .triggers import check_cable, check_rate
 
 
-def check(source: str | Path, calibration: Calibration | None = None) -> Iterator[Finding]:
-    """Opens a bench file or a preset, and yields each finding as it is made. Any still, lit scene will do."""
+def check(
+    source: str | Path, calibration: Calibration | None = None, contract: bool = False
+) -> Generator[Finding, None, None]:
+    """Opens a bench file or a preset, and yields each finding as it is made. Any still, lit scene will do.
+
+    With `contract`, a bench that passes goes on to the tests that every driver must pass.
+    """
+    findings = []
+    for finding in _open_and_check(source, calibration):
+        findings.append(finding)
+        yield finding
+    if contract and _passed(findings):
+        yield from check_contract(source)
+
+
+def _open_and_check(source: str | Path, calibration: Calibration | None) -> Iterator[Finding]:
     settings, folder = read_bench(source)
     if settings.simulator is not None:
         with Bench.open(source) as bench:
@@ -50,6 +67,7 @@ def check_devices(bench: Bench, calibration: Calibration | None = None) -> Itera
     for role, device in (("Modulator", bench.modulator), ("Detector", bench.detector)):
         height, width = device.limits.shape
         name = device.identity or type(getattr(device, "device", device)).__name__
+        trace("%s", device.limits)
         yield Finding(role, name if height * width == 1 else f"{name}; {height}x{width}")
     try:
         yield from _optical_checks(bench, calibration)
@@ -65,7 +83,10 @@ def _optical_checks(bench: Bench, calibration: Calibration | None) -> Iterator[F
     fit = [check_fit(probe, calibration)] if calibration else []
     yield from fit
     light = measure_light(probe, defaults.exposure_s)
-    basics = [*check_light(probe, light), *([check_cable(probe, light)] if probe.triggered else [])]
+    basics = list(check_light(probe, light))
+    if isinstance(probe.modulator, VideoModulator) and _passed(basics):
+        basics.append(check_planes(probe, light, probe.modulator))
+    basics += [check_cable(probe, light)] if probe.triggered else []
     yield from basics
     if not _passed(basics):
         return

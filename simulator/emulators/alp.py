@@ -4,9 +4,7 @@ import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import POINTER, c_int32, c_void_p
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
 
@@ -14,7 +12,7 @@ import numpy as np
 
 from ...drivers import Placement, Playlist
 from ...drivers.arrays import ByteArray
-from .base import Emulator, build
+from .base import Emulator, shared_library
 
 _SHAPE = (768, 1024)
 
@@ -49,7 +47,7 @@ class AlpEmulator(Emulator):
     def connected(self, folder: Path) -> Iterator[None]:
         # Each copy of the file is loaded afresh, with a state of its own.
         path = folder / "libalp43.so"
-        path.write_bytes(_compiled())
+        path.write_bytes(shared_library(Path(__file__).with_name("alp.c")))
         self.table["library"] = str(path)
         self._library = ctypes.CDLL(str(path))
         self._listener = _Listener(self._projecting)
@@ -85,11 +83,3 @@ class AlpEmulator(Emulator):
         placement = Placement((height, tile_width), repeats=(1, width // tile_width))
         playlist = Playlist(sequence.count, mirrors, placement, bits)
         self._project(playlist, sequence.illuminate_us, sequence.picture_us, bool(endless))
-
-
-@cache
-def _compiled() -> bytes:
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "alp.so"
-        build("gcc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", Path(__file__).with_name("alp.c"), "-o", path)
-        return path.read_bytes()

@@ -1,16 +1,22 @@
 """What every emulator has: a place on the simulated rig, and a table for the bench file."""
 
+import shutil
 import subprocess
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any
+from unittest.mock import patch
 
 from ...drivers import Playlist, Readings, Timing
+from ...drivers.arrays import Pixels
 from ..rig import Rig
 
 _VIRTUAL_WAIT_S = 0.1
@@ -20,6 +26,10 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 4, 2048
 
 class ProtocolViolation(AssertionError):
     """The driver did something that a real device would not refuse, but would go wrong on."""
+
+
+class Unavailable(RuntimeError):
+    """This computer lacks something that an emulator needs."""
 
 
 class Emulator(ABC):
@@ -37,6 +47,15 @@ class Emulator(ABC):
     def unplug(self) -> None:
         self.plugged_in = False
 
+    def _before_each_snap(self, look: Callable[[], None]) -> AbstractContextManager[object]:
+        snap = self.rig.detector.snap
+
+        def look_and_snap(exposure_s: float) -> Pixels:
+            look()
+            return snap(exposure_s)
+
+        return patch.object(self.rig.detector, "snap", look_and_snap)
+
     def _arrived(self) -> Readings:
         """The detector's next readings. A virtual clock moves on a little, as a real one does between two polls."""
         detector, started_s = self.rig.detector, time.monotonic()
@@ -51,7 +70,7 @@ class Emulator(ABC):
         self.rig.detector.batch = min(self.rig.detector.batch, _SMALLEST_BATCH)
         self.rig.detector.arm(Timing(exposure_s, delay_s + exposure_s, delay_s), count)
 
-    def _project(self, playlist: Playlist, show_us: int, period_us: int, loop: bool, triggers: bool = True) -> None:
+    def _project(self, playlist: Playlist, show_us: float, period_us: float, loop: bool, triggers: bool = True) -> None:
         dmd = self.rig.modulator
         dmd.close()
         if triggers:
@@ -84,7 +103,26 @@ def serving(step: Callable[[], None]) -> Iterator[None]:
             served.result()
 
 
-def build(*command: str | Path, folder: Path | None = None) -> None:
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+def require_linux(what: str) -> None:
+    if sys.platform != "linux":
+        raise Unavailable(f"needs Linux, for {what}")
+
+
+def tool(name: str) -> str:
+    require_linux(name)
+    if not (path := shutil.which(name)):
+        raise Unavailable(f"needs {name}")
+    return path
+
+
+@cache
+def shared_library(source: Path) -> bytes:
+    with TemporaryDirectory() as folder:
+        build("gcc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", path := Path(folder) / "library.so")
+        return path.read_bytes()
+
+
+def build(program: str, *arguments: str | Path, folder: Path | None = None) -> None:
+    result = subprocess.run([tool(program), *arguments], cwd=folder, capture_output=True, text=True, check=False)
     if result.returncode:
-        raise RuntimeError(f"{command[0]} failed:\n{result.stderr}")
+        raise RuntimeError(f"{program} failed:\n{result.stderr}")

@@ -28,9 +28,15 @@ class EmulatedBench:
             ("modulator", self.modulator, modulator),
             ("detector", self.detector, detector),
         ):
-            lines += [f"[{role}]", *(f"{k} = {json.dumps(v)}" for k, v in (emulator.table | (changes or {})).items())]
+            lines += [f"[{role}]", *(f"{k} = {_toml(v)}" for k, v in (emulator.table | (changes or {})).items())]
         self.path.write_text("\n".join(lines), encoding="utf-8")
         return self.path
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value)
 
 
 def matching_settings(modulator: Emulator, detector: Emulator, **changes: Any) -> SimulatorSettings:

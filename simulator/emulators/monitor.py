@@ -1,19 +1,17 @@
 """A DMD on the screen of a private X server, whose frame buffer is read for the mirrors. It needs Xvfb."""
 
-import os
-import subprocess
 import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
-from unittest.mock import patch
 
 import numpy as np
 
-from ...drivers.arrays import ByteArray, Pixels, Shape
-from .base import Emulator, require, serving
+from ...drivers.arrays import ByteArray, Shape
+from .base import Emulator, serving
+from .xserver import x_server
 
 _WATCH_S = 0.005
 
@@ -29,35 +27,11 @@ class MonitorEmulator(Emulator):
 
     @contextmanager
     def connected(self, folder: Path) -> Iterator[None]:
-        height, width = self._shape
-        command = ["Xvfb", "-nolisten", "tcp", "-nocursor", "-noreset", "-displayfd", "1", "-fbdir", str(folder)]
-        command += ["-screen", "0", f"{width}x{height}x24"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as self._server:
-            try:
-                assert self._server.stdout is not None
-                require(display := self._server.stdout.readline().strip(), "Xvfb did not start")
-                # The file ends with four bytes for each pixel: blue, green, red and a spare.
-                self._screen = np.memmap(folder / "Xvfb_screen0", mode="r")[-4 * height * width :].reshape(
-                    height, -1, 4
-                )
-                snap = self.rig.detector.snap
-
-                def snap_screen(exposure_s: float) -> Pixels:
-                    self._look()
-                    return snap(exposure_s)
-
-                with (
-                    patch.dict(os.environ, DISPLAY=f":{int(display)}", QT_QPA_PLATFORM="xcb"),
-                    patch.object(self.rig.detector, "snap", snap_screen),
-                    serving(self._watch),
-                ):
-                    yield
-            finally:
-                self._server.terminate()
+        with x_server(self._shape, folder) as self._server, self._before_each_snap(self._look), serving(self._watch):
+            yield
 
     def unplug(self) -> None:
-        self._server.terminate()
-        self._server.wait()
+        self._server.end()
 
     def _watch(self) -> None:
         # With no latency to act out, a look before each exposure is enough.
@@ -67,7 +41,7 @@ class MonitorEmulator(Emulator):
 
     def _look(self) -> None:
         with self._looking:
-            if not np.array_equal(green := np.array(self._screen[..., 1]), self._latest):
+            if not np.array_equal(green := np.array(self._server.pixels[..., 1]), self._latest):
                 self._latest = green
                 self._on_the_way.append((time.monotonic() + self._latency_s, green))
             while self._on_the_way and self._on_the_way[0][0] <= time.monotonic():

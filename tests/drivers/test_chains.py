@@ -10,8 +10,9 @@ from muxcam.simulator import Rig
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.basler import BaslerEmulator
 from muxcam.simulator.emulators.boards import SerialEmulator
-from muxcam.simulator.emulators.dlpc900 import Dlpc900Emulator
+from muxcam.simulator.emulators.dlpc900 import Dlpc900Emulator, Dlpc900VideoEmulator
 from muxcam.simulator.emulators.meters import TruevoltEmulator
+from muxcam.simulator.emulators.micromanager import MicroManagerEmulator
 from muxcam.simulator.emulators.monitor import MonitorEmulator
 from muxcam.simulator.emulators.nidaq import NiDaqEmulator
 from muxcam.simulator.emulators.opencv import WebcamEmulator
@@ -22,6 +23,9 @@ CHAINS = {
     "alp-truevolt": (AlpEmulator, TruevoltEmulator),
     "dlpc900-serial": (Dlpc900Emulator, SerialEmulator),
     "alp-pylon_rolling": (AlpEmulator, lambda: BaslerEmulator(readout_s=0.01)),
+    "alp-micromanager_rolling": (AlpEmulator, lambda: MicroManagerEmulator(readout_s=0.02)),
+    "dlpc900_video-pylon": (lambda: Dlpc900VideoEmulator(5), BaslerEmulator),
+    "dlpc900_video-nidaq": (lambda: Dlpc900VideoEmulator(5), lambda: NiDaqEmulator("burst")),
 }
 
 

@@ -1,6 +1,7 @@
 """muxcam init, check, calibrate, recalibrate, standby and sketch"""
 
 import math
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from ...bench import Bench
 from ...bench.acquisition.recalibrate import recalibrate as recalibrate_recording
 from ...bench.settings import bench_inputs, read_bench
 from ...bench.starters import starter, starter_names
-from ...core import plural
+from ...core import MuxcamError, plural, suppressed
 from ...files.output import PLOT_SUFFIXES, Destination, free_name
 from .. import options
 from ..bench_work import calibrate_at_terminal
@@ -69,25 +70,42 @@ def recalibrate(
     say(f"Saved {plural(saved, 'frame')} to {output}.")
 
 
-_MARKS = {"good": "ok", "fair": "WARN", "poor": "FAIL"}
-
-
 @command(BENCH)
 def check(
     bench: options.BenchName,
     calibration: Annotated[
         Path | None, typer.Option(help="Also tell whether the rig has moved since this one.")
     ] = None,
+    contract: Annotated[
+        bool, typer.Option("--contract", help="Also run the tests that every driver must pass.")
+    ] = False,
+    report: Annotated[
+        Destination | None,
+        options.written("A text file for getting help: versions, settings, findings and device traffic.", "--report"),
+    ] = None,
+    force: options.Force = False,
 ) -> None:
     """Is each device there, in step, linear and unsaturated? Point the rig at any still, lit scene."""
     from ...check import check as check_bench
+    from ...check.report import describe, reported
 
+    checking = check_bench(bench, Calibration.load(calibration) if calibration else None, contract)
+    if report:
+        # A bench file that cannot be read belongs in the report too.
+        with suppressed(MuxcamError):
+            report.guard.protect(bench_inputs(bench))
+        checking = reported(checking, bench, report)
     findings = []
-    for finding in check_bench(bench, Calibration.load(calibration) if calibration else None):
-        findings.append(finding)
-        say(f"{_MARKS[finding.grade]:<6}{finding.name:<15}{finding.value}")
-        if finding.grade == "fair":
-            say(f"{'':<21}{finding.advice}")
+    try:
+        with closing(checking):
+            for finding in checking:
+                findings.append(finding)
+                say(describe(finding))
+                if finding.grade == "fair":
+                    say(f"{'':<21}{finding.advice}")
+    finally:
+        if report and report.written:
+            say(f"Saved the report in {report}.")
     if problems := [finding for finding in findings if finding.grade == "poor"]:
         fail("\n".join(["The bench is not ready.", *(f"{p.name}: {p.value}. {p.advice}" for p in problems)]))
     say("The bench is ready." if verdict(findings) == "good" else "The bench works, but see the warnings.")

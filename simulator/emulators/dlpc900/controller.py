@@ -34,6 +34,9 @@ _INVERT, _FLIP_LONG, _FLIP_SHORT = 0x1A30, 0x1008, 0x1009
 # Healthy boards show these two bits of the hardware status, from the start and after every stop.
 _RESERVED_AND_ABORTED = 0x60
 
+Commands = dict[int, tuple[int, tuple[int, ...], Callable[[], object]]]
+"""Each command's payload size, the modes that allow it, and its action."""
+
 
 class Refused(Exception):
     """With the error code."""
@@ -46,6 +49,7 @@ class Entry(NamedTuple):
     triggers: bool
     image: int
     position: int
+    waits: bool
 
 
 @dataclass
@@ -98,7 +102,7 @@ class Controller:
         if read and command == 0x0100:
             return bytes([self._error])
         try:
-            _check(not (read and payload), BAD_PARAMETER)
+            check(not (read and payload), BAD_PARAMETER)
             data = self._read(command) if read else self._write(command, payload)
         except Refused as refusal:
             self._error = refusal.args[0]
@@ -117,13 +121,12 @@ class Controller:
             0x0201: bytes([self.idle_since_s is not None]),
             0x1A1B: bytes([self.mode]),
         }
-        _check(command in replies, UNKNOWN)
+        check(command in replies, UNKNOWN)
         return replies[command]
 
-    def _write(self, command: int, payload: bytes) -> bytes:
-        # Each command's payload size, the modes that allow it, and its action.
+    def _commands(self, command: int, payload: bytes) -> Commands:
         anywhere, patterns = (0, 1, 2, 3), (1, 2, 3)
-        commands: dict[int, tuple[int, tuple[int, ...], Callable[[], object]]] = {
+        return {
             0x0200: (1, anywhere, lambda: self._power(payload[0])),
             0x0201: (1, patterns, lambda: self._idle(payload[0])),
             0x0609: (1, anywhere, lambda: self._park(payload[0])),
@@ -141,17 +144,20 @@ class Controller:
             0x1A2D: (2 + _number(payload[:2]), (3,), lambda: self._receive(1, payload[2:])),
             **dict.fromkeys(self.switches, (1, anywhere, lambda: self._switch(command, payload[0]))),
         }
-        _check(command in commands, UNKNOWN)
+
+    def _write(self, command: int, payload: bytes) -> bytes:
+        commands = self._commands(command, payload)
+        check(command in commands, UNKNOWN)
         size, modes, action = commands[command]
-        _check(len(payload) == size, BAD_PARAMETER)
-        _check(self.mode in modes, WRONG_MODE)
+        check(len(payload) == size, BAD_PARAMETER)
+        check(self.mode in modes, WRONG_MODE)
         require(not (self.running and command == 0x1A1B), "a change of mode while running can hang the controller")
-        _check(not self.running or command in (0x0200, 0x1A07, 0x1A24), WRONG_MODE)
+        check(not self.running or command in (0x0200, 0x1A07, 0x1A24), WRONG_MODE)
         action()
         return b""
 
     def _power(self, state: int) -> None:
-        _check(state < 2, BAD_PARAMETER)
+        check(state < 2, BAD_PARAMETER)
         self._frozen_band |= self.standby and self._freezes
         require(state or self.now_s() - self._standby_since_s > 122.9, "a wake before the mirrors have been parked")
         self.standby = state == 1
@@ -162,21 +168,21 @@ class Controller:
             self._deaf_until_s = self.now_s() + 4.999
 
     def _light(self, enables: int) -> None:
-        _check(enables < 16, BAD_PARAMETER)
+        check(enables < 16, BAD_PARAMETER)
         self.leds = enables
 
     def _idle(self, on: int) -> None:
-        _check(on < 2, BAD_PARAMETER)
+        check(on < 2, BAD_PARAMETER)
         require(on or self.idle_since_s is None or self.now_s() - self.idle_since_s > 2.999, "idle for less than 3 s")
         self.idle_since_s = self.now_s() if on else None
 
     def _park(self, on: int) -> None:
-        _check(self.firmware >= (4, 1, 0), UNKNOWN)
+        check(self.firmware >= (4, 1, 0), UNKNOWN)
         self._frozen_band &= not self.parked
         self.parked, self._configured = bool(on), None
 
     def _change_mode(self, mode: int) -> None:
-        _check(mode < 4, BAD_PARAMETER)
+        check(mode < 4, BAD_PARAMETER)
         self.mode, self._images, self._frozen_band = mode, {}, self._freezes
 
     @property
@@ -184,34 +190,35 @@ class Controller:
         return (4, 1, 0) <= self.firmware <= (5, 0, 0)
 
     def _switch(self, command: int, on: int) -> None:
-        _check(on < 2 and not (command == _FLIP_LONG and self.board.controllers == 2), BAD_PARAMETER)
+        check(on < 2 and not (command == _FLIP_LONG and self.board.controllers == 2), BAD_PARAMETER)
         self.switches[command] = on
 
     def _trigger_out(self, payload: bytes, narrowest_us: int) -> None:
         rising, falling = (int.from_bytes(part, "little", signed=True) for part in (payload[1:3], payload[3:]))
-        _check(min(rising, falling) >= -20 and max(rising, falling) <= 20000, BAD_DELAY)
-        _check((rising - falling if payload[0] else falling - rising) >= narrowest_us, BAD_DELAY)
+        check(min(rising, falling) >= -20 and max(rising, falling) <= 20000, BAD_DELAY)
+        check((rising - falling if payload[0] else falling - rising) >= narrowest_us, BAD_DELAY)
 
     def _define(self, payload: bytes) -> None:
         index, options, source = _number(payload[:2]), payload[5], _number(payload[10:])
         bits = (options >> 1 & 7) + 1
-        entry = Entry(_number(payload[2:5]), _number(payload[6:9]), bits, not payload[9], source % 2048, source >> 11)
-        _check(index < 400, BAD_ENTRY)
-        _check(payload[9] < 2, BAD_PARAMETER)
-        _check(entry.exposure_us >= self.board.shortest_us[bits - 1], BAD_EXPOSURE)
-        _check(entry.dark_us == 0 or entry.dark_us >= self.board.shortest_us[0], BAD_DARK_TIME)
-        _check(entry.position + bits <= 24, BAD_POSITION)
-        _check(entry.image < 18, BAD_IMAGE_INDEX)
-        require(options < 128, "an entry waits for TRIG_IN_1, to which nothing is wired")
+        times_us = _number(payload[2:5]), _number(payload[6:9])
+        entry = Entry(*times_us, bits, not payload[9], source % 2048, source >> 11, options >= 128)
+        check(index < 400, BAD_ENTRY)
+        check(payload[9] < 2, BAD_PARAMETER)
+        check(entry.exposure_us >= self.board.shortest_us[bits - 1], BAD_EXPOSURE)
+        check(entry.dark_us == 0 or entry.dark_us >= self.board.shortest_us[0], BAD_DARK_TIME)
+        check(entry.position + bits <= 24, BAD_POSITION)
+        check(entry.image < 18, BAD_IMAGE_INDEX)
+        require(self.mode == 2 or not entry.waits, "an entry waits for TRIG_IN_1, to which nothing is wired")
         self._entries[index], self._configured, self._last_announced = entry, None, {}
 
     def _configure(self, entries: int, shown: int) -> None:
-        _check(0 < entries <= 400 and all(index in self._entries for index in range(entries)), BAD_ENTRY)
-        _check(sum(self._entries[index].bits for index in range(entries)) <= 400, NO_ROOM)
+        check(0 < entries <= 400 and all(index in self._entries for index in range(entries)), BAD_ENTRY)
+        check(sum(self._entries[index].bits for index in range(entries)) <= 400, NO_ROOM)
         self._configured, self._order = (entries, shown), list(range(entries))
 
     def _reorder(self, payload: bytes) -> None:
-        _check(self.firmware >= (5, 0, 0), UNKNOWN)
+        check(self.firmware >= (5, 0, 0), UNKNOWN)
         order = [_number(payload[start : start + 2]) for start in range(6, len(payload), 2)]
         if self._configured is None or not order or max(order) >= self._configured[0]:
             raise Refused(BAD_ENTRY)
@@ -219,8 +226,8 @@ class Controller:
 
     def _announce(self, side: int, payload: bytes) -> None:
         image = _number(payload[:2])
-        _check(side < self.board.controllers, BAD_PARAMETER)
-        _check(image < 18, BAD_IMAGE_INDEX)
+        check(side < self.board.controllers, BAD_PARAMETER)
+        check(image < 18, BAD_IMAGE_INDEX)
         require(self._configured, "an image before the LUT configuration")
         require(image < self._last_announced.get(side, 18), "images must come in descending order")
         if not self._last_announced:
@@ -253,7 +260,7 @@ class Controller:
         return [(entry.bits, entry.image, entry.position) for entry in entries]
 
     def _run(self, action: int) -> None:
-        _check(action < 3, BAD_PARAMETER)
+        check(action < 3, BAD_PARAMETER)
         self.halt()
         self.running = False
         if action == 2:
@@ -261,15 +268,17 @@ class Controller:
             self.running = True
 
     def _start(self) -> None:
-        _check(self.idle_since_s is None and not self.parked, WRONG_MODE)
+        check(self.idle_since_s is None and not self.parked, WRONG_MODE)
         if self._configured is None:
             raise Refused(ABSENT)
-        count, shown = len(self._order), self._configured[1]
-        entries, images, switches = [self._entries[index] for index in self._order], self._images, dict(self.switches)
+        require(not self._frozen_band, "this firmware needs a park and an unpark after a wake or a change of mode")
+        self._play([self._entries[index] for index in self._order], self._configured[1])
+
+    def _play(self, entries: list[Entry], shown: int) -> None:
+        count, images, switches = len(entries), self._images, dict(self.switches)
         sides = range(self.board.controllers)
         require(all((entry.image, side) in images for entry in entries for side in sides), "an image is missing")
         require(self._layout() == self._uploaded_for, "the LUT's layout has changed since the images were uploaded")
-        require(not self._frozen_band, "this firmware needs a park and an unpark after a wake or a change of mode")
         require(shown in (0, count), "the list would end part of the way through")
         exposure_us, dark_us, bits, triggers = entries[0][:4]
         require(len({entry[:4] for entry in entries}) == 1 and bits in (1, 8), "the simulator cannot play this list")
@@ -292,6 +301,6 @@ def _number(data: bytes) -> int:
     return int.from_bytes(data, "little")
 
 
-def _check(allowed: bool, code: int) -> None:
+def check(allowed: bool, code: int) -> None:
     if not allowed:
         raise Refused(code)

@@ -16,6 +16,8 @@ ReplyFault = Literal["empty", "missing", "late"]
 class Dlpc900Emulator(Emulator):
     """It is its own `hid.device`. Nothing waits here: a reply that is not there is a time-out at once."""
 
+    _kind = Controller
+
     def __init__(self, dmd_type: int = 1, firmware: tuple[int, int, int] = (6, 0, 0)) -> None:
         board = BOARDS[dmd_type]
         self.table = {"driver": "dlpc900"}
@@ -28,7 +30,7 @@ class Dlpc900Emulator(Emulator):
                 "grey_shortest_s": board.shortest_us[7] / 1e6,
             }
         }
-        self.controller = Controller(
+        self.controller = self._kind(
             dmd_type, firmware, self._project, lambda: self.rig.modulator.close(), lambda: self.rig.clock.now_s()
         )
         self.handles = 0

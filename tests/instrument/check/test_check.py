@@ -4,6 +4,7 @@ import tomllib
 from contextlib import ExitStack
 from functools import wraps
 
+import numpy as np
 import pytest
 from benches import SMALL_CAMERA
 
@@ -15,8 +16,9 @@ from muxcam.simulator.emulators import emulate
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.basler import BaslerEmulator
 from muxcam.simulator.emulators.boards import SerialEmulator
-from muxcam.simulator.emulators.dlpc900 import Dlpc900Emulator
+from muxcam.simulator.emulators.dlpc900 import Dlpc900Emulator, Dlpc900VideoEmulator
 from muxcam.simulator.emulators.meters import KeithleyEmulator, TruevoltEmulator
+from muxcam.simulator.emulators.micromanager import MicroManagerEmulator
 from muxcam.simulator.emulators.monitor import MonitorEmulator
 from muxcam.simulator.emulators.nidaq import NiDaqEmulator
 from muxcam.simulator.emulators.opencv import WebcamEmulator
@@ -25,7 +27,9 @@ EMULATORS = {
     "alp": AlpEmulator,
     "basler": BaslerEmulator,
     "dlpc900": Dlpc900Emulator,
+    "dlpc900-video": Dlpc900VideoEmulator,
     "keithley": KeithleyEmulator,
+    "micromanager": MicroManagerEmulator,
     "monitor": MonitorEmulator,
     "nidaq": NiDaqEmulator,
     "opencv": WebcamEmulator,
@@ -89,7 +93,7 @@ def test_the_presets_are_ready(cli, preset):
 
 @pytest.mark.parametrize("name", RIGS)
 def test_each_starter_file_opens_its_devices_and_passes(cli, tmp_path, emulated, name):
-    modulator, detector = (EMULATORS[driver]() for driver in name.split("-"))
+    modulator, detector = (EMULATORS[driver]() for driver in name.rsplit("-", 1))
     rig = emulated(modulator, detector)
     cli("init", name).succeeded()
     tables = tomllib.loads((tmp_path / "bench.toml").read_text())
@@ -223,3 +227,37 @@ def test_whether_the_rig_has_moved(cli, tmp_path):
     assert list(simulated("testbed", calibration, optics={"blur_mirrors": 3.0})) == ["Focus"]
     calibration.save(tmp_path / "cal.h5")
     cli("check", "sim:photodiode", "--calibration", "cal.h5").refused("for another bench")
+
+
+@pytest.mark.parametrize(
+    ("modulator", "detector", "traffic"),
+    [
+        (Dlpc900Emulator, TruevoltEmulator, ["> 40 RUN_CONTROL 02", "> *IDN?", "34465A"]),
+        (Dlpc900Emulator, BaslerEmulator, ["set TriggerMode to On"]),
+        (AlpEmulator, SerialEmulator, ["AlpSeqAlloc", "> a5 49"]),
+    ],
+)
+def test_the_report_has_versions_settings_findings_and_traffic(
+    cli, tmp_path, emulated, caplog, modulator, detector, traffic
+):
+    rig = emulated(modulator(), detector(), faults={"trigger_cable": False})
+    outcome = cli("check", rig.path, "--report", "report.txt")
+    outcome.refused("no triggers arrive")
+    assert "Saved the report in report.txt" in outcome.out
+    report = (tmp_path / "report.txt").read_text(encoding="utf-8")
+    expected = [
+        f"numpy {np.__version__}",
+        "muxcam 0.",
+        f'"driver": "{rig.detector.table["driver"]}"',
+        "FAIL  Trigger cable",
+    ]
+    assert [part for part in (*expected, *traffic) if part not in report] == []
+    assert not caplog.records
+
+
+def test_the_report_is_guarded_and_is_written_for_a_broken_bench_file(cli, tmp_path):
+    (tmp_path / "bench.toml").write_text("[modulator")
+    cli("check", "bench.toml", "--report", "bench.toml", "--force").refused("also an input")
+    cli("check", "bench.toml", "--report", "report.txt").refused("not a TOML file")
+    assert "not a TOML file" in (tmp_path / "report.txt").read_text(encoding="utf-8")
+    cli("check", "sim:swir", "--report", "report.txt").refused("already exists")
