@@ -17,11 +17,26 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
+def path_is_too_long() -> bool:
+    """Windows stops at 260 characters unless told otherwise, and a path within torch has 167."""
+    if sys.platform != "win32" or len(str(VENV / "Lib" / "site-packages")) + 1 + 167 < 260:
+        return False
+    import winreg
+
+    try:
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, r"SYSTEM\CurrentControlSet\Control\FileSystem") as key:
+            return not winreg.QueryValueEx(key, "LongPathsEnabled")[0]
+    except OSError:
+        return True
+
+
 def install(extras: str) -> None:
     wanted = hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")))
     done = VENV / f"installed{extras}-{wanted.hexdigest()[:12]}"
     if done.exists():
         return
+    if path_is_too_long():
+        sys.exit(f"{ROOT} is too long a path for Windows to install torch in. Move it, for example to C:\\muxcam.")
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     print(f"Installing muxcam in {VENV}. The first time takes a few minutes.", flush=True)

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from support import Outcome, qt_problem
+from muxcam.simulator.emulators import Unavailable
+from support import Outcome, qt_problem, require
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # The workers already fill the cores.
@@ -23,6 +24,20 @@ else:
 
 def pytest_addoption(parser):
     parser.addoption("--bench", help="a bench file: run the device contract tests on its real hardware")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """An emulator that lacks Linux, or a system package, skips its test."""
+    try:
+        return (yield)
+    except Unavailable as missing:
+        require(False, str(missing))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    return (yield from pytest_runtest_call())
 
 
 @pytest.fixture

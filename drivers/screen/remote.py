@@ -46,7 +46,7 @@ class Screen:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             # It must find this same muxcam.
-            env=os.environ | _QT_SETTINGS | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path[1:]))},
+            env=os.environ | _QT_SETTINGS | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         # Pipes have no time-out on Windows, so they are used from a thread.
         self._worker = ThreadPoolExecutor(1)

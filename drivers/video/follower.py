@@ -45,7 +45,7 @@ class Follower:
         """Of each block, as it was last seen."""
         self._before: FloatArray | None = None
         """The last picture of the last marker, or None while the place is lost."""
-        self._attempts, self.clock_s = 0, 0.0
+        self._attempts, self._faint, self.clock_s = 0, False, 0.0
 
     def one_pass(self, restart: bool) -> Iterator[tuple[Readings, Flag]]:
         """The list's readings in order, with times from the start of playback. After a fault some may be lacking."""
@@ -70,7 +70,8 @@ class Follower:
                 return readings
             LOG.info("Block %d of the video was spoilt, or is in doubt, so it is shown again.", number)
             self._before = None
-        return Flag.OUT_OF_STEP
+        # A trace of light can show the preamble, and be too little for the markers.
+        return Flag.DARK if self._faint else Flag.OUT_OF_STEP
 
     def _find_place(self, number: int) -> Flag:
         """Starts afresh at this block. The devices restart, in case a trigger was lost or readings have piled up."""
@@ -92,17 +93,14 @@ class Follower:
                     break
                 recent = [*recent, sampled(picture.values, per_picture)[0]][-len(code) :]
                 brightness += recent[-1].mean(1).tolist()
+                self._faint = bool(np.ptp(brightness) < _FLAT * detector.limits.full_scale)
                 least, mean = separation(np.array(recent), code) if len(recent) == len(code) else (0.0, 0.0)
                 if least > 0.5 * mean > 0:
                     self._mark(np.array(recent), code)
                     return Flag.NONE
             if not self._receiver.count:
                 raise no_triggers()
-            if (
-                search == _SEARCHES_IN_THE_DARK
-                and brightness
-                and np.ptp(brightness) < _FLAT * detector.limits.full_scale
-            ):
+            if search == _SEARCHES_IN_THE_DARK and self._faint:
                 return Flag.DARK
         return Flag.OUT_OF_STEP
 

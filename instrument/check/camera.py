@@ -59,9 +59,13 @@ def _rows_agree(probe: Probe, light: Light, rolling_s: float) -> bool:
     timing = replace(timing, period_s=2 * (timing.period_s + rolling_s), rolling_s=rolling_s)
     # One at a time, because how fast the camera can go is not known yet.
     flash = Playback(probe.modulator, probe.detector, rows_playlist(probe, [[1, 1]]), timing, verify=False)
-    seen = np.mean([probe.frames(flash.once().values)[0] for _ in range(3)], 0) - light.off
+    frames = np.array([probe.frames(flash.once().values)[0] for _ in range(3)])
     signal = light.on - light.off
     lit = signal > 0.3 * peak(signal)
-    rows = np.array_split(np.flatnonzero(lit.any(1)), _BANDS)
-    shares = [seen[band][lit[band]].sum() / signal[band][lit[band]].sum() for band in rows if len(band)]
-    return bool(min(shares) > max(0.5, (1 - _UNEVEN) * max(shares)))
+    bands = [rows for rows in np.array_split(np.flatnonzero(lit.any(1)), _BANDS) if len(rows)]
+    seen, whole, variance = (
+        np.array([image[rows][lit[rows]].sum() for rows in bands])
+        for image in (frames.mean(0) - light.off, signal, frames.var(0, ddof=1))
+    )
+    shares, noise = seen / whole, 4 * np.sqrt(variance) / whole
+    return bool(np.min(shares + noise) > max(0.5, (1 - _UNEVEN) * np.max(shares - noise)))

@@ -84,10 +84,13 @@ def _optical_checks(bench: Bench, calibration: Calibration | None) -> Iterator[F
     yield from fit
     light = measure_light(probe, defaults.exposure_s)
     basics = list(check_light(probe, light))
+    yield from basics
     if isinstance(probe.modulator, VideoModulator) and _passed(basics):
         basics.append(check_planes(probe, light, probe.modulator))
-    basics += [check_cable(probe, light)] if probe.triggered else []
-    yield from basics
+        yield basics[-1]
+    if probe.triggered:
+        basics.append(check_cable(probe, light))
+        yield basics[-1]
     if not _passed(basics):
         return
     if isinstance(probe.detector, FixedExposure):

@@ -160,6 +160,13 @@ def test_a_lost_trigger_is_mended():
     assert all(not one.fault and right(one, truth) for one in playback.passes(2))
 
 
+@pytest.mark.parametrize("light", [2e-4, 4e-4, 7e-4, 1e-3])
+def test_a_trace_of_light_is_followed_or_called_dark(light):
+    playback, _ = rig(3, 100, {}.get, scene=np.full((1, 64), light / 64))
+    playback.verify = False
+    assert {one.fault for one in playback.passes(10)} <= {Flag.NONE, Flag.DARK}
+
+
 def test_darkness_is_flagged_and_a_hopeless_link_is_an_error():
     playback, _ = rig(3, 30, {}.get, scene=np.zeros((1, 64)))
     assert playback.once().fault is Flag.DARK

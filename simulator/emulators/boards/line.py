@@ -2,15 +2,18 @@
 
 import os
 import select
-import termios
+import sys
 import time
-import tty
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ..base import Emulator, serving
+from ..base import Emulator, require_linux, serving
+
+if sys.platform != "win32":
+    import termios
+    import tty
 
 BAUD = 1_000_000
 FULL_SCALE_V = 5.0
@@ -48,6 +51,7 @@ class BoardEmulator(Emulator):
 
     @contextmanager
     def connected(self, folder: Path) -> Iterator[None]:
+        require_linux("a pty")
         self._master, slave = os.openpty()
         tty.setraw(slave)
         self.table["port"] = os.ttyname(slave)

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from ....drivers.serial_photodiode import SKETCH
 from ...dmd import Run
-from ..base import build, require
+from ..base import Unavailable, build, require
 from .line import BoardEmulator
 
 _ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")
@@ -91,6 +91,8 @@ class SimavrEmulator(BoardEmulator):
 @cache
 def _compiled() -> dict[str, bytes]:
     core = _ARDUINO / "cores" / "arduino"
+    if not (core.exists() and Path("/usr/include/simavr").exists()):
+        raise Unavailable("needs Linux, with Debian's arduino-core-avr and libsimavr-dev")
     chip = ["-mmcu=atmega328p", "-DF_CPU=16000000L", "-Os", "-flto", "-ffunction-sections", "-fdata-sections"]
     chip += [f"-I{core}", f"-I{_ARDUINO / 'variants' / 'standard'}"]
     plus = ["avr-g++", "-c", "-std=gnu++11", "-fno-exceptions", "-fno-threadsafe-statics", *chip]

@@ -49,7 +49,7 @@ def lab(cli):
     return write
 
 
-def test_the_example_keeps_the_contract_and_acquires(cli, lab):
+def test_the_example_keeps_the_contract(cli, lab):
     out = cli("check", lab(), "--contract").succeeded()
     assert out.count("ok    Contract") == 12
     assert "in step at 100 per second" in out
@@ -67,11 +67,7 @@ def test_the_example_keeps_the_contract_and_acquires(cli, lab):
         ("self.limits = DetectorLimits", "self.limit = DetectorLimits", "must set self.limits"),
         ("self.left -= 1", "pass", "Armed for 5 readings, it gave more"),
         ("if progress:", "if False:", "must call its progress function"),
-        (
-            "check_load(self.limits, playlist, timing)",
-            "playlist = playlist.select(range(min(len(playlist), 99)))",
-            "capacity",
-        ),
+        ('raise DeviceError("The camera is not armed.")', "pass", "After stop, read must raise DeviceError"),
     ],
 )
 def test_each_mistake_is_named(cli, lab, old, new, words):
