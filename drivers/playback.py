@@ -15,7 +15,7 @@ from .events import LOG, Flag, Progress, ignore, trace
 from .interfaces import Detector, Modulator, Readings, Timing, VideoModulator
 from .playlist import ALL_OFF, ALL_ON, Playlist
 from .receiving import Receiver, checked_snap, no_triggers
-from .sync import REFERENCES, check_references, check_times, into_uploads
+from .sync import REFERENCES, check_references, into_uploads
 from .timing import is_triggered, is_uploaded, on_video_frames
 from .video import Follower, Schedule
 
@@ -156,17 +156,15 @@ class Playback:
             self._stop()
 
     def _one_pass(self, looped: bool) -> Pass:
-        collected = self._collected = _Collector(self)
+        collected = Collector(self)
         for number, indices in enumerate(self.uploads):
-            self._load(number)
-            if not self._triggered:
-                self._step(collected, len(indices))
-            elif isinstance(self.modulator, VideoModulator):
-                self._follow(collected, len(indices))
+            if self._triggered:
+                self._begin(number, looped)
+                self._receive(collected, len(indices))
+                if not looped or self._receiver.room < len(indices):
+                    self._stop()
             else:
-                self._receive(collected, len(indices), looped)
-            if self._running and not looped:
-                self._stop()
+                self._step(collected, number)
             collected.check(indices)
         return collected.result()
 
@@ -181,49 +179,46 @@ class Playback:
         else:
             self.modulator.store(playlist, progress)
         if self._triggered and isinstance(self.modulator, VideoModulator):
-            self._follower = Follower(self.modulator, self.detector, playlist, self.timing, self._now_s, self._report)
+            self._follower = Follower(self.modulator, self.detector, playlist, self.timing, self._now_s)
         self._loaded = upload
 
-    def _receive(self, collected: "_Collector", count: int, looped: bool) -> None:
-        if not self._running:
-            self.detector.arm(self.timing, None if looped else count)
+    def _begin(self, upload: int, looped: bool) -> None:
+        if self._running:
+            return
+        self._load(upload)
+        if isinstance(self.modulator, VideoModulator):
+            self._receiver: Receiver | Follower = self._follower.rewound()
+        else:
+            self.detector.arm(self.timing, None if looped else len(self.uploads[upload]))
             self.modulator.start(loop=looped)
-            self._receiver = Receiver(self.detector, self.timing, self._now_s(), self._report)
-            self._running = True
-        end, times_s = collected.count + count, []
-        for batch in self._receiver.take(count):
+            self._receiver = Receiver(self.detector, self.timing, self._now_s())
+        self._running, self._clock_s = True, self._receiver.clock_s
+
+    def _receive(self, collected: "Collector", count: int) -> None:
+        end = collected.count + count
+        for batch in self._receiver.take(count, partial(self._report, collected)):
             collected.add_readings(batch)
-            times_s.append(np.where(batch.failed, np.nan, batch.times_s))  # type: ignore[arg-type]
-        if not times_s:
+        if collected.count + count == end and not self._receiver.fault:
             raise no_triggers()
+        collected.fault |= self._receiver.fault
         self._clock_s = self._receiver.clock_s + (end - collected.count) * self.timing.period_s
         collected.fill_to(end, self._clock_s)
-        collected.fault |= check_times(np.concatenate(times_s))
-        if self._receiver.count + count > self.detector.limits.capacity:
-            self._stop()
 
-    def _follow(self, collected: "_Collector", count: int) -> None:
-        end, restart, self._running = collected.count + count, not self._running, True
-        for batch, fault in self._follower.one_pass(restart):
-            collected.add_readings(batch)
-            collected.fault |= fault
-        self._clock_s = self._follower.clock_s
-        collected.fill_to(end, self._clock_s)
-
-    def _step(self, collected: "_Collector", count: int) -> None:
-        for index in range(count):
+    def _step(self, collected: "Collector", upload: int) -> None:
+        self._load(upload)
+        for index in range(len(self.uploads[upload])):
             self.modulator.hold(index)
             time.sleep(self.timing.delay_s)
-            now_s = self._now_s()
+            now_s = time.perf_counter() - self._started
             collected.add(checked_snap(self.detector, self.timing.exposure_s)[None], np.array([now_s]))
-            self._report()
+            self._report(collected)
 
     def _now_s(self) -> float:
-        """From the start of playback. The devices' clock is ahead of the computer's if it is a virtual one."""
-        return max(self._clock_s, time.perf_counter() - self._started)
+        """From the start of playback. A virtual clock moves only with the readings."""
+        return max(self._clock_s, (time.perf_counter() - self._started) * (not self.detector.can_wait))
 
-    def _report(self) -> None:
-        self.hooks.progress("expose", self._collected.count, len(self.shown))
+    def _report(self, collected: "Collector") -> None:
+        self.hooks.progress("expose", collected.count, len(self.shown))
 
     def _stop(self) -> None:
         self._running = False
@@ -249,7 +244,7 @@ class Playback:
         )
 
 
-class _Collector:
+class Collector:
     """The readings of one pass, reduced as they arrive."""
 
     def __init__(self, playback: Playback) -> None:
@@ -258,7 +253,7 @@ class _Collector:
         self._parts: list[tuple[FloatArray, BoolArray, FloatArray]] = []
         self._raw: list[Pixels] = []
         self._witnesses: dict[int, Pixels] = {}
-        self._brightness, self._noise = np.zeros((2, len(playback.shown)))
+        self.brightness, self.noise = np.zeros((2, len(playback.shown)))
         self.count = 0
         self.fault = Flag.NONE
 
@@ -275,10 +270,10 @@ class _Collector:
             n: frames[n - self.count] for n in self._playback.witnesses if places.start <= n < places.stop
         }
         if self._playback.variance is None:
-            self._brightness[places] = frames.mean((1, 2), dtype=np.float32)
+            self.brightness[places] = frames.mean((1, 2), dtype=np.float32)
         else:
-            self._brightness[places] = values.sum(1)
-            self._noise[places] = np.sqrt(self._playback.variance(values).sum(1))
+            self.brightness[places] = values.sum(1)
+            self.noise[places] = np.sqrt(self._playback.variance(values).sum(1))
         self.count += len(frames)
 
     def add_readings(self, batch: Readings) -> None:
@@ -296,8 +291,8 @@ class _Collector:
     def check(self, shown: list[int]) -> None:
         if self._playback.verify and not self.fault:
             places = slice(self.count - len(shown), self.count)
-            noise = None if self._playback.variance is None else self._noise[places]
-            self.fault |= check_references(self._brightness[places], shown, self._full_scale, noise)
+            noise = None if self._playback.variance is None else self.noise[places]
+            self.fault |= check_references(self.brightness[places], shown, self._full_scale, noise)
 
     def result(self) -> Pass:
         values, saturated, times_s = (np.concatenate(arrays) for arrays in zip(*self._parts, strict=True))

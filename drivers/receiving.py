@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from .arrays import IntArray, Pixels
+from .arrays import FloatArray, IntArray, Pixels
 from .errors import DeviceError, TriggerError
-from .events import trace
+from .events import Flag, ignore, trace
 from .interfaces import Detector, Readings, Timing
+from .sync import check_times
 
 _PATIENCE_S = 1.0
 _POLL_S = 0.1
@@ -16,26 +17,37 @@ _POLL_S = 0.1
 class Receiver:
     """Of one run, from its first trigger. Its readings always have `times_s` and `failed`."""
 
-    def __init__(self, detector: Detector, timing: Timing, start_s: float, waiting: Callable[[], object]) -> None:
-        self._detector, self._period_s, self._waiting = detector, timing.period_s, waiting
+    evenly_spaced = True
+
+    def __init__(self, detector: Detector, timing: Timing, start_s: float) -> None:
+        self._detector, self._period_s = detector, timing.period_s
         self._spare: Readings | None = None
         self._stamp_lag_s = np.nan
-        self.count = 0
+        self.room = detector.limits.capacity
+        """The readings that the detector can still give."""
         self.clock_s = start_s
         """When the next trigger is due, on the clock of `start_s`."""
+        self.fault = Flag.NONE
+        """What the times of the last `take` showed."""
 
-    def take(self, count: int) -> Iterator[Readings]:
-        """`count` readings, or fewer if the detector falls silent. `waiting` is called after each wait."""
-        silent_s = 0.0
+    @property
+    def sees_slips(self) -> bool:
+        """Whether a lost or added trigger shows with no reference exposure."""
+        return bool(np.isfinite(self._stamp_lag_s))
+
+    def take(self, count: int, waiting: Callable[[], object] = ignore) -> Iterator[Readings]:
+        """`count` readings, or fewer if the detector falls silent. `waiting` is called at least every 0.1 s."""
+        silent_s, times_s = 0.0, list[FloatArray]([np.zeros(0)])
         while count and silent_s < _PATIENCE_S + 3 * self._period_s:
             batch = self._spare or self._read()
             batch, self._spare = part_of(batch, slice(count)), part_of(batch, slice(count, None))
             silent_s = 0.0 if batch else silent_s + _POLL_S
             if batch:
-                count -= len(batch)
-                self.count += len(batch)
+                count, self.room = count - len(batch), self.room - len(batch)
+                times_s += [] if batch.times_s is None else [batch.times_s]
                 yield self._timed(batch)
-            self._waiting()
+            waiting()
+        self.fault = check_times(np.concatenate(times_s))
 
     def _read(self) -> Readings:
         batch = checked_read(self._detector, _POLL_S)

@@ -1,7 +1,9 @@
 """Follows the markers through a detector's readings, and has a spoilt block shown again."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -26,6 +28,9 @@ class Follower:
     read alike. Some pictures do so by right, and they are believed once they have done so twice running.
     """
 
+    evenly_spaced, sees_slips, room = False, True, math.inf
+    """As for a `Receiver`, whose place it takes. It restarts the detector by itself."""
+
     def __init__(
         self,
         modulator: VideoModulator,
@@ -33,34 +38,45 @@ class Follower:
         playlist: Playlist,
         timing: Timing,
         now_s: Callable[[], float],
-        waiting: Callable[[], object],
     ) -> None:
-        """For the list that is loaded. `waiting` is called at least every 0.1 s, and may raise."""
-        self._modulator, self._detector, self._timing = modulator, detector, timing
-        self._now_s, self._waiting = now_s, waiting
+        """For the list that is loaded."""
+        self._modulator, self._detector, self._timing, self._now_s = modulator, detector, timing, now_s
         self._schedule = Schedule.of(modulator.limits, playlist.bits, len(playlist), timing)
         self._per_picture = self._schedule.per_picture
         self._levels = Levels()
         self._differences: dict[int, Differences] = {}
         """Of each block, as it was last seen."""
+        self._attempts, self._faint, self.fault = 0, False, Flag.NONE
+        self.rewound()
+
+    def rewound(self) -> Self:
+        """Back at the start of the list. The devices start with the next `take`."""
+        self._next_block, self.clock_s = 0, self._now_s()
+        self._spare: Readings | None = None
         self._before: FloatArray | None = None
         """The last picture of the last marker, or None while the place is lost."""
-        self._attempts, self._faint, self.clock_s = 0, False, 0.0
+        return self
 
-    def one_pass(self, restart: bool) -> Iterator[tuple[Readings, Flag]]:
-        """The list's readings in order, with times from the start of playback. After a fault some may be lacking."""
-        self._before = None if restart else self._before
-        for number, block in enumerate(self._schedule.blocks):
-            left = self._schedule.count - block.start * self._per_picture
-            found = self._with_retakes(number)
-            if isinstance(found, Readings):
-                yield part_of(found, slice(left)), Flag.NONE
-                continue
+    def take(self, count: int, waiting: Callable[[], object]) -> Iterator[Readings]:
+        """The next readings of the list, which loops. After a `fault` some may be lacking, and it must be rewound."""
+        self._waiting, self.fault = waiting, Flag.NONE
+        while count:
             # In the dark every pattern reads the same, so any readings will do.
-            while found is Flag.DARK and left and (some := self._take(min(left, self._per_picture))):
-                left -= len(some)
-                yield some, found
-            return
+            found = self._spare or (self._take(self._per_picture) if self.fault is Flag.DARK else self._next())
+            if not found:
+                return
+            batch, self._spare = part_of(found, slice(count)), part_of(found, slice(count, None))
+            count -= len(batch)
+            yield batch
+
+    def _next(self) -> Readings | None:
+        schedule, number = self._schedule, self._next_block
+        if isinstance(found := self._with_retakes(number), Flag):
+            self.fault = found
+            return self._take(self._per_picture) if found is Flag.DARK else None
+        self._next_block = (number + 1) % len(schedule.blocks)
+        # The last picture may be padded.
+        return part_of(found, slice(schedule.count - schedule.blocks[number].start * self._per_picture))
 
     def _with_retakes(self, number: int) -> Readings | Flag:
         for _ in range(_MOST_TRIES):
@@ -83,7 +99,7 @@ class Follower:
             modulator.stop()
             detector.arm(self._timing, None)
             modulator.start(loop=True)
-            self._receiver = Receiver(detector, self._timing, max(self.clock_s, self._now_s()), self._waiting)
+            self._receiver = Receiver(detector, self._timing, max(self.clock_s, self._now_s()))
             modulator.present(pictures_of(code), self._schedule.cycle(number))
             recent: list[FloatArray] = []
             # The preamble may be spoilt, but then there is light in the first block or its marker.
@@ -98,7 +114,7 @@ class Follower:
                 if least > 0.5 * mean > 0:
                     self._mark(np.array(recent), code)
                     return Flag.NONE
-            if not self._receiver.count:
+            if self._receiver.room == detector.limits.capacity:
                 raise no_triggers()
             if search == _SEARCHES_IN_THE_DARK and self._faint:
                 return Flag.DARK
@@ -143,6 +159,6 @@ class Follower:
 
     def _take(self, count: int) -> Readings | None:
         """None if the detector falls silent first."""
-        batches = list(self._receiver.take(count))
+        batches = list(self._receiver.take(count, self._waiting))
         self.clock_s = self._receiver.clock_s
         return joined(batches) if sum(map(len, batches)) == count else None

@@ -184,7 +184,7 @@ def a_detector_gives_no_more_than_it_was_armed_for(trial: Trial) -> None:
     detector.arm(timing, 5)
     _expect(not checked_read(detector, 0.02), "A reading came before any trigger.")
     modulator.start()
-    count = sum(map(len, Receiver(detector, timing, 0.0, lambda: None).take(6)))
+    count = sum(map(len, Receiver(detector, timing, 0.0).take(6)))
     _expect(count == 5, f"Armed for 5 readings, it gave {'more' if count > 5 else count}.")
     detector.stop()
     with _refusal("After stop, read", DeviceError):

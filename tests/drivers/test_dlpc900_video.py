@@ -18,6 +18,7 @@ from muxcam.drivers import (
     fastest_timing,
 )
 from muxcam.instrument import patterns
+from muxcam.instrument.bench.acquisition.video import Video
 from muxcam.instrument.check import check_devices
 from muxcam.simulator.emulators.basler import BaslerEmulator
 from muxcam.simulator.emulators.dlpc900 import Dlpc900VideoEmulator
@@ -159,3 +160,13 @@ def test_video_cable_that_is_missing_or_pulled(rig, code):
     rig.modulator.controller.cable = 0
     with pytest.raises(DeviceDisconnectedError, match="lost its video"):
         run.start()
+
+
+def test_video_serves_a_run_at_a_chosen_frame_rate(rig):
+    bench = rig.open()
+    bench.rig = rig.rig
+    run = bench.prepare(Video(fps=10), bench.calibrate())
+    rig.modulator.display.fault_at = lambda number: "drop" if number % 50 == 0 else None
+    frames = list(run.frames(20))
+    assert all(frame.good for frame in frames)
+    assert np.all(np.diff([frame.times_s[0] for frame in frames]) > 0)
