@@ -26,7 +26,8 @@ class Part(Pass):
 class LoopPlayback(Playback):
     """Its passes are the `parts`, which must fit one upload together. The first, and any other, ends with `CLOSING`.
 
-    A part is given once it is known to be in step: by the detector's stamps, or else by the next closing references.
+    A part is given once it is known to be in step: by time stamps or video markers, or else by the next
+    closing references.
     """
 
     parts: list[list[int]] = field(default_factory=list)
@@ -37,7 +38,7 @@ class LoopPlayback(Playback):
         self._ready = deque[Pass]()
 
     def _one_pass(self, looped: bool) -> Pass:
-        if not self._running or self._room < len(self.uploads[0]):
+        if not self._running or self._receiver.room < len(self.uploads[0]):
             self._stop()
             self._begin(0, looped)
             self._place, self._unchecked, self._ready = 0, list[tuple[Collector, list[int]]](), deque()
@@ -46,7 +47,7 @@ class LoopPlayback(Playback):
             held.append(part := self._next_part())
             if part.fault:
                 return part
-            if not self._unchecked or np.isfinite(self._stamp_lag_s):
+            if not self._unchecked or self._receiver.sees_slips:
                 self._ready += held
         return self._ready.popleft()
 
@@ -54,10 +55,9 @@ class LoopPlayback(Playback):
         indices, self._place = self.parts[self._place], (self._place + 1) % len(self.parts)
         self.shown, expected_s = np.array(indices), self._clock_s
         self._receive(collected := Collector(self), len(indices))
-        self._room -= len(indices)
         self._unchecked.append((collected, indices))
         one = collected.result()
-        if abs(one.times_s[0] - expected_s) > self.timing.period_s / 4:
+        if self._receiver.evenly_spaced and abs(one.times_s[0] - expected_s) > self.timing.period_s / 4:
             one = replace(one, fault=one.fault | Flag.OUT_OF_STEP)
         if tuple(indices[-len(CLOSING) :]) == CLOSING:
             self._zero = one.values[one.shown == ALL_OFF]
