@@ -44,7 +44,7 @@ class Channels:
     read_variance: FloatArray
     shot_gain: FloatArray
     """(channels,): variance per unit of reading above `offset`."""
-    curvature: float = 0.0
+    curvature: FloatArray | float = 0.0
     model_error: float = 0.0
     """As a share of a channel's mean reading."""
     footprints: FloatArray | None = None
@@ -53,6 +53,8 @@ class Channels:
     """(channels, 2): the pattern pixel at which each footprint starts."""
     per_pixel: bool = False
     halo: Halo | None = None
+    flat_field: FloatArray | None = None
+    """For a photodiode: the light on each pattern pixel, with a mean of 1. None if it is even."""
     _users: sparse.csc_array = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -61,7 +63,7 @@ class Channels:
     def bin(self, frames: Pixels) -> tuple[FloatArray, BoolArray]:
         """Frames (k, height, width) as (k, channels) values, and which of those hold a saturated pixel."""
         pixels = frames.reshape(len(frames), -1)
-        if pixels.shape[1] == 1:
+        if self.footprints is None:
             return (pixels * self.weights.data).astype(np.float32), pixels >= self.full_scale
         values = np.empty((len(frames), self.weights.shape[0]), np.float32)
         saturated = np.zeros(values.shape, bool)
@@ -77,13 +79,14 @@ class Channels:
 
     def signal(self, values: FloatArray, all_off: FloatArray) -> FloatArray:
         """The light that the patterns let through, from binned `values` (k, channels) and the all-off ones."""
-        signal = self._linear(values) - self._linear(all_off).mean(0)
+        signal = self.linear(values) - self.linear(all_off).mean(0)
         return signal if self.halo is None else self.halo.removed(signal)
 
     def variance(self, values: FloatArray) -> FloatArray:
         # Read noise can push a dark reading below zero, but its photon count cannot be.
         return np.asarray(self.read_variance + self.shot_gain * np.maximum(values - self.offset, 0), np.float32)
 
-    def _linear(self, values: FloatArray) -> FloatArray:
+    def linear(self, values: FloatArray) -> FloatArray:
+        """In proportion to the light."""
         light = values - self.offset.astype(np.float32)
-        return light + np.float32(self.curvature) * light**2 if self.curvature else light
+        return light + np.asarray(self.curvature, np.float32) * light**2 if np.any(self.curvature) else light

@@ -1,6 +1,7 @@
 """The dark level against exposure, and the exposure that fills the detector's range."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -22,9 +23,19 @@ class Dark:
     exposures_s: tuple[float, float]
     levels: FloatArray
     """(2, height, width), at those exposures."""
-    variances: tuple[float, float]
+    pixel_variances: FloatArray
+    """(2, height, width)"""
     step: float
     """The smallest difference between two readings of the first pixel."""
+
+    @cached_property
+    def variances(self) -> tuple[float, float]:
+        """Of a typical pixel."""
+        return trimmed_mean(self.pixel_variances[0]), trimmed_mean(self.pixel_variances[1])
+
+    def of_band(self, place: int) -> "Dark":
+        band = np.s_[..., place, None]
+        return replace(self, levels=self.levels[band], pixel_variances=self.pixel_variances[band])
 
     @property
     def rate(self) -> FloatArray:
@@ -45,11 +56,11 @@ def measure_dark(probe: Probe, exposure_s: float, count: int) -> Dark:
         fill = float(np.median(frames)) / probe.full_scale
         if fill < 0.9:
             seen.extend(frames[:, 0, 0])
-            taken.append((timing.exposure_s, frames.mean(0), trimmed_mean(frames.var(0, ddof=1))))
+            taken.append((timing.exposure_s, frames.mean(0), frames.var(0, ddof=1)))
         if len(taken) == 2:
             times, levels, variances = zip(*sorted(taken, key=lambda entry: entry[0]), strict=True)
             steps = np.diff(np.unique(seen))
-            return Dark(times, np.stack(levels), variances, float(steps.min()) if steps.size else 0.0)
+            return Dark(times, np.stack(levels), np.stack(variances), float(steps.min()) if steps.size else 0.0)
         # An infrared sensor's dark current can fill it by itself.
         exposure_s = timing.exposure_s * (5 if fill < 0.15 and taken else 0.2)
     raise LightError("The detector is saturated in the dark. Check that the light is blocked, and lower its gain.")
@@ -98,7 +109,7 @@ def choose_exposure(probe: Probe, dark: Dark, start_s: float) -> tuple[float, bo
                     f"The bench is dark: with all mirrors on, {longest_s:g} s gives {max(signal, 0) / room:.1%} of the "
                     "detector's range. Check that the lamp is on, the lens cap off and the white card in place."
                 )
-            if wanted_s == longest_s and limits.shape == (1, 1) and signal < 0.1 * room:
+            if wanted_s == longest_s and not limits.is_camera and signal < 0.1 * room:
                 # A counter's range is out of reach, so its own noise says how long is enough.
                 noise = float(probe.uniform(True, timing, 6).std(ddof=1)) / signal
                 return float(np.clip(exposure_s * (noise / _ENOUGH) ** 2, min(start_s, exposure_s), exposure_s)), True

@@ -1,6 +1,8 @@
 """What a calibration knows. It is plain arrays and numbers, and holds no formula for any one kind of optics."""
 
+import json
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -8,8 +10,10 @@ import h5py
 import numpy as np
 
 from ..drivers import Detector, Modulator
-from ..drivers.arrays import ByteArray, FloatArray, Shape
+from ..drivers.arrays import BoolArray, ByteArray, FloatArray, Shape
+from ..drivers.bands import Labels
 from . import storage
+from .beam import Beam
 from .errors import CalibrationError
 from .optics import Optics
 
@@ -70,6 +74,23 @@ class Response:
 
 
 @dataclass(frozen=True, eq=False)
+class BandResponse:
+    """For a detector with bands, these replace the single figures of `Response`. Each is (channels,)."""
+
+    names: str
+    """Their labels, as a JSON list."""
+    read_variance: FloatArray
+    shot_gain: FloatArray
+    curvature: FloatArray
+    usable: BoolArray
+    """False where the white card gave too little light."""
+
+    @cached_property
+    def labels(self) -> Labels:
+        return tuple(json.loads(self.names))
+
+
+@dataclass(frozen=True, eq=False)
 class Calibration:
     """One calibration serves every pattern set, block size and exposure."""
 
@@ -87,6 +108,9 @@ class Calibration:
     """From a trigger until a photodiode is within 0.1% of its final value."""
     figures: dict[str, float] = field(default_factory=dict)
     """How well it went; `assess` explains them."""
+    bands: BandResponse | None = None
+    beam: Beam | None = None
+    """For a photodiode whose light is uneven, or falls on only a part of the mirrors."""
 
     def check_devices(self, found: Devices) -> None:
         for name in (item.name for item in fields(Devices)):
@@ -101,8 +125,14 @@ class Calibration:
         """The detector's frame of the white card through a whole mirror image, without noise."""
         exposure_s = exposure_s or self.response.exposure_s
         passed = self.grey_response.astype(np.float32)[mirrors]
-        light = self.white * passed.mean() if self.optics is None else self.optics.predict(passed)
+        light = self.white * self.share(passed) if self.optics is None else self.optics.predict(passed)
         return self.response.dark(exposure_s) + (light + self.leakage * self.white) * self.response.scale(exposure_s)
+
+    def share(self, passed: FloatArray) -> float:
+        """Of the white card's light on a photodiode, given the share that each mirror passes."""
+        return float(
+            passed.mean() if self.beam is None else np.vdot(passed, self.beam.on_mirrors(passed.shape)) / passed.size
+        )
 
     def save(self, path: Path | str, force: bool = False) -> None:
         storage.save(self, Path(path), force)

@@ -18,9 +18,11 @@ _COLOURS = {"good": "#1a7f37", "fair": "#b26a00", "poor": "#c62828"}
 def save_report(calibration: Calibration, path: Path | str, block: Shape = (33, 33)) -> None:
     """PNG, PDF or SVG, by the name's suffix."""
     optics = calibration.optics
-    figure = Figure(figsize=(15, 8.6) if optics else (11, 4.4), layout="constrained")
+    figure = Figure(figsize=(15, 8.6) if optics else (15, 7), layout="constrained")
     axes = figure.subplot_mosaic(
-        [["map", "residuals", "text"], ["gain", "blur", "grey"]] if optics else [["grey", "text"]]
+        [["map", "residuals", "text"], ["gain", "blur", "grey"]]
+        if optics
+        else [["beam", "white", "text"], ["grey", "grey", "text"]]
     )
     if optics:
         draw_block_map(axes["map"], calibration, calibration.white, block)
@@ -29,6 +31,8 @@ def save_report(calibration: Calibration, path: Path | str, block: Shape = (33, 
         gain = np.where(optics.geometry.field, optics.gain / np.median(optics.gain[optics.interior]), np.nan)
         _draw_map(axes["gain"], gain, "Gain, against the median", "viridis", np.nanquantile(gain, (0.01, 0.999)))
         _draw_blur(axes["blur"], optics)
+    else:
+        _draw_single_pixel(axes["beam"], axes["white"], calibration)
     _draw_grey(axes["grey"], calibration)
     _draw_findings(axes["text"], calibration)
     figure.savefig(path, dpi=100)
@@ -74,6 +78,21 @@ def _draw_blur(axes: Axes, optics: Optics) -> None:
     axes.axvspan(-half, half, color="0.9", label="one pixel")
     axes.set(title="Blur: what one pixel sees", xlabel="mirrors from its centre", ylabel="share of its light")
     axes.legend()
+
+
+def _draw_single_pixel(beam: Axes, white: Axes, calibration: Calibration) -> None:
+    shape, labels = calibration.devices.modulator_shape, calibration.bands.labels if calibration.bands else ("white",)
+    light = calibration.beam.on_mirrors(shape) if calibration.beam else np.ones(shape)
+    _draw_map(beam, light / light.max(), "Flat field", "viridis", np.array([0.0, 1.0]))
+    beam.set(xlabel="mirror column", ylabel="mirror row")
+    fill = 100 * calibration.white.ravel() / calibration.devices.full_scale
+    fill = fill * calibration.bands.usable if calibration.bands else fill
+    if any(isinstance(each, str) for each in labels):
+        white.bar(np.arange(len(fill)), fill, tick_label=[str(each).replace("$", r"\$") for each in labels])
+    else:
+        white.plot(labels, fill)
+        white.set(xlabel="wavelength, nm")
+    white.set(title="The white card", ylabel="% of full scale", ylim=(0, 100))
 
 
 def _draw_grey(axes: Axes, calibration: Calibration) -> None:

@@ -5,6 +5,7 @@ from scipy import ndimage, sparse
 
 from ..drivers import Placement
 from ..drivers.arrays import FloatArray, IntArray, Shape
+from ..drivers.bands import roles
 from .channels import Channels, Halo
 from .errors import CalibrationError
 from .footprints import footprints
@@ -78,21 +79,28 @@ def derive_channels(calibration: Calibration, placement: Placement, exposure_s: 
 
 
 def _photodiode(calibration: Calibration, placement: Placement, exposure_s: float) -> Channels:
-    """The white card is taken to light the whole modulator evenly."""
-    response = calibration.response
-    pixels = np.prod(calibration.devices.modulator_shape) / placement.scale**2
-    weight = pixels / (calibration.white.item() * response.scale(exposure_s))
-    noise = response.noise_scale(exposure_s)
+    response, bands, shape = calibration.response, calibration.bands, calibration.devices.modulator_shape
+    light, flat_field, own = 1.0, None, bands or response
+    if calibration.beam:
+        (height, width), scale = placement.tile_shape, placement.scale
+        cells = calibration.beam.on_mirrors(shape)[placement.area].reshape(height, scale, width, scale).mean((1, 3))
+        light = max(float(cells.mean()), 1e-3)
+        flat_field = cells / np.float32(light)
+    pixels = np.full(calibration.white.size, light**-1 * np.prod(shape) / placement.scale**2)
+    pixels[roles(bands.labels if bands else ())[2]] = 1
+    weight = pixels / (calibration.white.ravel() * response.scale(exposure_s))
+    read_variance = weight**2 * (own.read_variance * response.noise_scale(exposure_s) + response.rounding_variance)
     return Channels(
         placement,
         np.zeros((1, 2), int),
-        sparse.csr_array([[weight]]),
+        sparse.diags_array(weight, format="csr"),
         calibration.devices.full_scale,
         weight * response.dark(exposure_s).ravel(),
-        np.array([weight**2 * (response.read_variance * noise + response.rounding_variance)]),
-        np.array([weight * response.shot_gain * response.shot_scale(exposure_s)]),
-        response.curvature / weight,
+        read_variance,
+        weight * own.shot_gain * response.shot_scale(exposure_s),
+        own.curvature / weight,
         2 * calibration.figures["check_error"],
+        flat_field=flat_field,
     )
 
 

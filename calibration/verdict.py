@@ -1,5 +1,6 @@
 """Whether a calibration can be trusted, in a lab user's words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -47,6 +48,7 @@ def assess(calibration: Calibration) -> list[Finding]:
     if optics is None:
         return [
             *findings,
+            *_beam_and_bands(calibration),
             Finding("Trigger delay", f"{figures['trigger_delay_s'] * 1e6:.0f} µs"),
             Finding("Settled after", f"{calibration.settling_s * 1e6:.0f} µs"),
         ]
@@ -67,6 +69,19 @@ def assess(calibration: Calibration) -> list[Finding]:
             Finding("Card", "textured", "fair", "Shading stays in the pictures. A plain white card removes it.")
         )
     return findings
+
+
+def _beam_and_bands(calibration: Calibration) -> Iterator[Finding]:
+    if beam := calibration.beam:
+        top, left, height, width = beam.field
+        yield Finding("Lit field", f"{height}x{width} mirrors from {top}, {left}")
+        yield Finding("Dimmest part of it", f"{beam.cells.min() / beam.cells.max():.0%} of the brightest")
+    if error := calibration.figures.get("flat_field_error"):
+        yield _graded("Error of the flat field", error, (0.03, np.inf), "Add light, or steady the lamp.")
+    if bands := calibration.bands:
+        count, dark = len(bands.usable), int(np.count_nonzero(~bands.usable))
+        advice = "Those bands stay blank. Give range_nm in [acquisition], or add light." * bool(dark)
+        yield Finding("Channels", f"{count:,}{f', {dark:,} too dark' * bool(dark)}", "fair" if dark else "good", advice)
 
 
 def linearity_limits(camera: bool) -> tuple[float, float]:

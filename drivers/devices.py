@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .adapters import Inverted
 from .errors import SettingsError
 from .interfaces import Detector, DetectorLimits, Modulator, ModulatorLimits
-from .inverted import Inverted
 from .registry import Registry, check_names
 from .stepped import SteppedDetector, SteppedModulator, lab_code
 from .user_code import load_class

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from .arrays import BoolArray, ByteArray, FloatArray, Pixels, Shape
+from .bands import Labels
 from .errors import SettingsError
 from .playlist import Playlist
 
@@ -71,7 +72,7 @@ class ModulatorLimits:
 @dataclass(frozen=True)
 class DetectorLimits:
     shape: Shape
-    """(1, 1) for a photodiode."""
+    """(1, 1) for a photodiode, and (1, len(`bands`)) for one with several channels."""
     full_scale: float
     """Readings at or above this are saturated."""
     response: Literal["integrates", "averages", "samples"] = "integrates"
@@ -89,6 +90,12 @@ class DetectorLimits:
     """The most readings that one `arm` can give, even an endless one."""
     rolling_s: float = 0.0
     """For a rolling shutter, how long after the first row the last one starts its exposure."""
+    bands: Labels = ()
+    """For a spectrometer, or several photodiodes: what each channel is. Some names in `bands.py` are special."""
+
+    @property
+    def is_camera(self) -> bool:
+        return self.shape != (1, 1) and not self.bands
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from .arrays import BoolArray, FloatArray, IntArray, Pixels
+from .bands import roles
 from .errors import SettingsError, TriggerError
 from .events import LOG, Flag, Progress, ignore, trace
 from .interfaces import Detector, Modulator, Readings, Timing, VideoModulator
@@ -103,6 +104,8 @@ class Playback:
         else:
             raise SettingsError("The modulator has no room for a pattern beside the reference exposures.")
         self.shown = np.concatenate(self.uploads)
+        self.signals = roles(bands)[0] if (bands := self.detector.limits.bands) else slice(None)
+        """The channels that follow the mirrors, as the references must."""
 
     def upload_s(self) -> float:
         """Spent once if there is one upload, and otherwise in every pass."""
@@ -250,6 +253,7 @@ class Collector:
     def __init__(self, playback: Playback) -> None:
         self._playback = playback
         self._full_scale = playback.detector.limits.full_scale
+        self._bands = playback.signals
         self._parts: list[tuple[FloatArray, BoolArray, FloatArray]] = []
         self._raw: list[Pixels] = []
         self._witnesses: dict[int, Pixels] = {}
@@ -270,10 +274,10 @@ class Collector:
             n: frames[n - self.count] for n in self._playback.witnesses if places.start <= n < places.stop
         }
         if self._playback.variance is None:
-            self.brightness[places] = frames.mean((1, 2), dtype=np.float32)
+            self.brightness[places] = frames[..., self._bands].mean((1, 2), dtype=np.float32)
         else:
-            self.brightness[places] = values.sum(1)
-            self.noise[places] = np.sqrt(self._playback.variance(values).sum(1))
+            self.brightness[places] = values[:, self._bands].sum(1)
+            self.noise[places] = np.sqrt(self._playback.variance(values)[:, self._bands].sum(1))
         self.count += len(frames)
 
     def add_readings(self, batch: Readings) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import ByteArray, Pixels, Shape
+from .bands import checked_labels
 from .errors import BenchError, DeviceError, SettingsError
 from .interfaces import Depth, Detector, DetectorLimits, Modulator, ModulatorLimits
 from .playlist import Playlist
@@ -41,12 +42,17 @@ class SteppedModulator(Modulator):
 
 
 class SteppedDetector(Detector):
-    """Wraps an object with `.shape`, `.full_scale` and `.snap(exposure_s)`."""
+    """Wraps an object with `.shape`, `.full_scale` and `.snap(exposure_s)`, and any `.bands` or `.wavelengths_nm`."""
 
     def __init__(self, device: Any) -> None:
         _require(device, "shape", "full_scale", "snap")
         self.device = device
-        self.limits = DetectorLimits(_shape(device), float(device.full_scale), triggered=False)
+        given = next((getattr(device, name) for name in ("wavelengths_nm", "bands") if hasattr(device, name)), None)
+        bands, shape = () if given is None else checked_labels(given), _shape(device)
+        if bands and shape not in ((1, 1), (1, len(bands))):
+            raise SettingsError(f"{type(device).__name__} has bands, so its shape must be (1, 1), not {shape}.")
+        shape = (1, len(bands)) if bands else shape
+        self.limits = DetectorLimits(shape, float(device.full_scale), triggered=False, bands=bands)
 
     def snap(self, exposure_s: float) -> Pixels:
         check_exposure(self.limits, exposure_s)

@@ -12,6 +12,7 @@ from .dmd import SimulatedDmd
 from .optics import Relay, build_relay
 from .photodiode import SimulatedPhotodiode
 from .settings import SimulatorSettings
+from .spectrometer import SimulatedSpectrometer
 from .stage import Stage
 
 
@@ -26,18 +27,22 @@ class Rig:
         """The last three replace what the settings would give, for the twin of a real rig."""
         self.settings = settings
         self.clock = Clock(settings.realtime)
-        self.stage = Stage(settings.dmd.shape, settings.light, settings.scene_fps)
+        self.stage = Stage(settings.dmd.shape, settings.light, settings.scene_fps, settings.seed)
         self.modulator = SimulatedDmd(settings.dmd, self.clock, grey_response)
         fixed, noise = np.random.default_rng(settings.seed).spawn(2)
         self.detector: SimulatedDetector
-        if settings.photodiode and not (settings.camera or settings.optics):
+        if sum(map(bool, (settings.photodiode, settings.spectrometer, settings.camera))) != 1:
+            raise SettingsError("A simulated bench has a camera, a photodiode or a spectrometer. Check its preset.")
+        if settings.spectrometer and not settings.optics:
+            self.detector = SimulatedSpectrometer(settings.spectrometer, self.modulator, self.stage, self.clock, noise)
+        elif settings.photodiode and not settings.optics:
             self.detector = SimulatedPhotodiode(settings.photodiode, self.modulator, self.stage, self.clock, noise)
-        elif settings.camera and settings.optics and not settings.photodiode:
+        elif settings.camera and settings.optics:
             sensor = sensor or Sensor.drawn(settings.camera, fixed)
             relay = relay or build_relay(settings.optics, settings.dmd.shape, settings.camera.shape, fixed)
             self.detector = SimulatedCamera(sensor, relay, self.modulator, self.stage, self.clock, noise)
         else:
-            raise SettingsError("A simulated bench has either a camera with optics, or a photodiode. Check its preset.")
+            raise SettingsError("A simulated camera has optics, and no other detector has. Check the bench's preset.")
         self.detector.cable_connected = settings.faults.trigger_cable
         self._faults_due = True
 

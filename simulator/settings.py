@@ -84,6 +84,23 @@ class PhotodiodeSettings(Section):
     )
     fastest_hz: float = Field(default=100e3, gt=0, description="Highest reading rate (assumed).")
     timestamps: bool = Field(default=False, description="Whether readings carry the time of their trigger.")
+    bands: tuple[str, ...] = Field(default=(), description="Names of several diodes, such as complement or reference.")
+    mismatch: float = Field(default=0.3, ge=0, lt=1, description="How much their gains and offsets differ (assumed).")
+
+
+class SpectrometerSettings(Section):
+    """All are assumed, and are typical of a small CMOS spectrometer."""
+
+    pixels: int = Field(default=512, ge=2, le=4096, description="The number of wavelengths.")
+    range_nm: tuple[float, float] = Field(default=(450.0, 750.0), description="The first and the last.")
+    efficiency: float = Field(default=8e-6, gt=0, le=1, description="A pixel's electrons per photon from the DMD.")
+    ends: float = Field(default=0.3, gt=0, le=1, description="The response at either end, as a share of the peak.")
+    gain_dn_per_electron: float = Field(default=0.5, gt=0, description="System gain.")
+    read_noise_electrons: float = Field(default=25.0, ge=0, description="Temporal dark noise.")
+    dark_dn: float = Field(default=800.0, ge=0, description="Black level, which differs from pixel to pixel.")
+    full_scale_dn: float = Field(default=65535, gt=0, description="The highest reading.")
+    compression: float = Field(default=0.02, ge=0, lt=0.5, description="Non-linearity: the shortfall at full scale.")
+    fastest_hz: float = Field(default=1000.0, gt=0, description="Highest rate of spectra.")
 
 
 class LightSettings(Section):
@@ -93,6 +110,10 @@ class LightSettings(Section):
     drift: float = Field(default=0.0, ge=0, lt=0.5, description="Amplitude of the lamp's slow wander.")
     drift_period_s: float = Field(default=10.0, gt=0, description="Of that wander.")
     flicker: float = Field(default=0.0, ge=0, le=0.5, description="Depth of mains flicker: (max - min) / (max + min).")
+    noise: float = Field(default=0.0, ge=0, le=0.2, description="RMS of the lamp's change from reading to reading.")
+    beam_mirrors: float | None = Field(
+        default=None, gt=0, description="For a single pixel: the standard deviation of a Gaussian beam."
+    )
     flicker_hz: float = Field(default=100.0, gt=0, description="Twice the mains frequency.")
 
 
@@ -132,6 +153,7 @@ class SimulatorSettings(Section):
     optics: OpticsSettings | None = None
     camera: CameraSettings | None = None
     photodiode: PhotodiodeSettings | None = None
+    spectrometer: SpectrometerSettings | None = None
     light: LightSettings = LightSettings()
     faults: FaultSettings = FaultSettings()
 
@@ -184,5 +206,13 @@ PRESETS = {
         dmd=DmdSettings(shape=(768, 1024), binary_shortest_s=44e-6, grey_shortest_s=3450e-6, latency_s=10e-6),
         photodiode=PhotodiodeSettings(),
         light=LightSettings(photons_per_mirror_s=3.5e7),
+    ),
+}
+PRESETS |= {
+    "colour": PRESETS["photodiode"].changed(photodiode={"bands": ("red", "green", "blue")}),
+    "both-arms": PRESETS["photodiode"].changed(photodiode={"bands": ("signal", "complement")}, light={"noise": 0.005}),
+    "reference": PRESETS["photodiode"].changed(photodiode={"bands": ("signal", "reference")}, light={"noise": 0.005}),
+    "spectrometer": PRESETS["photodiode"].changed(
+        photodiode=None, spectrometer={}, light={"photons_per_mirror_s": 4e6}
     ),
 }

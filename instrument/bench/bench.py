@@ -1,5 +1,6 @@
 """A modulator and a detector, real or simulated."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -20,11 +21,13 @@ from ...drivers import (
     TriggerError,
     fastest_timing,
 )
+from ...drivers.adapters import Binned
+from ...drivers.bands import roles
 from ...drivers.devices import open_detector, open_modulator
 from ...drivers.user_code import importing_from
 from ...simulator import Rig
 from ..core import Closeable, Flag, Frame, InputError, Progress, ignore
-from ..files.scenes import SceneSource, is_built_in, open_scene
+from ..files.scenes import SceneSource, is_built_in, open_cube, open_scene
 from ..patterns import PatternSet
 from .acquisition import Acquisition
 from .acquisition.choices import choose_display, choose_placement, needs_planes
@@ -47,6 +50,8 @@ class Bench(Closeable):
         """From open devices, which the bench then owns. `rig` is the simulator behind them, if there is one."""
         self.modulator, self.detector, self.rig = modulator, detector, rig
         self.settings = settings or BenchSettings()
+        if (wanted := self.settings.acquisition).range_nm or wanted.binning > 1:
+            self.detector = Binned(detector, wanted.range_nm, wanted.binning)
 
     @classmethod
     def open(cls, source: str | Path, **simulator: Any) -> Self:
@@ -58,8 +63,9 @@ class Bench(Closeable):
             with ExitStack() as stack, importing_from(folder):
                 modulator = stack.enter_context(closing(open_modulator(settings.modulator or {})))
                 detector = open_detector(settings.detector or {})
+                bench = cls(modulator, stack.enter_context(closing(detector)), settings)
                 stack.pop_all()
-            return cls(modulator, detector, settings)
+            return bench
         scene = simulator.pop("scene", None)
         what, changes = split_simulator(settings.simulator)
 
@@ -75,6 +81,8 @@ class Bench(Closeable):
         bench = cls(rig.modulator, rig.detector, settings.model_copy(update={"simulator": table}), rig)
         if scene is None and what.scene:
             scene = what.scene if is_built_in(what.scene) else folder / what.scene
+        if scene is None and len(roles(rig.detector.limits.bands)[0]) > 1:
+            scene = "builtin:spectral"
         if scene is not None:
             bench.set_scene(scene)
         return bench
@@ -95,7 +103,8 @@ class Bench(Closeable):
         """
         if self.rig is None:
             raise SettingsError("A real bench looks at a real scene, so it takes no `scene`.")
-        opened = open_scene(scene)
+        count = len(roles(self.rig.detector.limits.bands)[0])
+        opened = open_scene(scene) if count == 1 else open_cube(scene, spectra=count > 3)
         self.rig.stage.set_scene(opened, is_built_in(scene) if fit is None else fit, 0.0 if freeze else opened.fps)
 
     def calibrate(self, ask: Ask | None = None, progress: Progress = ignore) -> Calibration:
@@ -108,7 +117,8 @@ class Bench(Closeable):
                 (ask or ask_at_terminal)(step)
 
         try:
-            return calibrate(self.modulator, self.detector, prepare, Hooks(progress), self.settings.acquisition.delay_s)
+            wanted = self.settings.acquisition
+            return calibrate(self.modulator, self.detector, prepare, Hooks(progress), wanted.delay_s, wanted.field)
         finally:
             if self.rig:
                 self.rig.stage.prepare("scene")
@@ -123,6 +133,7 @@ class Bench(Closeable):
         keep_raw: bool = False,
         planes: bool | None = None,
         survey: bool = True,
+        notes: Mapping[str, str | float] | None = None,
         progress: Progress = ignore,
     ) -> Acquisition:
         """Settle every choice for a run. For a `Video`, that includes the patterns.
@@ -163,9 +174,9 @@ class Bench(Closeable):
             patterns, timing, schedule, average = choose_programme(video, patterns, timing, limits, plan.noise)
             plan = make_plan(patterns, calibration, placement, timing, False, schedule.exposures if schedule else None)
             plan = replace(plan, schedule=schedule, fps=video.fps)
-        notes = {"bench": self.settings.shareable(), "frozen": bool(self.rig and not self.rig.stage.fps)}
+        about = {"bench": self.settings.shareable(), "frozen": bool(self.rig and not self.rig.stage.fps)}
         starting = partial(self._cue, placement, average)
-        return Acquisition(self.modulator, self.detector, plan, average, keep_raw, notes, starting)
+        return Acquisition(self.modulator, self.detector, plan, average, keep_raw, about, starting, notes)
 
     def acquire(self, patterns: PatternSet, calibration: Calibration, **options: Any) -> Frame:
         """One frame, with the options of `prepare`. A pass that was spoilt is taken again.

@@ -30,8 +30,13 @@ class AcquisitionSettings(Section):
         default=None, description="Show greys as eight binary patterns and weight them in software."
     )
     field: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = Field(
-        default=None, description="For a photodiode, the mirrors that the scene falls on: top, left, height, width."
+        default=None,
+        description="For a photodiode, the mirrors to use: top, left, height, width. Default: the lit ones.",
     )
+    range_nm: tuple[float, float] | None = Field(
+        default=None, description="For a spectrometer, the wavelengths to use."
+    )
+    binning: PositiveInt = Field(default=1, description="For a spectrometer, how many neighbours make one band.")
 
 
 class SimulatedBench(Section):

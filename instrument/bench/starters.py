@@ -17,6 +17,9 @@ _EXAMPLES = {
     "exposure_s": 0.005,
     "planes": True,
     "field": [0, 0, 768, 768],
+    "range_nm": [500, 700],
+    "beam_mirrors": 300,
+    "scene_fps": 30,
     "twin_of": "cal.h5",
     "scene": "builtin:moving",
 }
@@ -47,7 +50,7 @@ def _keys(section: BaseModel, active: bool = True) -> list[str]:
     lines = []
     for key, about in type(section).model_fields.items():
         if about.description:
-            value = json.dumps(_EXAMPLES.get(key, getattr(section, key)))
+            value = json.dumps(_EXAMPLES.get(key) if getattr(section, key) is None else getattr(section, key))
             lines.append(
                 f"{'' if active and getattr(section, key) is not None else '# '}{key} = {value}".ljust(44)
                 + f"# {about.description}"

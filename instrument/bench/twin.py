@@ -8,6 +8,7 @@ from scipy import constants
 
 from ...calibration import Calibration
 from ...calibration.optics import Optics
+from ...drivers import SettingsError
 from ...simulator import PRESETS, Rig, SimulatorSettings
 from ...simulator.camera import Sensor
 from ...simulator.optics import Relay
@@ -23,8 +24,11 @@ def build_twin(calibration: Calibration, adjust: Adjust = lambda settings: setti
         "settling_s": 0.0,
         "latency_s": 0.0,
     }
+    if calibration.bands:
+        raise SettingsError("A detector with bands has no twin. Use sim:colour or sim:spectrometer.")
     if calibration.optics is None:
         rig = Rig(adjust(_photodiode(calibration).changed(dmd=dmd)), grey_response=calibration.grey_response)
+        rig.stage.beam = calibration.beam.on_mirrors(calibration.devices.modulator_shape) if calibration.beam else None
     else:
         dmd["grey_shortest_s"] = min(calibration.response.exposure_s, PRESETS["testbed"].dmd.grey_shortest_s)
         rig = _camera(calibration, calibration.optics, PRESETS["testbed"].changed(dmd=dmd), adjust)

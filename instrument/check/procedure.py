@@ -11,6 +11,7 @@ from ...calibration import Calibration, CalibrationError, Finding
 from ...calibration.amplifier import check_amplifier
 from ...calibration.model import Devices
 from ...calibration.movement import MOVED_MIRRORS, measure_movement
+from ...calibration.photodiode import single_channel
 from ...calibration.probe import Probe
 from ...drivers import BenchError, Hooks, VideoModulator
 from ...drivers.devices import open_detector, open_modulator
@@ -68,7 +69,14 @@ def check_devices(bench: Bench, calibration: Calibration | None = None) -> Itera
         height, width = device.limits.shape
         name = device.identity or type(getattr(device, "device", device)).__name__
         trace("%s", device.limits)
-        yield Finding(role, name if height * width == 1 else f"{name}; {height}x{width}")
+        yield Finding(
+            role,
+            name
+            if height * width == 1
+            else f"{name}; {width:,} channels"
+            if height == 1
+            else f"{name}; {height}x{width}",
+        )
     try:
         yield from _optical_checks(bench, calibration)
     except BenchError as error:
@@ -82,6 +90,7 @@ def _optical_checks(bench: Bench, calibration: Calibration | None) -> Iterator[F
     probe = Probe(bench.modulator, bench.detector, Hooks(), defaults.delay_s)
     fit = [check_fit(probe, calibration)] if calibration else []
     yield from fit
+    probe = single_channel(probe)
     light = measure_light(probe, defaults.exposure_s)
     basics = list(check_light(probe, light))
     yield from basics

@@ -25,5 +25,6 @@ from .matrices import DenseMatrix, Matrix, TransformMatrix
 from .noise import Noise
 from .processor import Closeable, Processor
 from .sensing import Sensing
+from .spectra import Spectra
 from .tally import Tally
 from .video import Estimate, Instant, Instants, resampled

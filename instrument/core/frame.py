@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
 from operator import itemgetter
 from typing import Any, cast
 
@@ -141,10 +140,17 @@ class Frame:
     @property
     def trusted(self) -> BoolArray:
         """(channels,): which have enough of their readings, in every band. Most flags spoil them all."""
-        if self.flags & ~_LOCAL_FLAGS:
-            return np.zeros(self.sensing.channels, bool)
-        shares = np.isfinite(self.variance).mean(-1)
-        return np.asarray(np.atleast_2d(shares).min(0) >= _LEAST_SHARE)
+        return np.asarray(self.trusted_by_band.all(0))
+
+    @property
+    def trusted_by_band(self) -> BoolArray:
+        """(bands, channels), where a frame with no bands has one."""
+        enough = np.count_nonzero(self.variance < np.inf, -1) >= _LEAST_SHARE * self.sensing.exposures
+        return np.atleast_2d(enough & (not self.flags & ~_LOCAL_FLAGS))
+
+    def at(self, **coordinates: float) -> "Frame":
+        """With the user's coordinates, such as `frame.at(x_mm=1.5)`. A recording keeps them."""
+        return replace(self, coordinates={**self.coordinates, **{name: float(v) for name, v in coordinates.items()}})
 
     def select(self, exposures: BoolArray) -> "Frame":
         """With only the exposures where this is True."""
@@ -169,14 +175,22 @@ class Frame:
         """One frame for each band, or just this frame."""
         if self.bands is None:
             return [self]
-        return [self._mapped(pick := itemgetter(band), pick) for band in range(len(self.bands))]
+        return list(map(self.plane, range(len(self.bands))))
+
+    def plane(self, band: int) -> "Frame":
+        return self._mapped(pick := itemgetter(band), pick)
 
     def grey(self) -> "Frame":
         """The frame of the scene's luminance, or of the mean of its bands."""
         if self.bands is None:
             return self
         shares = np.array(_LUMA if self.colour else [1 / len(self.bands)] * len(self.bands), np.float32)
-        return self._mapped(partial(np.tensordot, shares, axes=1), partial(np.tensordot, shares**2, axes=1))
+        # Of a spectrum, bands that are saturated or dark are left out.
+        used = slice(None) if self.colour or not (some := self.trusted_by_band.any(1)).any() else some
+        shares = shares[used] / shares[used].sum()
+        return self._mapped(
+            lambda each: np.tensordot(shares, each[used], 1), lambda each: np.tensordot(shares**2, each[used], 1)
+        )
 
     def frozen(self) -> "Frame":
         """As if it had been taken in an instant. Nothing can then have changed, so processors correct nothing."""

@@ -17,6 +17,7 @@ from .ridge import Ridge
 
 # Of a typical eigenvalue of A Aᵀ.
 _UNDAMPED, _DAMPED = 1e-8, 2e-4
+_LEAST_LIGHT = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class Sensing(Content):
     origin: Shape = (0, 0)
     """The DMD row and column of the picture's first mirror."""
     mirrors_per_pixel: int = 1
+    flat_field: FloatArray | None = None
+    """Shaped as the picture: the light on each pixel, if it is uneven. The canvas is the scene times this."""
 
     def __post_init__(self) -> None:
         _check_size(self.shape)
@@ -57,7 +60,18 @@ class Sensing(Content):
         if "footprints" in parts:
             footprints = Footprints(parts["footprints"], parts["corners"], bool(parts["per_pixel"]))
         error, scale = float(parts["model_error"]), int(parts["mirrors_per_pixel"])
-        sensing = cls(Matrix.from_parts(parts), (height, width), places, footprints, error, (top, left), scale)
+        sensing = cls(
+            Matrix.from_parts(parts),
+            (height, width),
+            places,
+            footprints,
+            error,
+            (top, left),
+            scale,
+            parts.get("flat_field"),
+        )
+        if sensing.flat_field is not None and sensing.flat_field.shape != sensing.shape:
+            raise ValueError("its flat field does not fit its picture")
         if np.any((places < 0) | (places >= sensing.grid)) or len(np.unique(places, axis=0)) < len(places):
             raise ValueError("its blocks lie outside the picture, or on each other")
         return sensing
@@ -154,6 +168,13 @@ class Sensing(Content):
     def crop(self, canvas: FloatArray) -> FloatArray:
         return canvas[..., : self.shape[0], : self.shape[1]]
 
+    def reflectance(self, canvas: FloatArray) -> FloatArray:
+        """The picture: cropped, and divided by any flat field. It is 0 where almost no light falls."""
+        if self.flat_field is None:
+            return self.crop(canvas)
+        lit = self.flat_field > _LEAST_LIGHT * self.flat_field.max()
+        return np.asarray(self.crop(canvas) / np.where(lit, self.flat_field, np.float32(np.inf)))
+
     def to_blocks(self, canvas: FloatArray) -> FloatArray:
         """The measured blocks, (blocks, h * w)."""
         return np.asarray(self._tiled(canvas)[*self.positions.T]).reshape(len(self.positions), -1)
@@ -208,8 +229,8 @@ class Sensing(Content):
         return self.regularised(noise.variance(), 1.0)(readings, np.zeros(self.canvas_shape, np.float32), 1e-5)
 
     def _own_parts(self) -> dict[str, Any]:
-        names = ("positions", "shape", "model_error", "origin", "mirrors_per_pixel")
-        return {name: getattr(self, name) for name in names}
+        names = ("positions", "shape", "model_error", "origin", "mirrors_per_pixel", "flat_field")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     def _digested(self) -> dict[str, Any]:
         footprints = self.footprints.digest if self.footprints else b""

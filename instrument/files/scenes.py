@@ -13,8 +13,8 @@ from ...drivers.errors import SceneError
 from ..core import FloatArray, Pixels, Shape, snapshot
 from .picture_reader import PICTURE_SUFFIXES, TIFF_SUFFIXES, TiffPages, linear_reader, read_values
 
-BUILT_IN = ("builtin:camera", "builtin:ascent", "builtin:aero", "builtin:moving")
-_MOVING_FRAMES = 120
+BUILT_IN = ("builtin:camera", "builtin:ascent", "builtin:aero", "builtin:moving", "builtin:spectral")
+_MOVING_FRAMES, _SPECTRAL_BANDS = 120, 31
 _VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".webm")
 
 
@@ -58,10 +58,7 @@ def open_scene(source: SceneSource, colour: bool = False) -> Scene:
         files = picture_files(path)
         return _scene(path.name, len(files), lambda index: read_values(files[index]), colour)
     if path.suffix.lower() == ".npy":
-        try:
-            return _stack(np.load(path, mmap_mode="r"), colour, path.name)
-        except (ValueError, EOFError):
-            raise SceneError(f"{path} is not a whole .npy file of numbers.") from None
+        return _stack(_loaded(path), colour, path.name)
     if path.suffix.lower() in TIFF_SUFFIXES:
         pages = TiffPages(path)
         return _scene(path.name, len(pages), pages.__getitem__, colour)
@@ -69,6 +66,39 @@ def open_scene(source: SceneSource, colour: bool = False) -> Scene:
         return _scene(path.name, 1, lambda _: read_values(path), colour)
     video = _Video(path)
     return replace(_scene(path.name, video.count, video.read, colour), fps=video.fps)
+
+
+def open_cube(source: SceneSource, spectra: bool) -> Scene:
+    """With bands last, from blue to red. With `spectra`, an array of three axes is one cube, and of four a video."""
+    if str(source if isinstance(source, str | Path) else "").lower() == "builtin:spectral":
+        source, spectra = _spectral(), True
+    elif spectra and isinstance(source, str | Path) and Path(source).suffix.lower() == ".npy":
+        source = _loaded(Path(source))
+    if spectra and isinstance(source, np.ndarray) and source.ndim > 2 and source.shape[-1] != 3:
+        cubes = source.reshape(-1, *source.shape[-3:])
+        if cubes.dtype.kind != "f" or not np.isfinite(cubes).all():
+            raise SceneError("A spectral scene is (height, width, bands) of finite fractions, where white is 1.")
+        return Scene("The cube", len(cubes), cubes.__getitem__)
+    scene = open_scene(source, colour=True)
+    return replace(scene, read=lambda index: np.atleast_3d(scene.read(index))[..., ::-1])
+
+
+def _loaded(path: Path) -> Pixels:
+    try:
+        return np.asarray(np.load(path, mmap_mode="r"))
+    except (OSError, ValueError, EOFError):
+        raise SceneError(f"{path} is not a whole .npy file of numbers.") from None
+
+
+def _spectral() -> FloatArray:
+    """A photograph whose parts have different smooth spectra."""
+    photo, places = pywt.data.camera()[::2, ::2] / np.float32(255), np.linspace(0, 1, _SPECTRAL_BANDS, dtype=np.float32)
+    peaks = cv2.GaussianBlur(
+        np.where(photo < 0.25, 0.9, np.where(photo > 0.68, 0.1, 0.5)).astype(np.float32), (0, 0), 1
+    )
+    return np.asarray(
+        (0.25 + 0.75 * photo[..., None]) * (0.3 + 0.65 * np.exp(-(((places - peaks[..., None]) / 0.25) ** 2)))
+    )
 
 
 def is_built_in(source: object) -> bool:
@@ -124,6 +154,8 @@ def _stack(values: Pixels, colour: bool, name: str) -> Scene:
 def _built_in(name: str, colour: bool) -> Scene:
     if name not in BUILT_IN:
         raise SceneError(f"There is no scene {name}. The built-in ones are {', '.join(BUILT_IN)}.")
+    if name == "builtin:spectral":
+        return _stack(_spectral()[..., [-1, _SPECTRAL_BANDS // 2, 0]], colour, name)
     if name != "builtin:moving":
         return _stack(getattr(pywt.data, name.removeprefix("builtin:"))(), colour, name)
     ground, target = pywt.data.aero() // 2 + 40, pywt.data.camera()[70:198, 150:278]

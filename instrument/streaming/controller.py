@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Literal
 
 from ...calibration import Calibration, CalibrationError, PoorCalibrationError
+from ...calibration.photodiode import single_channel
 from ...calibration.probe import Probe
 from ...drivers import Hooks, LightError, SettingsError, TriggerError, fastest_timing
 from ..bench import Bench, Video
@@ -214,7 +215,7 @@ class Controller:
     def _align(self, pattern: str, cell: int, exposure_s: float | None) -> None:
         bench = self.bench
         probe = Probe(bench.modulator, bench.detector, Hooks(self._report), bench.settings.acquisition.delay_s)
-        with closing(looks(probe, pattern, cell, exposure_s)) as each:
+        with closing(looks(single_channel(probe), pattern, cell, exposure_s)) as each:
             for self.look in each:
                 self._report("expose", 1, 1)
 

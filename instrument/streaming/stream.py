@@ -103,7 +103,7 @@ class Stream(Closeable):
 
         self._started_s, self._run_start = self._started_s or time.perf_counter(), self._run_start or datetime.now(UTC)
         first, offset_s = self.frames, max(self._ended_s, time.perf_counter() - self._started_s) * bool(self.frames)
-        with _QUICK_SWITCHING, closing(run.captures(count, watched)) as captures:
+        with _QUICK_SWITCHING, closing(run.captures(count, watched, continuous=True)) as captures:
             for capture in captures:
                 capture = _shifted(capture, first, offset_s, self._run_start)
                 each(capture)

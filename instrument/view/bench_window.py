@@ -53,7 +53,7 @@ class BenchWindow(StreamWindow):
         limits = bench.detector.limits
         self.settings = SettingsForm(choices)
         self.main_page = self.add_main_page(self.settings)
-        self.align_page = AlignPage(limits.shape != (1, 1), limits.full_scale, self.side_px)
+        self.align_page = AlignPage(limits.is_camera, limits.full_scale, self.side_px)
         self.calibrate_page = CalibratePage(self.folder, bench.rig is not None)
         self.pages.addWidget(self.align_page)
         self.pages.addWidget(self.calibrate_page)

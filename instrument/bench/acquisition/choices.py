@@ -4,16 +4,15 @@ import math
 from dataclasses import replace
 
 from ....calibration import Calibration
+from ....calibration.beam import Field
 from ....calibration.superpixels import place_blocks
 from ....drivers import DetectorLimits, ModulatorLimits, Placement, SettingsError
+from ....drivers.bands import roles
 from ....drivers.sync import REFERENCES
 from ....drivers.timing import is_triggered, is_uploaded, rolling_s, takes_greys
 from ...patterns import Encoding, PatternSet
 from ...patterns.encoding import exposure_count
 from ...patterns.families import LARGEST_EIGENPROBLEM
-
-Field = tuple[int, int, int, int]
-"""Top, left, height and width, in mirrors."""
 
 _SLOW_UPLOAD_S = 1.0
 _MUCH_SLOWER = 4
@@ -28,7 +27,10 @@ def choose_display(
     patterns: PatternSet, modulator: ModulatorLimits, detector: DetectorLimits, planes: bool | None
 ) -> PatternSet:
     """The best choices that load once and loop; if none does, those with the fewest uploads."""
-    encodings: tuple[Encoding, ...] = ("offset",) if patterns.matrix.is_masks else ("differential", "offset")
+    # The second arm sees the other half of each pair.
+    encodings: tuple[Encoding, ...] = (
+        ("offset",) if patterns.matrix.is_masks or len(roles(detector.bands)[1]) else ("differential", "offset")
+    )
     binary = patterns.matrix.is_two_level or _is_better_binary(patterns, modulator, detector)
     depths = (8,) if planes else (1,) if binary else (8, 1)
     options = [
@@ -51,10 +53,12 @@ def choose_display(
 
 
 def choose_placement(patterns: PatternSet, calibration: Calibration, field: Field | None) -> Placement:
-    """A camera gets blocks all over its field. A photodiode gets one, as large as fits in `field` or on the DMD."""
+    """A camera gets blocks all over its field. A photodiode gets one, as large as fits in `field` or in the light."""
     if calibration.optics is not None:
         return place_blocks(calibration, patterns.block, patterns.mirrors_per_pixel or 1)
-    top, left, height, width = field or (0, 0, *calibration.devices.modulator_shape)
+    top, left, height, width = field or (
+        calibration.beam.field if calibration.beam else (0, 0, *calibration.devices.modulator_shape)
+    )
     rows, cols = patterns.block
     scale = patterns.mirrors_per_pixel or max(1, min(height // rows, width // cols))
     origin = (top + (height - rows * scale) // 2, left + (width - cols * scale) // 2)
@@ -76,5 +80,5 @@ def _is_better_binary(patterns: PatternSet, modulator: ModulatorLimits, detector
 def _greys_hold_back(modulator: ModulatorLimits, detector: DetectorLimits) -> bool:
     """Whether a photodiode could read binary patterns far faster than the mirrors show grey ones."""
     binary_s = max(modulator.depths[1].shortest_s, detector.shortest_s, detector.shortest_period_s)
-    is_fast = detector.shape == (1, 1) and is_triggered(modulator, detector)
+    is_fast = not detector.is_camera and is_triggered(modulator, detector)
     return is_fast and modulator.depths[8].shortest_s > _MUCH_SLOWER * binary_s

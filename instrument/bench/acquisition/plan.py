@@ -1,6 +1,7 @@
 """Everything about a run that is settled before it starts."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from ....calibration import Calibration
 from ....calibration.channels import Channels
 from ....calibration.superpixels import derive_channels
 from ....drivers import Placement, Playlist, Timing
-from ...core import Footprints, Sensing, prior
+from ....drivers.bands import roles
+from ...core import COLOUR, Bands, Footprints, IntArray, Sensing, prior
 from ...patterns import Exposures, PatternSet, encode
 from ...patterns.encoding import LINEAR_GREY
 from ...patterns.schedules import Schedule
@@ -30,13 +32,26 @@ class Plan:
     fps: float | None = None
     """The pictures a second that it was chosen for."""
 
+    @cached_property
+    def signals(self) -> IntArray | slice:
+        """The channels that become a frame's readings."""
+        return roles(self.calibration.bands.labels)[0] if self.calibration.bands else slice(None)
+
+    @cached_property
+    def bands(self) -> Bands | None:
+        labels = self.calibration.bands.labels if self.calibration.bands else ("",)
+        if len(labels := tuple(labels[place] for place in roles(labels)[0])) == 1:
+            return None
+        if not any(isinstance(each, str) for each in labels):
+            return Bands("wavelength", labels, "nm")
+        return COLOUR if tuple(str(each).lower() for each in labels) == COLOUR.labels else Bands("band", labels)
+
     @property
     def noise(self) -> float:
         """The variance of a reading of a mid-grey scene, with half the mirrors on."""
         channels, light = self.channels, prior.MEAN * np.prod(self.patterns.block) / 2
-        return float(
-            np.median(channels.variance(channels.offset + light * len(channels.positions) / len(channels.offset)))
-        )
+        light *= len(channels.positions) / self.sensing.channels
+        return float(np.median(channels.variance(channels.offset + light)))
 
     @property
     def playlist(self) -> Playlist:
@@ -70,6 +85,7 @@ def make_plan(
         model_error,
         placement.origin,
         placement.scale,
+        channels.flat_field,
     )
     return Plan(
         replace(patterns, mirrors_per_pixel=placement.scale), calibration, timing, planes, exposures, channels, sensing

@@ -21,7 +21,7 @@ RIG_MOVED = (
 def fitting_timing(probe: Probe, calibration: Calibration, placement: Placement, timing: Timing, bits: int) -> Timing:
     """`timing`, shortened if the scene is brighter than the detector can take."""
     on = Playlist(1, lambda _: np.full(placement.tile_shape, 255, np.uint8), placement, bits=1)
-    used = np.ones((1, 1), bool) if calibration.optics is None else calibration.optics.gain > 0
+    used = np.ones(probe.detector.limits.shape, bool) if calibration.optics is None else calibration.optics.gain > 0
     offset = float(np.median(calibration.response.offset))
     while True:
         playback = Playback(probe.modulator, probe.detector, on, timing, verify=False, hooks=probe.hooks)

@@ -56,8 +56,9 @@ class Acquisition:
         plan: Plan,
         average: int = 1,
         keep_raw: bool = False,
-        notes: Mapping[str, Any] | None = None,
+        about: Mapping[str, Any] | None = None,
         starting: Callable[[int], None] = ignore,
+        notes: Mapping[str, str | float] | None = None,
     ) -> None:
         if average < 1:
             raise InputError(f"A frame is the average of at least 1 pass, not {average}.")
@@ -83,7 +84,7 @@ class Acquisition:
             check_limit("The size of one frame's raw data in bytes", size, MAX_ARRAY_BYTES, "Average fewer passes.")
         settings = {
             "source": "bench",
-            **(notes or {}),
+            **(about or {}),
             "timing": asdict(plan.timing),
             "placement": asdict(plan.channels.placement),
             "planes": plan.planes,
@@ -91,7 +92,7 @@ class Acquisition:
             "exposures_shown": len(self.playback.shown),
             **({"shown": self.playback.shown.tolist()} if keep_raw else {}),
         }
-        self.setup = Setup(settings, plan.patterns, plan.calibration)
+        self.setup = Setup(settings, plan.patterns, plan.calibration, dict(notes or {}))
 
     @property
     def uploads(self) -> int:
@@ -121,8 +122,13 @@ class Acquisition:
             raise InputError(f"`seconds` must be above 0, not {seconds:g}.")
         return max(1, math.ceil(seconds / self.exposing_s() - 0.05))
 
-    def captures(self, count: int | None = None, progress: Progress = ignore) -> Generator[Capture, None, None]:
+    def captures(
+        self, count: int | None = None, progress: Progress = ignore, continuous: bool = False
+    ) -> Generator[Capture, None, None]:
         """`count` frames, flagged ones included, or no end of them. Close the generator to stop early.
+
+        Each is taken after it is asked for, with no new upload, so a stage may move in between. With `continuous`, as
+        with a schedule, the devices run on without a pause, and frames wait their turn.
 
         `progress(stage, done, total)` hears of each "upload" and "expose", and may raise to stop at once.
         """
@@ -144,7 +150,8 @@ class Acquisition:
                 kept.extend([] if one.raw is None else [one])
                 yield one
 
-        with closing(self.playback.passes(None if count is None else count * self.average)) as passes:
+        total, loop = None if count is None else count * self.average, continuous or bool(self.plan.schedule)
+        with closing(self.playback.passes(total, loop)) as passes:
             for index in itertools.count() if count is None else range(count):
                 kept.clear()
                 if self.plan.schedule:
@@ -153,13 +160,14 @@ class Acquisition:
                     frame = decode(self.plan, watched(passes), index, started)
                 yield Capture(frame, self.setup, *latest[0], _raw(kept) if kept else None)
 
-    def frames(self, count: int | None = None) -> Generator[Frame, None, None]:
-        with closing(self.captures(count)) as captures:
+    def frames(self, count: int | None = None, continuous: bool = False) -> Generator[Frame, None, None]:
+        """As `captures`."""
+        with closing(self.captures(count, continuous=continuous)) as captures:
             yield from (capture.frame for capture in captures)
 
     def record(self, path: Path | str, count: int | None = 1, force: bool = False) -> int:
         """Write frames to a recording as they arrive, and return their number."""
-        with Recorder(path, force) as recorder, closing(self.captures(count)) as captures:
+        with Recorder(path, force) as recorder, closing(self.captures(count, continuous=True)) as captures:
             for capture in captures:
                 recorder.write(capture.frame, capture.setup, capture.raw)
         return recorder.saved

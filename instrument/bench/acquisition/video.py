@@ -68,7 +68,7 @@ def choose_programme(
     video: Video, outline: PatternSet, timing: Timing, limits: tuple[ModulatorLimits, DetectorLimits], noise: float
 ) -> Programme:
     """`timing` is the fastest that suits the light, and `noise` the variance of a reading of a mid-grey scene."""
-    block, is_camera = block_shape(outline.block), limits[1].shape != (1, 1)
+    block, is_camera = block_shape(outline.block), limits[1].is_camera
     count, pixels = math.floor(1 / (video.fps * timing.period_s) + 1e-6), math.prod(block)
     room = min(limits[0].depths[1].capacity, limits[1].capacity // 2)
     loop = min(round(LOOP_S / timing.period_s), room)

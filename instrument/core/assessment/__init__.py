@@ -9,10 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from ....drivers.events import Flag
-from ..findings import Findings
 from ..frame import Frame
 from ..noise_law import estimate_noise
-from .plane import Assessment, assess_plane
+from .plane import Assessment, assess_pass
 
 __all__ = ["Assessment", "assess", "assessed", "corrected", "unflagged"]
 
@@ -20,8 +19,7 @@ __all__ = ["Assessment", "assess", "assessed", "corrected", "unflagged"]
 def assess(frame: Frame) -> Assessment:
     """It is worked out once for each frame."""
     if "_assessment" not in vars(frame):
-        planes = list(map(assess_plane, frame.with_gaps_flagged().planes()))
-        vars(frame)["_assessment"] = _joined(planes) if frame.bands else planes[0]
+        vars(frame)["_assessment"] = assess_pass(frame.with_gaps_flagged())
     found: Assessment = vars(frame)["_assessment"]
     return found
 
@@ -64,11 +62,3 @@ def unflagged(frame: Frame) -> Frame:
     variance, readings = frame.variance.copy(), frame.readings[spoilt]
     variance[spoilt] = estimate_noise(frame.sensing.matrix, readings).variance(readings)[:, None]
     return replace(frame, flags=Flag.NONE, variance=variance, references=None)
-
-
-def _joined(planes: list[Assessment]) -> Assessment:
-    flags, findings, *arrays = zip(*planes, strict=True)
-    # A band may be dark by itself.
-    dark = Flag.DARK if all(Flag.DARK in each for each in flags) else Flag.NONE
-    worst = Findings(*np.max(findings, 0).tolist())
-    return Assessment(Flag(np.bitwise_or.reduce(flags).item()) & ~Flag.DARK | dark, worst, *map(np.stack, arrays))

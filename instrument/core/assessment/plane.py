@@ -1,4 +1,4 @@
-"""The assessment of one band: first what all its channels share, and then each channel by itself."""
+"""The assessment of one pass: first what all channels share, and then each by itself. Each band counts as a channel."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -62,17 +62,18 @@ def _at_rest(line: Timeline, values: FloatArray) -> _AtRest:
     return _AtRest(level, values, features := values @ line.still.rotation, line.still.likeliest(features**2))
 
 
-def assess_plane(frame: Frame) -> Assessment:
+def assess_pass(frame: Frame) -> Assessment:
     if frame.offsets_s is None or not np.any(frame.readings, where=np.isfinite(frame.variance)):
         return Assessment.of(frame)
     if frame.schedule_fps:
         return Assessment.of(steadied(frame))
     missing = np.isinf(frame.variance)
-    if frame.references is None and 0 < missing.mean() < _FEW_MISSING:
+    if frame.references is None and frame.bands is None and 0 < missing.mean() < _FEW_MISSING:
         # Filled in, they keep the factorisation that the picture needs too.
         found = _Pass(completed(frame)).result()
         return found._replace(variance=np.where(missing, np.inf, found.variance).astype(np.float32))
-    return _Pass(frame).result()
+    found = _Pass(frame).result()
+    return Assessment(found.flags, found.findings, *(each.reshape(frame.readings.shape) for each in found[2:]))
 
 
 class _Pass:
@@ -90,10 +91,10 @@ class _Pass:
         if references is not None:
             rows = np.concatenate([rows, np.where(references.lit, ALL_ON, ALL_OFF)])
             times_s = np.concatenate([times_s, references.offsets_s])
-            readings = np.concatenate([readings, references.readings], 1)
-            variance = np.concatenate([variance, references.variance + frame.model_variance()], 1)
+            readings = np.concatenate([readings, references.readings], -1)
+            variance = np.concatenate([variance, references.variance + frame.model_variance()], -1)
         order = np.argsort(times_s, kind="stable")
-        readings, variance = readings.take(order, 1).astype(float), variance.take(order, 1).astype(float)
+        readings, variance = (_by_channel(each).take(order, 1).astype(float) for each in (readings, variance))
         variance += (_ROUNDING * np.abs(readings).max(where=variance < np.inf, initial=0)) ** 2
         noise = Noise.of(variance, pedestal(sensing.matrix, rows[order]), np.ones(len(rows), bool))
         profile, levels = noise.profile, noise.levels
@@ -124,7 +125,9 @@ class _Pass:
             # Once the worst has gone, it is clearer which channels say most.
             for _ in range(1 + several):
                 shares = self._shares(rest)
-                story = Explanation(line, shares @ self._measured[whole], self._times_s, int(whole.sum()) > 8)
+                story = Explanation(
+                    line, shares @ self._measured[whole], self._times_s, min(whole.sum(), frame.sensing.channels) > 8
+                )
                 if len(story.fit.events) == 1 and not np.ptp(story.gain) and not story.has_offset:
                     break
                 rest = self._at_rest(readings := self._steadied(story, shares))
@@ -134,8 +137,8 @@ class _Pass:
 
         spiked = self._mend_own_spikes(rest, motion) if several else 0
         channels, patterns = np.flatnonzero(whole), line.rows >= 0
-        readings, variance, rows = readings.copy(), frame.variance.copy(), line.rows[patterns]
-        mended, steady, moving = frame.readings.copy(), frame.readings.copy(), channels[motion.moving]
+        readings, variance, rows = readings.copy(), _by_channel(frame.variance).copy(), line.rows[patterns]
+        mended, steady, moving = *np.array([_by_channel(frame.readings)] * 2), channels[motion.moving]
         steady[:, rows] = readings[:, patterns]
         readings[channels] = (motion.values + np.outer(rest.level, line.pedestal)) * self._sigma[channels, None]
         findings = Findings(
@@ -262,6 +265,10 @@ class _Pass:
         patterns[:, line.rows[line.rows >= 0]] = (readings - readings.mean(1, keepdims=True))[:, line.rows >= 0]
         projected = line.matrix.adjoint(patterns)
         return bool(np.abs(projected).max() < 5.8 * projected.std())
+
+
+def _by_channel(values: FloatArray) -> FloatArray:
+    return values.reshape(-1, values.shape[-1])
 
 
 @lru_cache(maxsize=4)

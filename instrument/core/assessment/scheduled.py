@@ -17,7 +17,7 @@ def steadied(frame: Frame) -> Frame:
     The all-on exposures sample it, and a Gaussian process with the likeliest length and size fills in the rest.
     """
     sensing, times_s = frame.sensing, frame.exposure_times_s
-    whole, lit = np.isfinite(frame.variance).all(1), sensing.flat_response > 0.999 * np.prod(sensing.block)
+    whole, lit = np.isfinite(frame.variance).all(-1), sensing.flat_response > 0.999 * np.prod(sensing.block)
     samples, variances = (each[whole][:, lit].sum(0, float) for each in (frame.readings, frame.variance))
     if len(samples) < _FEWEST_REFERENCES or not samples.var() > 2 * (noise := variances.mean()) or samples.min() <= 0:
         return frame

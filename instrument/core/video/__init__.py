@@ -18,6 +18,7 @@ from ..assessment import assess, assessed, unflagged
 from ..frame import Frame
 from ..matrices import DenseMatrix
 from ..sensing import Sensing
+from ..spectra import Spectra, usable_bands
 from .cuts import CutDetector
 from .joint import MOST_EXPOSURES, JointShot
 from .separate import SeparateShot, feature_series, is_separable
@@ -29,6 +30,7 @@ _USUAL_FPS = 25.0
 # Of a picture period, for times that should be equal.
 _SLACK = 1e-4
 _BATCH = 32
+_MOST_COMPONENTS = 8
 _MOST_JOINT_ROWS = 1400
 
 
@@ -43,16 +45,22 @@ class Instant:
     """One for each band. There are none if nothing is known yet."""
     is_cut: bool
     """Whether it is the first of a new shot."""
+    spectra: Spectra | None = None
+    """If the estimates are of components, and not of the bands themselves."""
 
     def frame(self) -> Frame:
         """As if the whole pattern bank had been shown in this instant, with the noise that would say as much."""
         source = self.source
         sensing = self.estimates[0].sensing if self.estimates else source.sensing.bank
         shape = (*source.readings.shape[:-1], sensing.exposures)
-        readings, variance, flags = np.zeros(shape), np.full(shape, np.inf), source.flags or Flag.MISSING_READINGS
+        readings: FloatArray = np.zeros(shape)
+        variance, flags = readings + np.inf, source.flags or Flag.MISSING_READINGS
         if self.estimates:
-            readings, variance = np.stack([each.still() for each in self.estimates], 1).reshape(2, *shape)
-            variance, flags = np.where(source.trusted[:, None], variance, np.inf), source.flags
+            readings, variance = np.stack([each.still() for each in self.estimates], 1)
+            if self.spectra:
+                readings, variance = self.spectra.bands(readings), self.spectra.bands(variance, 2)
+            variance = np.where(source.trusted_by_band[..., None] & ~np.isnan(variance), variance, np.inf)
+            readings, variance, flags = readings.reshape(shape), variance.reshape(shape), source.flags
         kept = {name: getattr(source, name) for name in ("bands", "run_start", "coordinates", "findings")}
         return Frame(sensing, readings, variance, np.array(self.times_s), flags, self.index, **kept)
 
@@ -96,6 +104,7 @@ class Instants:
         """From the one that holds the next instant."""
         self._shots: list[Shot] = []
         self._bank: Sensing | None = None
+        self._spectra: Spectra | None = None
         self._cuts, self._is_cut = CutDetector(), True
         self._suspect: Frame | None = None
 
@@ -110,9 +119,15 @@ class Instants:
             yield from self._until(known_s - 1 / self.fps)
         if self._frames and (self._bank_of(frame) != self._bank or frame.bands != self._frames[-1].bands):
             yield from self._ended(start_s)
+            self._spectra = None
+        if len(frame.bands or ()) > _MOST_COMPONENTS // 2 and usable_bands(frame).any():
+            known, most = self._spectra, _MOST_COMPONENTS
+            if (spectra := known.extended(frame, most) if known else Spectra.of(frame, most)) is not known:
+                yield from self._ended(start_s)
+                self._spectra = spectra
         self._bank = self._bank_of(frame)
         self._frames.append(frame)
-        if frame.trusted.any():
+        if usable_bands(frame).any() if self._spectra else frame.trusted_by_band.any():
             yield from self._taken(frame)
         if self._live:
             # The next frame will be too late for these.
@@ -166,6 +181,8 @@ class Instants:
 
     def _until(self, time_s: float) -> Iterator[Instant]:
         """The instants before this time."""
+        if not self._frames:
+            return
         assert self.fps
         count = count_instants(time_s - self._clock.origin_s, self.fps)
         self._next = self._next if self._wanted else max(self._next, count)
@@ -179,7 +196,7 @@ class Instants:
                 # A schedule leaves no gaps, unless readings were lost.
                 is_lost = source.schedule_fps and at_s > source.times_s[1] + 2 * np.ptp(source.times_s) + 1 / self.fps
                 estimates = [] if is_lost else estimates
-                yield Instant(index, (at_s, at_s + 1 / self.fps), source, estimates, self._is_cut)
+                yield Instant(index, (at_s, at_s + 1 / self.fps), source, estimates, self._is_cut, self._spectra)
                 self._is_cut &= not estimates
 
     @staticmethod
@@ -196,7 +213,8 @@ class Instants:
     def _series(self, frame: Frame) -> list[Series]:
         found, joint = assess(frame if self._corrections else frame.frozen()), _is_joint(frame)
         readings, variance = (found.steady, frame.variance) if joint else (found.readings, found.variance)
-        planes = replace(frame, readings=readings, variance=variance, references=None).with_gaps_flagged().planes()
+        frame = replace(frame, readings=readings, variance=variance, references=None).with_gaps_flagged()
+        planes = (self._spectra.components(frame) if self._spectra else frame).planes()
         if not joint:
             return [feature_series(plane, self._bank_of(frame)) for plane in planes]
         order = np.argsort(times_s := frame.exposure_times_s, kind="stable")

@@ -4,12 +4,14 @@ The residual is projected back through a matched filter, whose noise is known at
 picture's own contrast add up to a clear peak, the part that the method left out is restored.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 from scipy import ndimage
+from scipy.special import chdtri
 
-from ...core import FloatArray, Matrix, Noise, Posterior
+from ...core import BoolArray, FloatArray, Frame, Matrix, Noise, Posterior
 
 _SIDES_PX = (1, 3, 7)
 # In standard deviations. Noise alone gives such a peak once in 500 million pixels.
@@ -18,6 +20,8 @@ _CLEAR = 6.0
 _ALLOWED = 1.5
 _HIGH_RATE = 0.3
 _PROBE_PIXELS = 2**18
+# Bands are searched in groups of neighbours. Noise alone gives this many spots in a picture.
+_MOST_GROUPS, _MOST_SPOTS, _FALSE_SPOTS = 128, 24, 0.1
 
 
 def restored(posterior: Posterior, canvas: FloatArray) -> FloatArray:
@@ -43,6 +47,21 @@ def restored(posterior: Posterior, canvas: FloatArray) -> FloatArray:
         return canvas
     blocks[chosen] += sigma[chosen] * change
     return sensing.from_blocks(blocks)
+
+
+def restored_spectra(frame: Frame, canvases: FloatArray, usable: BoolArray) -> None:
+    """The same in place, for canvases (bands, h, w): a spot that all the bands show together gets its own spectrum."""
+    sensing, bands = frame.sensing, np.flatnonzero(usable)
+    if sensing.coarse or not np.isfinite(variance := frame.uncertainty()[bands]).all() or not variance.all():
+        return
+    sigma, views = np.sqrt(variance.mean(2, keepdims=True)), np.array([sensing.views(canvases[n]) for n in bands])
+    predicted = sensing.matrix.apply(views.reshape(-1, views.shape[2])).reshape(variance.shape)
+    matched = _matched_filter(sensing.matrix, sensing.matrix.noise(variance[0]).profile.tobytes())
+    for channel, shape, amounts in matched.shared((frame.readings[bands] - predicted) / sigma):
+        top, left = sensing.positions[channel] * sensing.block
+        block = np.s_[top : top + sensing.block[0], left : left + sensing.block[1]]
+        for band, amount in zip(bands, amounts * sigma[:, channel, 0], strict=True):
+            canvases[band][block] += amount * shape.reshape(sensing.block)
 
 
 class _MatchedFilter:
@@ -87,6 +106,33 @@ class _MatchedFilter:
             left[some] = self._back(residual[some])
         return total
 
+    def shared(self, residual: FloatArray) -> Iterator[tuple[int, FloatArray, FloatArray]]:
+        """For (bands, channels, exposures): each spot's channel, its shape, and its amount in each band."""
+        starts = np.unique(np.linspace(0, len(residual), _MOST_GROUPS, endpoint=False).astype(int))
+        sizes = np.sqrt(np.diff(starts, append=len(residual)), dtype=np.float32)[:, None]
+        groups = np.add.reduceat(residual, starts) / sizes[..., None]
+        left = self._back(groups.reshape(-1, residual.shape[2])).reshape(*groups.shape[:2], *self._matrix.block)
+        scores = np.array([_box(left, side) / spread for side, spread in zip(_SIDES_PX, self._spreads, strict=True)])
+        powers, least = (
+            np.einsum("sb...,sb...->s...", scores, scores),
+            chdtri(len(starts), _FALSE_SPOTS / scores[:, 0].size),
+        )
+        for _ in range(_MOST_SPOTS):
+            scale, channel, *place = np.unravel_index(powers.argmax(), powers.shape)
+            if powers[scale, channel, *place] < least:
+                return
+            point = np.zeros((1, *self._matrix.block), np.float32)
+            point[0, *place] = 1
+            shape = self._projector(self._read(_box(point, _SIDES_PX[scale])), rough=True)
+            weighted = self._solver.weights(seen := self._matrix.apply(shape))[0]
+            amounts = residual[:, channel] @ weighted / (weighted @ seen[0] + 1e-30)
+            residual[:, channel] -= np.outer(amounts, seen)
+            by_group, back = (np.add.reduceat(amounts, starts)[:, None] / sizes)[..., None], self._back(seen)
+            for own, side, spread in zip(scores[:, :, channel], _SIDES_PX, self._spreads, strict=True):
+                own -= by_group * (_box(back, side) / spread)
+            powers[:, channel] = np.square(scores[:, :, channel]).sum(1)
+            yield int(channel), shape, amounts
+
     def _read(self, pictures: FloatArray) -> FloatArray:
         return self._matrix.apply(pictures.reshape(len(pictures), -1))
 
@@ -100,7 +146,9 @@ _matched_filter = lru_cache(maxsize=4)(_MatchedFilter)
 def _box(pictures: FloatArray, side: int) -> FloatArray:
     """The mean over a box around each pixel of (k, h, w)."""
     return (
-        pictures if side == 1 else _averager(pictures.shape[1], side) @ pictures @ _averager(pictures.shape[2], side).T
+        pictures
+        if side == 1
+        else _averager(pictures.shape[-2], side) @ pictures @ _averager(pictures.shape[-1], side).T
     )
 
 

@@ -24,12 +24,17 @@ from ...core import (
     assessed,
     corrected,
 )
+from ...core.spectra import Spectra, usable_bands
 from . import video
 from .errors import standard_errors
-from .methods import DEFAULT_METHOD, METHODS
+from .methods import DEFAULT_METHOD, METHODS, linear
+from .points import restored_spectra
+from .stacking import Estimator
 from .video import Sweeps
 
 _BATCH_PIXELS = 2**16
+# Weaker components hold little, and get the linear estimate.
+_MOST_COMPONENTS = 10
 
 
 class Reconstruction(Processor[Frame, FloatArray]):
@@ -105,15 +110,32 @@ class Reconstruction(Processor[Frame, FloatArray]):
 
     def _stills(self, frames: Iterable[Frame]) -> Iterator[FloatArray]:
         for batch in _batches(frames):
-            canvases = self._canvases([plane for frame in batch for plane in self._planes(frame)])
+            batch = list(map(self._corrected, batch))
+            canvases = self._canvases([frame for frame in batch if not frame.bands], self._estimator)
             for frame in batch:
-                yield _picture(frame, [next(canvases) for _ in range(len(frame.bands or [None]))])
+                yield _picture(frame, self._bands(frame) if frame.bands else [next(canvases)])
+
+    def _bands(self, frame: Frame) -> FloatArray:
+        """Through the few spectra that the scene has, which gathers each one's light from all the bands."""
+        usable = usable_bands(frame)
+        if self.method == "direct" or frame.bands == COMPLEX or usable.sum() < 2:
+            return np.array(list(self._canvases(frame.planes(), self._estimator)))
+        spectra = Spectra.of(frame)
+        planes = spectra.components(frame).planes()
+        found = [
+            *self._canvases(planes[:_MOST_COMPONENTS], self._estimator),
+            *self._canvases(planes[_MOST_COMPONENTS:], linear()),
+        ]
+        restored_spectra(frame, canvases := spectra.bands(np.array(found)), usable)
+        for band in np.flatnonzero(frame.trusted_by_band.any(1) & ~usable):
+            canvases[band] = next(self._canvases([frame.plane(int(band))], self._estimator))
+        return canvases
 
     def errors(self, frame: Frame, picture: FloatArray) -> FloatArray:
         """The standard error of each pixel of `picture`, which this made of `frame`. It is NaN where unknown."""
         sensing, canvases = frame.sensing, []
         parts = [picture.real, picture.imag] if frame.bands == COMPLEX else np.moveaxis(np.atleast_3d(picture), -1, 0)
-        for plane, found in zip(self._planes(frame), parts, strict=True):
+        for plane, found in zip(self._corrected(frame).planes(), parts, strict=True):
             canvas = np.full(sensing.canvas_shape, np.nan, np.float32)
             if plane.trusted.any():
                 posterior = Posterior(_patched(plane, plane.trusted))
@@ -126,15 +148,18 @@ class Reconstruction(Processor[Frame, FloatArray]):
             canvases.append(canvas)
         return _picture(frame, canvases)
 
-    def _planes(self, frame: Frame) -> list[Frame]:
-        return corrected(frame if self._corrections else frame.frozen(), self._anyway).planes()
+    def _corrected(self, frame: Frame) -> Frame:
+        return corrected(frame if self._corrections else frame.frozen(), self._anyway)
 
-    def _canvases(self, planes: list[Frame]) -> Iterator[FloatArray]:
+    @staticmethod
+    def _canvases(planes: list[Frame], estimator: Estimator) -> Iterator[FloatArray]:
+        if not planes:
+            return
         sensing, masks = planes[0].sensing, [plane.trusted for plane in planes]
         usable = [_patched(plane, trusted) for plane, trusted in zip(planes, masks, strict=True) if trusted.any()]
         size = max(1, _BATCH_PIXELS // _pixels(sensing))
         groups = ([Posterior(plane) for plane in usable[start:][:size]] for start in range(0, len(usable), size))
-        found = (canvas for group in groups for canvas in self._estimator(group))
+        found = (canvas for group in groups for canvas in estimator(group))
         for trusted in masks:
             unknown = np.full(sensing.canvas_shape, np.nan, np.float32)
             yield _masked(sensing, next(found), trusted) if trusted.any() else unknown
@@ -167,14 +192,15 @@ def _masked(sensing: Sensing, canvas: FloatArray, trusted: BoolArray) -> FloatAr
 
 def _finished(instant: Instant, canvases: list[FloatArray]) -> FloatArray:
     source = instant.source
-    return _picture(source, [_masked(source.sensing, canvas, source.trusted) for canvas in canvases])
+    bands = instant.spectra.bands(np.array(canvases)) if instant.spectra else canvases
+    return _picture(source, list(map(partial(_masked, source.sensing), bands, source.trusted_by_band)))
 
 
-def _picture(frame: Frame, canvases: list[FloatArray]) -> FloatArray:
-    planes = list(map(frame.sensing.crop, canvases))
+def _picture(frame: Frame, canvases: FloatArray | list[FloatArray]) -> FloatArray:
+    planes = frame.sensing.reflectance(np.asarray(canvases))
     if frame.bands == COMPLEX:
         return np.asarray(planes[0] + 1j * planes[1], np.complex64)
-    return np.ascontiguousarray(np.stack(planes, -1) if frame.bands else planes[0], np.float32)
+    return np.ascontiguousarray(np.moveaxis(planes, 0, -1) if frame.bands else planes[0], np.float32)
 
 
 def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
@@ -185,7 +211,7 @@ def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
             yield batch
             batch = []
         batch.append(frame)
-        if (len(batch) + 1) * _pixels(frame.sensing) > _BATCH_PIXELS:
+        if (len(batch) + 1) * _pixels(frame.sensing) > _BATCH_PIXELS or frame.bands:
             yield batch
             batch = []
     if batch:
