@@ -21,7 +21,9 @@ for method in ("unrolled", "linear", "tv"):
 spectrum, spotted = 0.3 * np.cos(np.linspace(0, 9, 198)) ** 2 + 0.1, cube.copy()
 spotted[30:33, 20:23] += spectrum
 found = (reconstruct(sense(spotted, chosen, noise=6.4)) - reconstruct(frame))[30:33, 20:23].mean((0, 1))
-found = np.convolve(found - spectrum * (found @ spectrum) / (spectrum @ spectrum), np.ones(9) / 9, "valid") / found.mean()
+found = (
+    np.convolve(found - spectrum * (found @ spectrum) / (spectrum @ spectrum), np.ones(9) / 9, "valid") / found.mean()
+)
 report("A 3x3 spot's spectrum, RMS error of its shape over 9 bands", 100 * found.std(), "%", at_most=10)
 
 wide = np.apply_along_axis(lambda each: np.interp(np.linspace(0, 197, 2048), np.arange(198), each), 2, cube)

@@ -1,8 +1,5 @@
 """Scores for pictures that came through a bench, real or simulated."""
 
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +7,8 @@ from common import DATA, psnr
 
 from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument import Bench, Frame
+from muxcam.instrument.compare import registered, score
+from muxcam.instrument.files.picture_reader import read_picture
 from muxcam.instrument.files.scenes import picture_files
 
 SCENES = ("Monarch", "cameraman", "house")
@@ -20,11 +19,8 @@ def set11_file(name: str) -> Path:
 
 
 def registered_psnr(picture: FloatArray, original: Path) -> float:
-    """By score_scene.py, which lies beside the data. It fits orientation, position, tone and shading first."""
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(saved := Path(folder, "picture.npy"), picture)
-        command = [sys.executable, DATA.parent / "tools" / "score_scene.py", saved, original]
-        return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[0])
+    """As muxcam compare gives it."""
+    return score(*registered(picture, read_picture(original)))[0]
 
 
 def direct_psnr(picture: FloatArray, bench: Bench, frame: Frame) -> float:

@@ -104,7 +104,7 @@ def _spreading(cells: int, mirrors: int) -> FloatArray:
     """(mirrors, cells): a smooth curve that keeps each cell's mean, as the slope of a spline through their sums."""
     edges = _edges(cells, mirrors)
     sums = np.tri(cells + 1, cells, -1) * np.diff(edges)
-    return np.diff(make_interp_spline(edges, sums, min(3, cells))(np.arange(mirrors + 1)), axis=0)
+    return np.asarray(np.diff(make_interp_spline(edges, sums, min(3, cells))(np.arange(mirrors + 1)), axis=0))
 
 
 def _power_of_two(most: int) -> int:

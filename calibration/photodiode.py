@@ -84,10 +84,13 @@ def _for_each_band(probe: Probe, found: Calibration, dark: Dark, count: int) -> 
     if not usable[complements].all() or not usable[reference].all():
         name = next(labels[place] for place in (*complements, *reference) if not usable[place])
         raise LightError(f"The channel '{name}' sees too little light. Check that its detector is in its beam.")
-    curvature, error = np.zeros((2, len(labels)))
-    curvature[usable], error[usable] = _curvature(values[:, usable], on[:, usable], off[usable])
-    # A reference is always equally bright, and a faint band shows too little of its curve to go by.
-    curvature *= (np.abs(curvature) > 3 * error) & ~np.isin(np.arange(len(labels)), reference)
+    curvature, error = _curvature(values, on, off)
+    # A faint band shows too little of its curve, so it gets the others'. A reference is always equally bright.
+    weights = (usable & ~np.isin(np.arange(len(labels)), reference)) / error.clip(1e-100) ** 2
+    common = weights @ curvature / weights.sum()
+    common *= abs(common) > 3 / np.sqrt(weights.sum())
+    curvature = np.where(np.abs(curvature - common) * np.sqrt(weights) > 4, curvature, common)
+    curvature[reference] = 0
     top = np.maximum(on.mean(0), off)
     white = np.where(usable, white * (1 + curvature * (2 * top - white)), white.max())
     shot_gain = np.maximum(variance - read_variance, 0) / np.where(usable, lit.mean(0), np.inf)

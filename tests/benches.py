@@ -13,6 +13,12 @@ SMALL = {
     "swir": {"dmd": {"shape": (360, 400)}, "optics": {"circle_mirrors": 330}, "camera": {"shape": (32, 32)}},
     "photodiode": {"dmd": {"shape": (64, 96)}, "light": {"photons_per_mirror_s": 4e9}},
 }
+SMALL |= dict.fromkeys(("colour", "both-arms", "reference"), SMALL["photodiode"])
+SMALL["spectrometer"] = {
+    "dmd": {"shape": (64, 96)},
+    "light": {"photons_per_mirror_s": 5e8},
+    "spectrometer": {"pixels": 48},
+}
 # For emulated devices, whose DMD keeps its real size.
 SMALL_CAMERA = {
     "light": {"photons_per_mirror_s": 3e5},

@@ -71,7 +71,7 @@ def _reconstruct(path: Path, method: str, options: dict[str, Any], output: Path)
     with Recording(path) as run:
         processor, frames = Reconstruction(method, **options), Sampling(run)
         pictures = processor.video(run, frames.fps) if frames.is_video else processor.process_all(run)
-        save_pictures(pictures, len(frames), Destination(output, force=True), frames.fps)
+        save_pictures(pictures, len(frames), Destination(output, force=True), frames.fps, frames.about(method))
 
 
 def find_files(sources: Iterable[Path | str], suffixes: tuple[str, ...] = RECORDING_SUFFIXES) -> dict[Path, Path]:

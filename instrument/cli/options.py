@@ -66,7 +66,9 @@ BenchName = Annotated[
     str, typer.Argument(metavar="BENCH", help="A bench file, sim:testbed, sim:swir or sim:photodiode.")
 ]
 Output = Annotated[Destination, written("The file to write.")]
-Pictures = Annotated[Destination, written(".npy or .tif for values; .png or .mp4 to look at.", suffixes=None)]
+Pictures = Annotated[
+    Destination, written(".npy, .tif, .ome.tif, .h5, .mat or .hdr for values; .png or .mp4 to look at.", suffixes=None)
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist. An input is never replaced.")]
 """Every command that writes takes this. Its outputs know of it, so it need not be passed on."""
 Patterns = Annotated[str, typer.Option("--patterns", help=PATTERNS_HELP)]
@@ -118,6 +120,18 @@ def parse_size(option: str, text: str) -> Shape:
     if not (match := re.fullmatch(r"\s*0*([1-9]\d*)\s*(?:[xX×*,]\s*0*([1-9]\d*)\s*)?", text)):
         raise InputError(f"{option} takes a size in pixels such as 33, or HEIGHTxWIDTH such as 240x320, not '{text}'.")
     return int(match[1]), int(match[2] or match[1])
+
+
+def parse_notes(texts: list[str]) -> dict[str, str | float]:
+    """Each is NAME=VALUE, or else a remark. A value stays text unless it is a number as Python would print it."""
+    notes: dict[str, str | float] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in (text if "=" in text else f"note={text}").partition("="))
+        if not name or (name in notes and name != "note"):
+            raise InputError(f"--note '{text}' needs a name of its own before the = sign.")
+        is_number = re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d{1,2})?", value)
+        notes[name] = f"{notes[name]}; {value}" if name in notes else float(value) if is_number else value
+    return notes
 
 
 def parse_block(text: str | None) -> Shape | None:

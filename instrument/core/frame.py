@@ -19,7 +19,7 @@ from .solvers import Operator
 _LEAST_SHARE = 0.1
 # The variance says which readings these spoil.
 _LOCAL_FLAGS = Flag.SATURATED | Flag.MISSING_READINGS | Flag.DAMAGED
-_LUMA = (0.299, 0.587, 0.114)
+LUMA = (0.299, 0.587, 0.114)
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ class Frame:
         """The frame of the scene's luminance, or of the mean of its bands."""
         if self.bands is None:
             return self
-        shares = np.array(_LUMA if self.colour else [1 / len(self.bands)] * len(self.bands), np.float32)
+        shares = np.array(LUMA if self.colour else [1 / len(self.bands)] * len(self.bands), np.float32)
         # Of a spectrum, bands that are saturated or dark are left out.
         used = slice(None) if self.colour or not (some := self.trusted_by_band.any(1)).any() else some
         shares = shares[used] / shares[used].sum()

@@ -3,52 +3,79 @@
 import errno
 import itertools
 import tempfile
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import tifffile
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from ..core import BoolArray, ByteArray, FloatArray, InputError
-from .output import Target, destination
-from .writers import save_stack
+from .annotated import About, append_stamp, save_envi, save_hdf5, save_mat, save_ome
+from .output import Destination, Target, destination
+from .writers import StackWriter
 
-SUFFIXES = (".npy", ".tif", ".tiff", ".png", ".mp4")
+SUFFIXES = (".npy", ".tif", ".tiff", ".h5", ".mat", ".hdr", ".png", ".mp4")
 _PERCENTILES = (0.5, 99.8)
 
 
-def save_pictures(pictures: Iterable[FloatArray], count: int, path: Target, fps: float = 25.0) -> None:
-    """.npy and .tif keep the float32 values. .png and .mp4 are stretched for viewing; several PNGs are numbered."""
-    output = destination(path)
+def save_pictures(
+    pictures: Iterable[FloatArray], count: int, path: Target, fps: float = 25.0, about: About | None = None
+) -> None:
+    """.png and .mp4 are stretched for viewing, and the rest keep the values. PNG and ENVI files are numbered."""
+    output, about = destination(path), about or About()
     if output.suffix == ".png":
-        stems = (f"{output.path.stem}_{number:0{len(str(count))}d}" for number in range(count))
-        files = [output.claim()] if count == 1 else [output.beside(stem + output.path.suffix).claim() for stem in stems]
+        files, notes = _numbered(output, count), PngInfo()
+        notes.add_text("Comment", about.stamp)
         for picture, file in zip(for_viewing(_same_size(pictures), output.path.parent), files, strict=True):
-            save_image(picture, file)
+            save_image(picture, file, pnginfo=notes)
+    elif output.suffix == ".hdr":
+        save_envi(_same_size(pictures), _numbered(output, count), about)
     elif output.claim(SUFFIXES).suffix == ".mp4":
-        save_video(for_viewing(_same_size(pictures), output.path.parent), output, fps)
+        save_video(for_viewing(_same_size(pictures), output.path.parent), output, fps, about)
     elif output.suffix == ".npy":
-        save_stack(pictures, output)
-    else:
-        first, stream = _peek(_same_size(pictures))
         with output.writing() as partial:
-            kind = "rgb" if first.shape[2:] == (3,) else "minisblack"
-            planar = "contig" if first.ndim == 3 else None
-            shape, big = (count, *first.shape), count * first.nbytes > 2**31
-            tifffile.imwrite(
-                partial, stream, shape=shape, dtype=first.dtype, photometric=kind, planarconfig=planar, bigtiff=big
-            )
+            with partial.open("wb") as opened:
+                deque(map(StackWriter(opened).write, pictures), 0)
+            append_stamp(partial, about)
+    else:
+        is_ome = output.path.stem.lower().endswith(".ome")
+        save = {".h5": save_hdf5, ".mat": save_mat}.get(output.suffix, save_ome if is_ome else _save_tiff)
+        save(*_peek(_same_size(pictures)), count, output, about)
 
 
-def save_image(picture: ByteArray | BoolArray, path: Target) -> None:
+def _numbered(output: Destination, count: int) -> list[Destination]:
+    stems = (f"{output.path.stem}_{number:0{len(str(count))}d}" for number in range(count))
+    return [output.claim()] if count == 1 else [output.beside(stem + output.path.suffix).claim() for stem in stems]
+
+
+def _save_tiff(
+    first: FloatArray, pictures: Iterator[FloatArray], count: int, output: Destination, about: About
+) -> None:
+    with output.writing() as partial:
+        tifffile.imwrite(
+            partial,
+            pictures,
+            shape=(count, *first.shape),
+            dtype=first.dtype,
+            photometric="rgb" if first.shape[2:] == (3,) else "minisblack",
+            planarconfig="contig" if first.ndim == 3 else None,
+            bigtiff=count * first.nbytes > 2**31,
+            software=about.stamp,
+        )
+
+
+def save_image(picture: ByteArray | BoolArray, path: Target, **options: Any) -> None:
     """As it is, in the format that the suffix names."""
     with destination(path).writing() as partial:
-        Image.fromarray(picture).save(partial, compress_level=1)
+        Image.fromarray(picture).save(partial, compress_level=1, **options)
 
 
-def save_video(pictures: Iterable[ByteArray], path: Target, fps: float) -> None:
+def save_video(pictures: Iterable[ByteArray], path: Target, fps: float, about: About | None = None) -> None:
     """Grey or RGB bytes as MP4."""
     with destination(path).writing() as partial:
         video, count = None, 0
@@ -71,6 +98,7 @@ def save_video(pictures: Iterable[ByteArray], path: Target, fps: float) -> None:
         # OpenCV reports no failed write.
         if _frames_in(partial) != count:
             raise OSError(errno.EIO, "The video could not be written whole. The disk may be full")
+        append_stamp(partial, about or About())
 
 
 def _frames_in(video: Path) -> int:
@@ -82,9 +110,12 @@ def _frames_in(video: Path) -> int:
 
 
 def viewable(picture: FloatArray) -> FloatArray:
-    """Grey or RGB: the modulus of a complex picture, and the mean of any number of bands but three."""
+    """Grey or RGB: the modulus of a complex picture, and for any number of bands but three, the mean of those known."""
     picture = np.abs(picture) if picture.dtype.kind == "c" else picture
-    return picture.mean(2) if picture.ndim == 3 and picture.shape[2] != 3 else picture
+    if picture.ndim < 3 or picture.shape[2] == 3:
+        return picture
+    known = np.isfinite(picture).any((0, 1))
+    return np.asarray(picture[..., known | ~known.any()].mean(2))
 
 
 def viewing_range(pictures: FloatArray) -> tuple[float, float]:

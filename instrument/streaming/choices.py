@@ -1,6 +1,7 @@
 """The settings of a run, as a user gives them."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ...calibration import Calibration
@@ -61,6 +62,7 @@ class Choices:
         calibration: Calibration,
         progress: Progress = ignore,
         survey: bool = True,
+        notes: Mapping[str, str | float] | None = None,
     ) -> Acquisition:
         """`patterns` come from `load`."""
         return bench.prepare(
@@ -71,6 +73,7 @@ class Choices:
             keep_raw=self.keep_raw,
             planes=self.planes,
             survey=survey,
+            notes=notes,
             progress=progress,
         )
 

@@ -14,7 +14,7 @@ Cell = float | int | str | None
 @dataclass(frozen=True, eq=False)
 class Readout:
     picture: FloatArray | None = None
-    """(height, width), or (height, width, 3)."""
+    """(height, width), or with bands on a last axis."""
     values: Mapping[str, Cell] = field(default_factory=dict)
     """One row of a table, with the same names for every frame."""
     box: tuple[float, float, float, float] | None = None

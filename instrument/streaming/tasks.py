@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...drivers.user_code import importing_from, load_class
 from ..core import FloatArray, InputError, Processor
-from ..files.pictures import viewable
 from ..patterns import PatternSet
 from ..processors.integral import HAAR_KINDS, BoxFilter
 from ..processors.reconstruction import Reconstruction, StandardErrors
@@ -117,7 +118,7 @@ def _parse(text: str) -> ProcessorSpec:
 
 
 def _picture_readout(_: object, picture: FloatArray) -> Readout:
-    return readout_of(viewable(picture))
+    return Readout(np.abs(picture) if picture.dtype.kind == "c" else picture)
 
 
 def _track_readout(_: Tracking, found: Track) -> Readout:

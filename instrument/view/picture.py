@@ -8,11 +8,12 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtWidgets import QGraphicsRectItem, QGridLayout, QTabBar, QWidget
 from scipy.ndimage import map_coordinates
 
-from ..core import BoolArray, FloatArray
+from ..core import Bands, BoolArray, FloatArray
 from ..files.pictures import viewing_range
 from . import theme
 from .canvas import Canvas, Plot
 from .marks import DragBox
+from .spectrum import SpectrumPanel
 from .widgets import Label, button, checkbox, row
 
 DETAILS_MS = 120
@@ -35,6 +36,8 @@ class PicturePanel(QWidget):
         self.profile = Plot("pixels along the line", "value", theme.AMBER)
         self.line = pg.LineSegmentROI([(0, 0), (1, 0)], pen=pg.mkPen(255, 177, 61, 150), handlePen=theme.AMBER)
         self.histogram = pg.HistogramLUTWidget()
+        self.spectrum = SpectrumPanel()
+        self._given: tuple[FloatArray, BoolArray | None, Bands | None] | None = None
         self._backdrop = QGraphicsRectItem()
         self._waiting = Label(colour=theme.FAINT, wrap=True)
         self._pointer: QPointF | None = None
@@ -46,6 +49,7 @@ class PicturePanel(QWidget):
         self._lay_out()
         self.canvas.scene().sigMouseMoved.connect(self._point_at)
         self.line.sigRegionChanged.connect(self._draw_profile)
+        self.spectrum.changed.connect(lambda: self._given and self.draw(*self._given))
         self.profiled.toggled.connect(self._show_profile)
         self.auto.toggled.connect(lambda: self._level(afresh=True))
         self.histogram.item.sigLevelsChanged.connect(lambda: None if self._levelling else self.auto.setChecked(False))
@@ -59,8 +63,13 @@ class PicturePanel(QWidget):
         """Shown until there is a picture."""
         self._waiting.say(message)
 
-    def draw(self, picture: FloatArray, measured: BoolArray | None = None) -> None:
+    def draw(self, picture: FloatArray, measured: BoolArray | None = None, bands: Bands | None = None) -> None:
         """Pixels that were not `measured` are left out of the histogram."""
+        self._given, had_bands = (picture, measured, bands), not self.spectrum.isHidden()
+        picture = self.spectrum.shown(picture, bands)
+        if not had_bands and not self.spectrum.isHidden():
+            # There is room for one plot.
+            self.profiled.setChecked(False)
         resized = self.picture is None or self.picture.shape != picture.shape
         self.picture = picture
         self._measured = measured if measured is not None and measured.shape == picture.shape[:2] else None
@@ -90,7 +99,7 @@ class PicturePanel(QWidget):
         self._backdrop.setZValue(-1)
         self.line.setZValue(10)
         self.line.hide()
-        for item in (self._backdrop, self.line):
+        for item in (self._backdrop, self.line, self.spectrum.region):
             self.drag.addItem(item, ignoreBounds=True)
         self.histogram.item.setImageItem(self.canvas.image)
         # The histogram is drawn here instead, without the pixels that were not measured.
@@ -116,6 +125,7 @@ class PicturePanel(QWidget):
         grid.addWidget(self.histogram, 1, 1)
         grid.addWidget(self.cursor_text, 2, 0, 1, 2)
         grid.addWidget(self.profile, 3, 0, 1, 2)
+        grid.addWidget(self.spectrum, 4, 0, 1, 2)
         grid.setRowMinimumHeight(2, 26)
         grid.setRowStretch(1, 1)
         grid.setColumnStretch(0, 1)
@@ -173,6 +183,7 @@ class PicturePanel(QWidget):
         if self.picture is not None and self._pointer is not None:
             x, y = int(np.floor(self._pointer.x())), int(np.floor(self._pointer.y()))
             if 0 <= y < self.picture.shape[0] and 0 <= x < self.picture.shape[1]:
+                self.spectrum.point_at((y, x))
                 values = np.atleast_1d(self.picture[y, x])
                 value = "cannot be trusted" if np.isnan(values).any() else ", ".join(f"{v:.4g}" for v in values)
                 text = f"x {x}, y {y}: {value}"

@@ -101,7 +101,7 @@ class StreamWindow(Window):
         if chosen is not None and chosen is not self.drawn and chosen.value.picture is not None:
             self.drawn = chosen
             sensing = chosen.frame.sensing
-            self.picture.draw(chosen.value.picture, sensing.crop(sensing.measured))
+            self.picture.draw(chosen.value.picture, sensing.crop(sensing.measured), chosen.frame.bands)
             self.figures.drawn(chosen, self._live)
         self.tools.describe(readouts)
         self.snapshot.setEnabled(self.snapshot_source() is not None)

@@ -38,6 +38,9 @@ def acquire(
     scene: stream_work.Scene = None,
     fit: stream_work.Fit = False,
     freeze: stream_work.Freeze = False,
+    note_: Annotated[
+        list[str] | None, typer.Option("--note", metavar="NAME=VALUE", help="Text or a number to keep with the run.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before a long upload.")] = False,
     force: options.Force = False,
     *,
@@ -49,6 +52,7 @@ def acquire(
         raise InputError("Give --frames or --seconds, not both.")
     if freeze and choices.fps is not None:
         raise InputError("--freeze holds a video still for whole passes, and --fps has none. Leave one out.")
+    notes = options.parse_notes(note_ or [])
     is_stepped = frames is None and seconds is None and choices.fps is None
     output.guard.protect([*bench_inputs(bench), *scene_files(scene)])
     chosen = choices.load()
@@ -59,7 +63,7 @@ def acquire(
                 opened.set_scene(scene, fit or None, freeze or is_stepped)
             known = known or calibrate_first(opened)
             with showing_progress() as progress:
-                run = choices.prepare(opened, chosen, known, progress)
+                run = choices.prepare(opened, chosen, known, progress, notes=notes)
             if frames is None:
                 frames = _frames_wanted(run, seconds, opened.rig.stage if opened.rig and scene else None)
             say(_description(run, frames))

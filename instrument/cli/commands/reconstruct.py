@@ -1,11 +1,14 @@
 """muxcam reconstruct, integral and replay"""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
+from scipy import ndimage
 
 from ...core import FloatArray, Frame, InputError, Tally, assessed, describe_flagged, plural
 from ...files.output import Destination
@@ -31,6 +34,10 @@ def reconstruct(
         Destination | None,
         options.written("Also save each pixel's standard error, as .npy.", "--errors", suffixes=(".npy",)),
     ] = None,
+    turn: Annotated[
+        float,
+        typer.Option(parser=options.parse_number, metavar="DEGREES", help="Anticlockwise, as for a DMD at 45 degrees."),
+    ] = 0.0,
     anyway: Annotated[bool, typer.Option("--anyway", help="Make pictures of flagged frames too.")] = False,
     corrections: Annotated[bool, typer.Option(help="Correct stray light, the lamp, spikes and motion.")] = True,
     segment: options.SegmentNumber = None,
@@ -40,6 +47,10 @@ def reconstruct(
 ) -> None:
     """Make pictures from a recording."""
     processor, tally = Reconstruction(method, anyway=anyway, corrections=corrections, **method_options), Tally()
+    if not math.isfinite(turn) or (turn and errors is not None):
+        raise InputError(
+            "--turn takes an angle, and does not go with --errors, which belong to the pixels as measured."
+        )
     with Recording(recording) as run, ExitStack() as stack:
         numbers = Sampling(run, segment, fps, live)
         frames = (tally.add(n, assessed(run[n]) if corrections else run[n]) for n in numbers.sources)
@@ -51,7 +62,11 @@ def reconstruct(
             pictures = processor.process_all(frames)
         else:
             pictures = _saving_errors(processor, frames, stack.enter_context(growing_stack(errors)))
-        save_pictures(track(pictures, len(numbers), "Reconstructing"), len(numbers), output, numbers.fps)
+        if turn:
+            pictures = (ndimage.rotate(picture, turn, order=1) for picture in pictures)
+        used = {name: value.name if isinstance(value, Path) else value for name, value in method_options.items()}
+        about = numbers.about(processor.method, **used, turn=turn, anyway=anyway, uncorrected=not corrections)
+        save_pictures(track(pictures, len(numbers), "Reconstructing"), len(numbers), output, numbers.fps, about)
     if corrections and tally.describe():
         say(f"Corrected {tally.describe()}.")
     if tally.flagged:
@@ -59,7 +74,7 @@ def reconstruct(
             "Their pictures may be wrong." if anyway else "The pixels that this affects are NaN, or black in pictures."
         )
         note(f"Warning: {describe_flagged(tally.flagged)}. {effect}")
-    numbered = ", numbered" if len(numbers) > 1 and output.suffix == ".png" else ""
+    numbered = ", numbered" if len(numbers) > 1 and output.suffix in (".png", ".hdr") else ""
     rate = f" at {numbers.fps:g} a second" * numbers.is_video
     say(f"Saved {plural(len(numbers), 'picture')}{rate} to {output}{numbered}, by the {processor.method} method.")
 
@@ -104,7 +119,7 @@ def integral(
     with Recording(recording) as run:
         processor, numbers = IntegralImages(), Sampling(run, segment, fps)
         results = (wanted(processor.process(frame)) for frame in track(numbers, len(numbers), "Integrating"))
-        save_pictures(results, len(numbers), output, numbers.fps)
+        save_pictures(results, len(numbers), output, numbers.fps, numbers.about("integral", box=box_filter, haar=haar))
         if flagged := run.flagged_in(numbers.sources):
             note(f"Warning: {describe_flagged(flagged)}. The sums that this affects are NaN, or black in pictures.")
     noun = "Haar feature map" if haar else "box-filtered picture" if box_filter else "integral image"

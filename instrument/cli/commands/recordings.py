@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from ...core import describe_flagged, listed, plural
+from ...files.annotated import read_stamp
 from ...files.output import Destination
 from ...files.recording import Recording
 from ...files.recording import repair as repair_recording
 from ...files.recording.export import SUFFIXES
 from ...files.recording.export import export as export_recording
+from ...files.recording.reader import is_recording
 from ...files.recording.summary import summarise
 from .. import options
 from ..command import FILES, command
@@ -21,7 +23,11 @@ from ..console import note, say, showing_progress
 def info(
     recording: options.RecordingPath, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
-    """Say what a recording holds."""
+    """Say what a recording holds, or what made a result."""
+    if not is_recording(recording) and (stamp := read_stamp(recording)):
+        lines = (f"{name:<12}{_text(name, value)}" for name, value in stamp.items())
+        say(json.dumps(stamp, indent=2) if as_json else "\n".join(lines))
+        return
     with Recording(recording) as run:
         summary, flagged = summarise(run), run.flagged
     if as_json:

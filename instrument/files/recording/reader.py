@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 
 from ....calibration import hdf5
-from ...core import Closeable, Flag, Frame, InputError
+from ...core import Closeable, Flag, Frame, InputError, suppressed
+from ..output import RECORDING_SUFFIXES
 from .layout import FORMAT, FORMAT_VERSION
 from .segment import Segment
 from .source import DamagedError, Source
@@ -83,6 +84,13 @@ class Recording(Closeable):
 
     def close(self) -> None:
         self._stack.close()
+
+
+def is_recording(path: Path) -> bool:
+    """It may yet be damaged. Other HDF5 files have no attribute `format`."""
+    with suppressed(OSError), h5py.File(path, locking=False) as file:
+        return "format" in file.attrs
+    return path.suffix.lower() in RECORDING_SUFFIXES
 
 
 def open_source(path: Path) -> Source:

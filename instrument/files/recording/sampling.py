@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core import MAX_FRAMES, Frame, InputError, check_limit, resampled
 from ...core.video import check_fps, count_instants, span_s
+from ..annotated import About
 from .reader import Recording
 
 
@@ -18,6 +19,7 @@ class Sampling:
         self.run, self.sources, self.live = run, run.numbers(segment), live
         segments = run.segments if segment is None else [run.segments[segment]]
         scheduled = next(filter(None, (each.description.schedule_fps for each in segments)), None)
+        self._segments = segments
         self.is_video = fps is not None or scheduled is not None
         self.fps = check_fps(scheduled or run.fps if fps is None else fps)
         self.numbers = self.sources
@@ -34,6 +36,22 @@ class Sampling:
 
     def __iter__(self) -> Iterator[Frame]:
         return resampled(self.recorded(), self.fps, self.live) if self.is_video else self.recorded()
+
+    def about(self, method: str, **options: object) -> About:
+        """For saving what `method` makes of these frames."""
+        first, starts_s = self._segments[0], np.concatenate([each.times_s[:, 0] for each in self._segments])
+        times_s = starts_s[0] + np.arange(len(self)) / self.fps if self.is_video else starts_s
+        made: dict[str, object] = {"recording": self.run.path.name, "recorded": self.run.created, "method": method}
+        options |= {"fps": self.fps, "live": self.live} if self.is_video else {}
+        made |= {name: value for name, value in (options | {"notes": first.notes}).items() if value}
+        names = () if self.is_video else first.description.coordinates
+        places = np.array(
+            [[each.coordinates.get(name, np.nan) for name in names] for each in self.recorded()] if names else []
+        )
+        sensing, coordinates = first.sensing, dict(zip(names, places.T.tolist(), strict=True))
+        return About(
+            made, times_s.tolist(), first.description.bands, sensing.origin, sensing.mirrors_per_pixel, coordinates
+        )
 
     def recorded(self) -> Iterator[Frame]:
         return map(self.run.__getitem__, self.sources)

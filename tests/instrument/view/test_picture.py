@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+from muxcam.instrument import Bands
 from muxcam.instrument.view import theme
 from muxcam.instrument.view.picture import PicturePanel
 
@@ -62,3 +63,19 @@ def test_flat_and_untrusted_pictures_are_drawn(panel):
         panel.draw(np.full(shape, value, np.float32))
         assert not panel.grab().isNull()
         assert np.isfinite(panel.levels).all()
+
+
+def test_a_cube_has_a_band_slider_and_a_spectrum(panel):
+    cube = np.random.default_rng(0).random((16, 24, 5), np.float32)
+    panel.draw(cube, bands=Bands("wavelength", (400.0, 500.0, 600.0, 700.0, 800.0), "nm"))
+    assert np.allclose(panel.picture, cube.mean(2))
+    panel.spectrum.mean.setChecked(False)
+    panel.spectrum.slider.setValue(3)
+    assert np.array_equal(panel.picture, cube[..., 3])
+    assert panel.spectrum.caption.text() == "700.0 nm"
+    panel.spectrum.point_at((2, 7))
+    assert np.allclose(panel.spectrum.plot.listDataItems()[0].getData(), [np.arange(400, 900, 100), cube[2, 7]])
+    panel.spectrum.in_region.setChecked(True)
+    assert np.allclose(panel.spectrum.plot.listDataItems()[0].getData()[1], cube[6:10, 9:15].mean((0, 1)))
+    panel.draw(cube[..., :3])
+    assert panel.spectrum.isHidden()
