@@ -19,6 +19,7 @@ EMULATED = {
     "alp-keithley": (ALP, ("meters:KeithleyEmulator",)),
     "alp-nidaq": (ALP, ("nidaq:NiDaqEmulator",)),
     "alp-serial_sketch_in_simavr": (ALP, ("boards:SimavrEmulator",)),
+    "dlpc900-keithley": ((*DLPC900, 5), ("meters:KeithleyEmulator",)),
     "dlpc900-opencv": (DLPC900, ("opencv:WebcamEmulator",)),
     "dlpc900-pylon_rolling": ((*DLPC900, 5), ("basler:BaslerEmulator", None, False, 0.01)),
     "alp-micromanager_rolling": (ALP, ("micromanager:MicroManagerEmulator", 0.02)),

@@ -116,7 +116,7 @@ def test_starter_files_suggest_every_key_and_only_real_ones(name, monkeypatch):
 def test_both_missing_devices_are_named(cli, emulated):
     rig = emulated(Dlpc900Emulator(), NiDaqEmulator())
     rig.modulator.permitted, rig.detector.holder = False, "NI MAX"
-    cli("check", rig.path).refused("udev rule", "Another program is using the NI device")
+    cli("check", rig.path).refused("TI's GUI", "Another program is using the NI device")
 
 
 def test_a_missing_vendor_library(cli, emulated):
