@@ -81,8 +81,9 @@ class OpenCvCamera(Detector):
     def another_exposure(self) -> Iterator[bool]:
         """Half the exposure, or else twice it, for a while. Gives whether the camera took either."""
         exposure, setting = self._exposure, cv2.CAP_PROP_EXPOSURE
-        # On Windows the unit is a doubling.
-        others = (exposure - 1, exposure + 1) if self._backend in ("dshow", "msmf") else (exposure // 2, 2 * exposure)
+        # On Windows it is meant to be log2 of seconds, but some cameras count in small units there too.
+        in_stops = self._backend in ("dshow", "msmf") and exposure < 4
+        others = (exposure - 1, exposure + 1) if in_stops else (exposure // 2, 2 * exposure)
         try:
             yield any(self._set(setting, other) and self._get(setting, other) != exposure for other in others)
         finally:

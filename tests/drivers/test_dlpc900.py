@@ -284,7 +284,11 @@ def test_dlpc900_steps_through_one_upload_and_its_estimate_covers_the_traffic(la
     ("spoil", "error", "words"),
     [
         (lambda emulator: emulator.unplug(), DeviceNotFoundError, "USB cable"),
-        (lambda emulator: setattr(emulator, "permitted", False), DeviceBusyError, "TI's GUI" + ".*udev rule" * (sys.platform == "linux")),
+        (
+            lambda emulator: setattr(emulator, "permitted", False),
+            DeviceBusyError,
+            "TI's GUI" + ".*udev rule" * (sys.platform == "linux"),
+        ),
         (lambda emulator: setattr(emulator.controller, "dmd_type", 0), DeviceError, "DMD type 0"),
         (lambda emulator: setattr(emulator.controller, "dmd_type", 2), DeviceError, "firmware for a DLP9000"),
         (lambda emulator: setattr(emulator.controller, "faults", 2), DeviceError, "does not match"),

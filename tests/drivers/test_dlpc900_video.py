@@ -64,10 +64,8 @@ def test_video_mirrors_show_the_patterns_exactly(lab, dmd_type, bits, period_s, 
     dmd.start()
     dmd.present([], [0, 1])
     mirrors = rig.rig.modulator.run.playlist
-    # The window may have begun one more black frame.
-    first = next(index for index in range(0, 3 * per_picture, per_picture) if mirrors.tile(index).any())
     for index in range(2 * count):
-        assert np.array_equal(mirrors.tile(first + index), playlist.render(index % count, dmd.limits.shape))
+        assert np.array_equal(mirrors.tile(index), playlist.render(index % count, dmd.limits.shape))
 
 
 def test_video_periods_are_parts_or_multiples_of_a_frame(rig):

@@ -33,8 +33,8 @@ class Dlpc900Emulator(Emulator):
         self.controller = self._kind(
             dmd_type, firmware, self._project, lambda: self.rig.modulator.close(), lambda: self.rig.clock.now_s()
         )
-        self.handles = 0
-        """Windows lets any number of programs open the board at once."""
+        self.is_open = False
+        """It refuses no second opening, because on Windows any number of programs can share the board."""
         self.others: list[bytes] = []
         """The USB paths of further boards, which are listed but take no commands."""
         self.stalled_writes: deque[bool] = deque()
@@ -70,18 +70,14 @@ class Dlpc900Emulator(Emulator):
         interfaces = [(b"1", 1), (b"0", 0), *((path, 0) for path in self.others)] if found else []
         return [{"path": path, "interface_number": number, "serial_number": "C900"} for path, number in interfaces]
 
-    @property
-    def is_open(self) -> bool:
-        return self.handles > 0
-
     def open_path(self, path: bytes) -> None:
         require(path == b"0", "only interface 0 takes commands")
         if not self.permitted:
             raise OSError("open failed")
-        self.handles, self._awaited = self.handles + 1, False
+        self.is_open, self._awaited = True, False
 
     def close(self) -> None:
-        self.handles = max(0, self.handles - 1)
+        self.is_open = False
 
     def write(self, report: bytes) -> int:
         if not self.is_open:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
@@ -100,6 +101,8 @@ class Dlpc900VideoEmulator(Dlpc900Emulator):
         self.display = Display()
         self.controller.stream = self._stream
         self._held: Entry | None = None
+        # So that no frame of a run goes by unseen.
+        self._starting = Lock()
 
     @contextmanager
     def connected(self, folder: Path) -> Iterator[None]:
@@ -113,8 +116,9 @@ class Dlpc900VideoEmulator(Dlpc900Emulator):
 
     def _idle(self) -> None:
         """With no triggers to keep time with, frames go by at any pace."""
-        if self.rig.modulator.run is None:
-            self.display.swap()
+        with self._starting:
+            if self.rig.modulator.run is None:
+                self.display.swap()
         time.sleep(_IDLE_S)
 
     def _look(self) -> None:
@@ -145,7 +149,9 @@ class Dlpc900VideoEmulator(Dlpc900Emulator):
                 received.pop(number - _RECENT, None)
             return _cut(received[max(picture, min(received))], lit[place])
 
-        self._project(Playlist(_ENDLESS, mirrors, Placement(shape), lit[0].bits), lit[0].exposure_us, period_us, False)
+        with self._starting:
+            endless = Playlist(_ENDLESS, mirrors, Placement(shape), lit[0].bits)
+            self._project(endless, lit[0].exposure_us, period_us, loop=False)
         run = self.rig.modulator.run
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from muxcam.instrument import patterns, record, sense_video
 from muxcam.instrument.view.display import display_fault
-from support import photo
+from support import photo, require
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +44,7 @@ def test_a_bench_with_no_calibration_saves_its_window(cli, tmp_path):
 
 
 def test_a_recording_saves_its_window_even_with_no_display(run, tmp_path):
+    require(sys.platform == "linux", "needs Linux: other systems always have a display")
     done = muxcam_without_a_display("live", run, "--frames", 99, "--screenshot", tmp_path / "view.png")
     assert done.returncode == 0, done.stderr
     assert is_a_window(tmp_path / "view.png")
