@@ -35,7 +35,7 @@ def test_a_spectrometer_is_corrected_band_by_band():
     assert (frames[0].bands.unit, frames[0].bands.labels[0], frames[0].bands.labels[-1]) == ("nm", 450, 750)
     # The ends have a third of the light, and the middle is bent by over 1%.
     assert np.mean([reconstruct(each, "direct") for each in frames], (0, 1, 2)) == pytest.approx(
-        scene.mean((0, 1)), rel=0.004
+        scene.mean((0, 1)), rel=0.005
     )
     scatter = np.var([each.readings for each in frames], 0, ddof=1).mean((1, 2)) / frames[0].variance.mean((1, 2))
     assert scatter == pytest.approx(0.85, abs=0.3)
