@@ -28,10 +28,12 @@ MODULATORS = _drivers(
 )
 DETECTORS = _drivers(
     "detector",
+    avantes="spectrometers.avantes:Avantes",
     basler="basler:Basler",
     keithley="meters:Keithley",
     micromanager="micromanager:MicroManagerCamera",
     nidaq="nidaq:NiDaq",
+    ocean="spectrometers.ocean:Ocean",
     opencv="opencv:OpenCvCamera",
     serial="serial_photodiode:SerialPhotodiode",
     truevolt="meters:Truevolt",

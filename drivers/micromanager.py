@@ -29,6 +29,7 @@ _LABEL = "Camera"
 _FAILURES = (RuntimeError, ValueError, IndexError, OSError)
 _ENDLESS = 2**31 - 1
 _MOST_IN_A_BATCH = 8
+_THREAD_END_S = 0.3
 _SHORTEST_MS, _LONGEST_MS = 0.01, 10_000.0
 _WHOLE_MS = tuple((np.unique(np.geomspace(1, _LONGEST_MS, 100).round()) / 1e3).tolist())
 
@@ -60,6 +61,7 @@ class MicroManagerCamera(Detector):
         self._arming_s, self._triggered = arming_s, triggered or {}
         self._untriggered: Properties = {}
         self._left: int | None = None
+        self._has_run = False
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._load(folder, config, adapter or "", device or "", properties or {})
@@ -92,7 +94,7 @@ class MicroManagerCamera(Detector):
             core.startSequenceAcquisition(count or _ENDLESS, 0, True)
         # No adapter says when it is ready, and an earlier trigger would be lost.
         time.sleep(self._arming_s)
-        self._left = count or _ENDLESS
+        self._left, self._has_run = count or _ENDLESS, True
 
     def read(self, timeout_s: float) -> Readings:
         left = armed(self._left)
@@ -121,6 +123,9 @@ class MicroManagerCamera(Detector):
 
     def close(self) -> None:
         self.stop()
+        # A run that ended by itself leaves the adapter's thread to finish, and unloading it then crashes the program.
+        time.sleep(_THREAD_END_S * self._has_run)
+        self._has_run = False
         # Some cameras keep their mode, and the next program expects to find no trigger.
         with suppressed(BenchError):
             self._set(self._untriggered)

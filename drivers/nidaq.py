@@ -1,14 +1,15 @@
-"""A photodiode on an analog input of an NI-DAQmx device."""
+"""Photodiodes on the analog inputs of an NI-DAQmx device."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from .arrays import Pixels
+from .bands import checked_labels
 from .errors import (
     BenchError,
     DeviceBusyError,
@@ -27,7 +28,7 @@ try:
     import nidaqmx
     import nidaqmx.system
     from nidaqmx.constants import AcquisitionType, DigitalWidthUnits, Edge, TerminalConfiguration
-    from nidaqmx.stream_readers import AnalogSingleChannelReader
+    from nidaqmx.stream_readers import AnalogMultiChannelReader
 except ImportError:
     raise DeviceNotFoundError('The nidaqmx package is missing. Install it with: pip install "muxcam[ni]"') from None
 
@@ -35,6 +36,8 @@ _POLL_S = 0.005
 _BUFFER_S = 20.0
 _LARGEST_BUFFER = 2**24
 _MOST_IN_A_BURST = 4096
+# DAQmx leaves this between one input and the next, for the multiplexer to settle.
+_SWITCHING_S = 10e-6
 _TOO_FAST = (DeviceError, "The triggers come faster than the NI device can sample. Check the trigger cable for noise.")
 _FAILURES: dict[int, tuple[type[BenchError], str]] = {
     -200220: (DeviceNotFoundError, "There is no such NI device. Check its cable, and its name in NI MAX."),
@@ -76,23 +79,31 @@ class NiDaq(Detector):
         clips_v: PositiveFloat | None = None,
         inverted: bool = False,
         terminals: Literal["default", "rse", "nrse", "diff", "pseudo_diff"] = "default",
+        bands: tuple[str | float, ...] = (),
     ) -> None:
         self._channel, self._trigger = channel, trigger
         self._terminals = TerminalConfiguration[terminals.upper()]
         self._amplifier = Amplifier(range_v, clips_v, inverted)
         self._run: _Run | None = None
         with _explained(), closing(self._task()) as task:
+            self._inputs = int(task.number_of_channels)
             self._fastest_hz = float(task.timing.samp_clk_max_rate)
             device = nidaqmx.system.Device(channel.lstrip("/").partition("/")[0])
             # A simultaneous model has no convert clock, so only a burst can wait for the amplifier to settle.
             self._bursts = mode == "burst" or bool(device.ai_simultaneous_sampling_supported)
+        if self._inputs != max(1, len(bands)):
+            raise SettingsError(
+                f"{channel} is {self._inputs} inputs, and `bands` has {len(bands)} names. Name each input, as in "
+                'bands = ["red", "green", "blue"].'
+            )
         self.identity = f"NI {channel} in {'burst' if self._bursts else mode} mode, {self._amplifier}"
         step_s, full_scale = 1 / self._fastest_hz, self._amplifier.full_scale
-        self.limits = (
+        limits = (
             DetectorLimits((1, 1), full_scale, "averages", 2 * step_s, gap_s=2 * step_s)
             if self._bursts
-            else DetectorLimits((1, 1), full_scale, "samples", step_s)
+            else DetectorLimits((1, 1), full_scale, "samples", step_s + (self._inputs - 1) * _SWITCHING_S)
         )
+        self.limits = replace(limits, shape=(1, self._inputs), bands=checked_labels(bands) if bands else ())
         # Only a start shows that the device is free, and has the terminal and the features.
         self.arm(Timing(self.limits.shortest_s, 1.0, 1e-5), 2)
         self.stop()
@@ -104,7 +115,7 @@ class NiDaq(Detector):
             task = self._task()
             try:
                 burst = self._time_bursts(task, timing) if self._bursts else self._time_samples(task, timing)
-                readings = min(count or np.inf, _BUFFER_S / timing.period_s, _LARGEST_BUFFER / burst)
+                readings = min(count or np.inf, _BUFFER_S / timing.period_s, _LARGEST_BUFFER / burst / self._inputs)
                 # Some devices insist on an even size.
                 task.in_stream.input_buf_size = 2 * burst * (int(readings) // 2 + 512)
                 trace("start %s on %s, %d samples for each trigger", self._channel, self._trigger, burst)
@@ -120,7 +131,7 @@ class NiDaq(Detector):
             stream = run.task.in_stream
             count = poll(lambda: int(min(stream.avail_samp_per_chan // run.burst, run.left)), timeout_s, _POLL_S)
             if not count:
-                return Readings.none()
+                return Readings.none(self.limits.shape)
             run.left -= count
             return Readings(self._averages(run.task, count, run.burst, 1.0))
 
@@ -178,13 +189,13 @@ class NiDaq(Detector):
         return int(np.clip(exposure_s * self._fastest_hz + 1e-6, 2, _MOST_IN_A_BURST))
 
     def _averages(self, task: Any, count: int, burst: int, timeout_s: float) -> Pixels:
-        volts = np.empty(count * burst)
-        reader = AnalogSingleChannelReader(task.in_stream)
+        volts = np.empty((self._inputs, count * burst))
+        reader = AnalogMultiChannelReader(task.in_stream)
         reader.verify_array_shape = False
-        reader.read_many_sample(volts, len(volts), timeout_s)
-        light, full_scale = self._amplifier.light(volts).reshape(count, burst), self.limits.full_scale
+        reader.read_many_sample(volts, count * burst, timeout_s)
+        light, full_scale = self._amplifier.light(volts).reshape(-1, count, burst), self.limits.full_scale
         # One clipped sample spoils its burst, though the mean may be well within range.
-        return np.where(light.max(1) >= full_scale, full_scale, light.mean(1)).reshape(count, 1, 1)
+        return np.where(light.max(2) >= full_scale, full_scale, light.mean(2)).T[:, None]
 
 
 @contextmanager

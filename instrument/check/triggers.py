@@ -48,7 +48,7 @@ def check_rate(probe: Probe, light: Light) -> tuple[Finding, Timing | None]:
             return Finding("Trigger rate", f"in step at {1 / timing.period_s:.0f} per second"), timing
         advice = (
             f"The detector keeps up at {1 / timing.period_s:.0f} per second. In [detector], set fastest_hz = "
-            f"{int(1 / timing.period_s)}, or for a meter or Micro-Manager dead_time_s = "
+            f"{int(1 / timing.period_s)}, or for a meter, Avantes or Micro-Manager dead_time_s = "
             f"{timing.period_s - timing.delay_s - timing.exposure_s:.3g}."
         )
         return Finding("Trigger rate", f"too fast at {1 / fastest.period_s:.0f} per second", "poor", advice), timing

@@ -89,7 +89,8 @@ def _as_many_as_fit(bench: Bench, calibration: Calibration, family: str, block: 
 
     few = load_patterns(family, block, 4)
     pixels = few.block[0] * few.block[1]
-    each_s = (taken_s(few) - taken_s(few.first(2))) / 2
+    run = bench.prepare(few, calibration, survey=False)
+    each_s = run.plan.timing.period_s * (len(run.plan.playlist) // few.count)
     if (most := min(pixels, int(seconds / each_s))) < 1 or taken_s(few.first(1)) > seconds:
         raise InputError(f"Not even one {family} pattern fits into {seconds:g} s, with its references.")
     chosen = load_patterns(family, block, most)

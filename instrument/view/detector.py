@@ -43,7 +43,8 @@ class DetectorPanel(QWidget):
         """`all_on` is the detector's view with every mirror on, if that is known."""
         if all_on is None or calibration is None or calibration.optics is None:
             readings = frame.grey().readings
-            self.draw_trace("Photodiode" if all_on is not None else "Readings", *_envelope(readings.mean(0)))
+            name = "Mean of the bands" if frame.bands else "Photodiode" if all_on is not None else "Readings"
+            self.draw_trace(name, *_envelope(readings.mean(0)))
             self.caption.say(f"The mean of {len(readings):,} channels." * (len(readings) > 1), theme.FAINT)
             if all_on is not None and calibration is not None:
                 self.describe_level("All on", float(all_on.max()) / calibration.devices.full_scale)

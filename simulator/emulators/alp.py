@@ -12,7 +12,7 @@ import numpy as np
 
 from ...drivers import Placement, Playlist
 from ...drivers.arrays import ByteArray
-from .base import Emulator, shared_library
+from .base import Emulator, StandInLibrary
 
 _SHAPE = (768, 1024)
 
@@ -45,18 +45,15 @@ class AlpEmulator(Emulator):
 
     @contextmanager
     def connected(self, folder: Path) -> Iterator[None]:
-        # Each copy of the file is loaded afresh, with a state of its own.
-        path = folder / "libalp43.so"
-        path.write_bytes(shared_library(Path(__file__).with_name("alp.c")))
-        self.table["library"] = str(path)
-        self._library = ctypes.CDLL(str(path))
+        self._library = StandInLibrary(Path(__file__).with_name("alp.c"), folder / "libalp43.so")
+        self.table["library"] = self._library.path
         self._listener = _Listener(self._projecting)
         self._library.StandInListen(self._listener)
         yield
 
     def state(self, name: str) -> c_int32:
         """A variable of the library, to read or set: Allocated, DmdType, Memory, PluggedIn or PoweredDown."""
-        return c_int32.in_dll(self._library, f"StandIn{name}")
+        return self._library.state(name)
 
     def unplug(self) -> None:
         self.state("PluggedIn").value = 0

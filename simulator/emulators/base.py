@@ -1,5 +1,6 @@
 """What every emulator has: a place on the simulated rig, and a table for the bench file."""
 
+import ctypes
 import shutil
 import subprocess
 import sys
@@ -120,6 +121,19 @@ def shared_library(source: Path) -> bytes:
     with TemporaryDirectory() as folder:
         build("gcc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", path := Path(folder) / "library.so")
         return path.read_bytes()
+
+
+class StandInLibrary(ctypes.CDLL):
+    """Compiled from `source`. Each copy of the file is loaded afresh, with a state of its own."""
+
+    def __init__(self, source: Path, path: Path) -> None:
+        path.write_bytes(shared_library(source))
+        self.path = str(path)
+        super().__init__(self.path)
+
+    def state(self, name: str) -> ctypes.c_int32:
+        """One of its variables whose names begin with StandIn, to read or set."""
+        return ctypes.c_int32.in_dll(self, f"StandIn{name}")
 
 
 def build(program: str, *arguments: str | Path, folder: Path | None = None) -> None:

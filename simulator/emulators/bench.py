@@ -40,11 +40,11 @@ def _toml(value: object) -> str:
 
 
 def matching_settings(modulator: Emulator, detector: Emulator, **changes: Any) -> SimulatorSettings:
-    """The testbed or the photodiode preset, with these devices' size and speed, and then `changes`."""
-    preset = PRESETS["testbed" if "camera" in detector.physics else "photodiode"]
+    """The preset for this kind of detector, with these devices' size and speed, and then `changes`."""
+    preset = PRESETS[next((kind for kind in ("photodiode", "spectrometer") if kind in detector.physics), "testbed")]
     settings = preset.changed(**modulator.physics).changed(**detector.physics)
-    if settings.photodiode:
-        # A photodiode collects from every mirror, so a larger DMD gets a dimmer lamp.
+    if not settings.camera:
+        # A single pixel collects from every mirror, so a larger DMD gets a dimmer lamp.
         dimmer = math.prod(preset.dmd.shape) / math.prod(settings.dmd.shape)
         settings = settings.changed(light={"photons_per_mirror_s": settings.light.photons_per_mirror_s * dimmer})
     return settings.changed(**changes)

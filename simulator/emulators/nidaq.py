@@ -8,8 +8,9 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from nidaqmx.constants import AcquisitionType, DigitalWidthUnits, Edge, TerminalConfiguration
+from nidaqmx.constants import AcquisitionType, DigitalWidthUnits, Edge, FillMode, TerminalConfiguration
 from nidaqmx.errors import DaqError
+from nidaqmx.utils import unflatten_channel_string
 
 from ...drivers.arrays import FloatArray
 from .base import Emulator, require
@@ -17,7 +18,7 @@ from .base import Emulator, require
 # Attribute numbers of the C library.
 _AVAILABLE, _BUFFER_SIZE, _FASTEST_RATE, _RETRIGGERABLE = 0x1223, 0x186C, 0x22C8, 0x190F
 _CLOCK_DELAY, _CLOCK_DELAY_UNITS, _START_DELAY, _START_DELAY_UNITS = 0x1317, 0x1304, 0x1856, 0x18C8
-_SIMULTANEOUS = 0x298F
+_SIMULTANEOUS, _INPUTS = 0x298F, 0x2181
 _FASTEST_HZ = 250e3
 _RECENT_S = 0.005
 _TERMINAL = "/Dev1/PFI0"
@@ -25,6 +26,7 @@ _TERMINAL = "/Dev1/PFI0"
 
 @dataclass(eq=False)
 class _Task:
+    inputs: list[int] = field(default_factory=list)
     top_v: float = 0.0
     floating: bool = False
     rate_hz: float = 0.0
@@ -33,15 +35,18 @@ class _Task:
     clock: str = ""
     start_trigger: str = ""
     attributes: dict[int, Any] = field(default_factory=dict)
-    buffer: FloatArray = field(default_factory=lambda: np.zeros(0))
+    buffer: FloatArray = field(default_factory=lambda: np.zeros((0, 1)))
+    """(samples, inputs)"""
     triggered: bool = False
 
 
 class NiDaqEmulator(Emulator):
     """Its public methods are those of nidaqmx's interpreter, with the same signatures."""
 
-    def __init__(self, mode: str = "sample", can_retrigger: bool = True, simultaneous: bool = False) -> None:
-        """The amplifier is wired between AI0 and AI GND. A `simultaneous` model has only differential inputs."""
+    def __init__(
+        self, mode: str = "sample", can_retrigger: bool = True, simultaneous: bool = False, bands: tuple[str, ...] = ()
+    ) -> None:
+        """The amplifiers are wired between AI0 onwards and AI GND. A `simultaneous` model has differential inputs."""
         self.table = {"driver": "nidaq", "channel": "Dev1/ai0", "trigger": _TERMINAL, "mode": mode}
         self.table["terminals"] = "diff" if simultaneous else "rse"
         self._simultaneous = simultaneous
@@ -49,6 +54,9 @@ class NiDaqEmulator(Emulator):
         self.physics = {
             "photodiode": {"response": response, "full_scale_v": 10.0, "fastest_hz": _FASTEST_HZ, "timestamps": True}
         }
+        if bands:
+            self.table |= {"channel": f"Dev1/ai0:{len(bands) - 1}", "bands": bands}
+            self.physics["photodiode"]["bands"] = bands
         self.holder: object = None
         """The task, or other program, that has the converter."""
         self._can_retrigger = can_retrigger
@@ -69,6 +77,10 @@ class NiDaqEmulator(Emulator):
     def get_task_attribute_string(self, task: _Task, attribute: int) -> str:
         return "task"
 
+    def get_task_attribute_uint32(self, task: _Task, attribute: int) -> int:
+        require(attribute == _INPUTS, "an attribute that is not emulated")
+        return len(task.inputs)
+
     def internal_get_last_created_chan(self) -> None:
         return None
 
@@ -83,9 +95,12 @@ class NiDaqEmulator(Emulator):
         units: int,
         custom_scale_name: str,
     ) -> None:
-        device, _, channel = physical_channel.partition("/")
-        _check(device == "Dev1" and self.plugged_in, "Device identifier is invalid.", -200220)
-        _check(channel == "ai0", "Physical channel specified does not exist on this device.", -200170)
+        wired = [f"ai{place}" for place in range(self.rig.detector.limits.shape[1])]
+        for device, _, channel in (name.partition("/") for name in unflatten_channel_string(physical_channel)):
+            _check(device == "Dev1" and self.plugged_in, "Device identifier is invalid.", -200220)
+            _check(channel in wired, "Physical channel specified does not exist on this device.", -200170)
+            task.inputs.append(wired.index(channel))
+        task.buffer = np.zeros((0, len(task.inputs)))
         _check(-10 <= min_val < max_val <= 10, "Requested value is not a supported value.", -200077)
         task.top_v = next(top for top in (0.2, 1, 5, 10) if top >= max(-min_val, max_val))
         differential = terminal_config in (TerminalConfiguration.DEFAULT.value, TerminalConfiguration.DIFF.value)
@@ -98,7 +113,7 @@ class NiDaqEmulator(Emulator):
 
     def get_timing_attribute_double(self, task: _Task, attribute: int) -> float:
         require(attribute == _FASTEST_RATE, "an attribute that is not emulated")
-        return _FASTEST_HZ
+        return _FASTEST_HZ / (1 if self._simultaneous else len(task.inputs))
 
     def cfg_samp_clk_timing(
         self, task: _Task, rate: float, source: str, active_edge: int, sample_mode: int, samps_per_chan: int
@@ -123,7 +138,8 @@ class NiDaqEmulator(Emulator):
     def start_task(self, task: _Task) -> None:
         self._check_present()
         _check(self.holder is None, "The specified resource is reserved.", -50103)
-        _check(0 < task.rate_hz <= _FASTEST_HZ, "Requested value is not a supported value.", -200077)
+        fastest_hz = self.get_timing_attribute_double(task, _FASTEST_RATE)
+        _check(0 < task.rate_hz <= fastest_hz, "Requested value is not a supported value.", -200077)
         _check(not task.finite or task.samples >= 2, "Requested value is not a supported value.", -200077)
         _check({task.clock, task.start_trigger} <= {"", _TERMINAL}, "Source terminal could not be found.", -89120)
         self.holder, task.triggered = task, bool(task.clock or task.start_trigger)
@@ -140,13 +156,12 @@ class NiDaqEmulator(Emulator):
         require(attribute == _AVAILABLE and self.holder is task, "an attribute that is not emulated")
         self._check_present()
         # A real device fills its buffer whether it is asked or not, so in real time all that is due comes now.
-        asked_s, parts = self.rig.clock.now_s(), [np.zeros(0)]
+        asked_s = self.rig.clock.now_s()
         while task.triggered and (batch := self._arrived()):
-            parts.append(batch.values.ravel())
+            self._store(task, batch.values[:, 0])
             assert batch.times_s is not None
             if not self.rig.clock.realtime or batch.times_s[-1] > asked_s - _RECENT_S:
                 break
-        self._store(task, np.concatenate(parts))
         return len(task.buffer)
 
     def read_analog_f64(
@@ -154,11 +169,12 @@ class NiDaqEmulator(Emulator):
     ) -> tuple[FloatArray, int]:
         self._check_present()
         require(timeout >= 0, "a read with no time-out can hang")
-        require(read_array.dtype == np.float64 and read_array.size >= num_samps_per_chan, "the array is too small")
+        shape, by_input = (len(task.inputs), num_samps_per_chan), fill_mode == FillMode.GROUP_BY_CHANNEL.value
+        require(by_input and read_array.dtype == np.float64 and read_array.shape == shape, "the array does not fit")
         room = task.attributes.get(_BUFFER_SIZE, task.samples)
         _check(len(task.buffer) <= room, "The application is not able to keep up with the hardware.", -200279)
         _check(len(task.buffer) >= num_samps_per_chan, "Some of the samples have not yet been acquired.", -200284)
-        read_array[:num_samps_per_chan], task.buffer = np.split(task.buffer, [num_samps_per_chan])
+        read_array.T[:], task.buffer = np.split(task.buffer, [num_samps_per_chan])
         return read_array, num_samps_per_chan
 
     def _store(self, task: _Task, volts: FloatArray) -> None:
@@ -167,7 +183,8 @@ class NiDaqEmulator(Emulator):
             volts = 0.1 * volts - 0.4 * task.top_v
         # The rig gives a burst's mean. A ripple about it shows whether the driver takes all the samples.
         ripple = np.zeros(1) if task.clock else np.linspace(-0.02, 0.02, task.samples)
-        task.buffer = np.append(task.buffer, np.outer(volts, 1 + ripple).clip(max=task.top_v))
+        samples = (volts[:, None, task.inputs] * (1 + ripple[:, None])).reshape(-1, len(task.inputs))
+        task.buffer = np.concatenate([task.buffer, samples.clip(max=task.top_v)])
 
     def _check_present(self) -> None:
         _check(self.plugged_in, "The specified device is not present or is not active in the system.", -88709)

@@ -28,7 +28,7 @@ class Code:
 
     def __init__(self, bench, count=24, exposure_s=None, delay_s=None):
         limits = bench.modulator.limits, bench.detector.limits
-        camera = limits[1].shape != (1, 1)
+        camera = limits[1].is_camera
         self.on = (np.random.default_rng(count).permutation(count) % 2).astype(np.uint8)
         self.playlist = Playlist(
             count, self.on[:, None, None].__getitem__, Placement((1, 1), repeats=limits[0].shape), 1

@@ -26,6 +26,10 @@ EMULATED = {
     "dlpc900-micromanager_whole_ms": ((*DLPC900, 5), ("micromanager:MicroManagerEmulator", 0.0, True)),
     "dlpc900_video-pylon": (VIDEO, ("basler:BaslerEmulator",)),
     "dlpc900_video-nidaq": (VIDEO, ("nidaq:NiDaqEmulator",)),
+    "alp-avantes": (ALP, ("spectrometers.avantes:AvantesEmulator",)),
+    "alp-ocean": (ALP, ("spectrometers.ocean:OceanEmulator",)),
+    "dlpc900-nidaq_colour": (DLPC900, ("nidaq:NiDaqEmulator", "sample", True, False, ("red", "green", "blue"))),
+    "alp-serial_colour_in_simavr": (ALP, ("boards:SimavrEmulator", 0, ("red", "green", "blue"))),
     "monitor-opencv": (("monitor:MonitorEmulator",), ("opencv:WebcamEmulator",)),
 }
 SIMULATED = ["sim:swir", "sim:photodiode"]

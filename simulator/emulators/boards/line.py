@@ -25,7 +25,7 @@ _SLACK_S = 0.02
 class BoardEmulator(Emulator):
     """A pty has no speed and no reset, so both are acted out."""
 
-    def __init__(self, boot_s: float | None = 0.05) -> None:
+    def __init__(self, boot_s: float | None = 0.05, bands: tuple[str, ...] = ()) -> None:
         """Opening the port restarts the board, unless `boot_s` is None.
 
         As on a Mega, the boot loader hands over to the sketch only once the line has been silent for that long.
@@ -34,6 +34,8 @@ class BoardEmulator(Emulator):
         self.physics = {
             "photodiode": {"response": "samples", "bits": 10, "full_scale_v": FULL_SCALE_V, "timestamps": True}
         }
+        if bands:
+            self.table["bands"] = self.physics["photodiode"]["bands"] = bands
         self.damage: dict[int, int | None] = {}
         """Bytes to come, counted by `sent`, and the bits to flip in each. None drops the byte."""
         self.sent = 0

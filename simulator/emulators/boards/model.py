@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from ....drivers.arrays import Pixels
 from .line import FULL_SCALE_V, BoardEmulator
 
 _TOP = 1023 * 16
@@ -20,6 +21,7 @@ _CRC_TABLE = [_shifted(byte << 8) for byte in range(256)]
 
 class SerialEmulator(BoardEmulator):
     version = 1
+    most_inputs = 6
     clock_offset_us = 0
     """Added to the board's clock, to bring it near its wrap."""
 
@@ -27,7 +29,7 @@ class SerialEmulator(BoardEmulator):
         self.rig.detector.stop()
         self._window = b""
         self._outbox = deque([_frame("B", 0, self.version, 0)])
-        self._triggers = 0
+        self._triggers, self._inputs = 0, 1
 
     def _step(self, received: bytes) -> bytes:
         for byte in received:
@@ -37,24 +39,31 @@ class SerialEmulator(BoardEmulator):
         if not self._outbox and self.rig.detector.armed and (batch := self._arrived()):
             assert batch.times_s is not None
             assert batch.failed is not None
-            for volts, time_s, failed in zip(batch.values.ravel(), batch.times_s, batch.failed, strict=True):
+            for volts, time_s, failed in zip(batch.values[:, 0], batch.times_s, batch.failed, strict=True):
                 if not failed:
                     time_us = round(time_s * 1e6) + self.clock_offset_us
-                    self._outbox.append(_frame("R", self._triggers, time_us, _steps(volts)))
+                    self._outbox.append(self._reading("R", self._triggers, time_us, volts))
                 self._triggers += 1
         return b"".join(self._outbox.popleft() for _ in range(min(len(self._outbox), _MOST_FRAMES_AT_ONCE)))
 
     def _obey(self, command: bytes) -> None:
         tag, delay_us, exposure_us = (int.from_bytes(command[a:b], "little") for a, b in ((2, 4), (4, 8), (8, 12)))
-        kind, value = chr(command[1]), _TOP
+        kind = chr(command[1])
+        if kind == "I":
+            self._inputs = min(max(delay_us, 1), self.most_inputs)
+        answer = _frame(kind, tag, self.version + 256 * (self._inputs - 1), _TOP)
         self.rig.detector.stop()
         if kind == "A":
             self._arm(delay_us / 1e6, exposure_us / 1e6)
         if kind == "S":
-            value = _steps(self.rig.detector.snap(exposure_us / 1e6).item())
+            answer = self._reading(kind, tag, self.version, self.rig.detector.snap(exposure_us / 1e6)[0])
         # A few old readings are still on their way.
-        self._outbox = deque([*list(self._outbox)[:5], _frame(kind, tag, self.version, value)])
+        self._outbox = deque([*list(self._outbox)[:5], answer])
         self._triggers = 0
+
+    def _reading(self, kind: str, number: int, time_us: int, volts: Pixels) -> bytes:
+        order = [*range(1, self._inputs), 0]
+        return b"".join(_frame(str(pin) if pin else kind, number, time_us, _steps(volts[pin])) for pin in order)
 
 
 def _steps(volts: float) -> int:

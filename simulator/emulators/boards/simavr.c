@@ -1,4 +1,4 @@
-/* An Arduino Uno in simavr, for simavr.py: the serial port, the trigger pin D2 and the analog input A0. */
+/* An Arduino Uno in simavr, for simavr.py: the serial port, the trigger pin D2 and the analog inputs. */
 
 #include <simavr/avr_adc.h>
 #include <simavr/avr_ioport.h>
@@ -49,8 +49,8 @@ int32_t board_boot(const char *path) {
 
 void board_trigger(int32_t level) { avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 2), level); }
 
-void board_light(int32_t millivolts) {
-  avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_ADC_GETIRQ, ADC_IRQ_ADC0), millivolts);
+void board_light(int32_t input, int32_t millivolts) {
+  avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_ADC_GETIRQ, ADC_IRQ_ADC0 + input), millivolts);
 }
 
 void board_receive(int32_t byte) { avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_INPUT), byte); }

@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+from ....drivers.arrays import Pixels
 from ....drivers.serial_photodiode import SKETCH
 from ...dmd import Run
 from ..base import Unavailable, build, require
@@ -24,9 +26,9 @@ _SLICE_US = 5000
 
 
 class SimavrEmulator(BoardEmulator):
-    def __init__(self, settling_us: int = 0) -> None:
+    def __init__(self, settling_us: int = 0, bands: tuple[str, ...] = ()) -> None:
         """The input is dark for `settling_us` after each trigger, and again once the pattern has gone."""
-        super().__init__()
+        super().__init__(bands=bands)
         self._settling_us = settling_us
         # The rig gives each pattern's settled light at once, because only the sketch knows when it will look.
         self.physics["photodiode"] |= {"bandwidth_hz": 1e7, "bits": 16}
@@ -41,13 +43,13 @@ class SimavrEmulator(BoardEmulator):
 
     def _boot(self) -> None:
         require(not self._board.board_boot(bytes(self._firmware)), "simavr cannot load the sketch")
-        self._due: deque[tuple[Run, float]] = deque()
+        self._due: deque[tuple[Run, Pixels]] = deque()
         self._answer_owed = False
 
     def _step(self, received: bytes) -> bytes:
         detector, run = self.rig.detector, self.rig.modulator.run
         if received:
-            self._board.board_light(round(1e3 * detector.snap(1e-6).item()))
+            self._light(detector.snap(1e-6)[0])
             self._arm(_PULSE_US / 1e6, 1e-6)
             self._due.clear()
             self._answer_owed = True
@@ -63,9 +65,13 @@ class SimavrEmulator(BoardEmulator):
         self._answer_owed &= not size
         return output.raw[:size]
 
+    def _light(self, volts: Pixels) -> None:
+        for pin, each in enumerate(volts.tolist()):
+            self._board.board_light(pin, round(1e3 * each))
+
     def _pass_on_triggers(self, run: Run) -> None:
         if not self._due:
-            self._due += [(run, volts) for volts in self._arrived().values.ravel()]
+            self._due += [(run, volts) for volts in self._arrived().values[:, 0]]
         if not self._due:
             # The list has ended, and the last frame is still going out.
             self._board.board_run(1000)
@@ -74,11 +80,11 @@ class SimavrEmulator(BoardEmulator):
             source, volts = self._due.popleft()
             if source is not run:
                 continue
-            events = [
+            events: list[tuple[int, Any, Any]] = [
                 (0, board.board_trigger, 1),
                 (_PULSE_US, board.board_trigger, 0),
-                (self._settling_us, board.board_light, round(1e3 * volts)),
-                (show_us, board.board_light, 0),
+                (self._settling_us, self._light, volts),
+                (show_us, self._light, 0 * volts),
             ]
             now_us = 0
             for time_us, set_pin, level in sorted(events, key=lambda event: event[0]):
