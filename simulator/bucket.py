@@ -14,6 +14,8 @@ from .dmd import Run, SimulatedDmd
 from .stage import Stage
 
 _SHORT_LIST = 256
+# More than any DMD stores. Such a list is a stream of video frames, which cannot be read ahead.
+_STREAM = 2**19
 
 
 class Bucket(SimulatedDetector):
@@ -89,7 +91,7 @@ class _Patterns:
 
     def __init__(self, playlist: Playlist) -> None:
         self.playlist = playlist
-        self._stripes = _stripes(playlist) if playlist.bits == 1 and len(playlist) > _SHORT_LIST else None
+        self._stripes = _stripes(playlist) if playlist.bits == 1 and _SHORT_LIST < len(playlist) < _STREAM else None
 
     def light(self, indices: IntArray, scene: FloatArray, table: FloatArray) -> FloatArray:
         """(k, bands): what each passes of `scene` (h, w, bands), where `table` has the share for each mirror value."""
