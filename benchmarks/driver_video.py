@@ -48,7 +48,7 @@ def main() -> None:
             bench.rig = emulated.rig
             run = bench.prepare(patterns.designed(33, 109), calibration)
             assert run.plan.playlist.bits == 8
-            with closing(run.frames()) as frames:
+            with closing(run.frames(continuous=True)) as frames:
                 clean, started_s = next(frames), now_s()
                 report("From opening the bench to the first frame", started_s - opened_s, "s", at_most=15)
                 report("  and the computer's time, emulators included", time.perf_counter() - computer_s, "s")

@@ -63,7 +63,7 @@ class Channels:
     def bin(self, frames: Pixels) -> tuple[FloatArray, BoolArray]:
         """Frames (k, height, width) as (k, channels) values, and which of those hold a saturated pixel."""
         pixels = frames.reshape(len(frames), -1)
-        if self.footprints is None:
+        if self.footprints is None and self.weights.shape[0] == pixels.shape[1]:
             return (pixels * self.weights.data).astype(np.float32), pixels >= self.full_scale
         values = np.empty((len(frames), self.weights.shape[0]), np.float32)
         saturated = np.zeros(values.shape, bool)

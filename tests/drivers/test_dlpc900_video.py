@@ -85,7 +85,7 @@ def test_video_109_grey_patterns_come_at_once_at_full_rate_and_survive_dropped_f
     bench.rig, random = rig.rig, np.random.default_rng(1)
     run = bench.prepare(patterns.designed(33, 109), calibration)
     assert (run.plan.playlist.bits, run.uploads) == (8, 1)
-    with closing(run.frames()) as frames:
+    with closing(run.frames(continuous=True)) as frames:
         clean = next(frames)
         first_s = rig.rig.clock.now_s()
         assert first_s - opened_s < 15

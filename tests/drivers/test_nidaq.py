@@ -52,7 +52,7 @@ def test_nidaq_reads_volts_after_the_delay(rig, code):
 
 def test_nidaq_one_clipped_sample_saturates_its_burst(lab, code):
     rig = lab(AlpEmulator(), NiDaqEmulator("burst"))
-    rig.rig.detector.snap = lambda exposure_s: np.array(4.95)
+    rig.rig.detector.snap = lambda exposure_s: np.array([[4.95]])
     detector = rig.open(detector={"range_v": 5}).detector
     assert detector.snap(1e-3) == detector.limits.full_scale
 
@@ -68,7 +68,7 @@ def test_nidaq_unplugged_during_capture(rig, code):
 
 def test_nidaq_buffer_overflow_is_an_error_and_not_a_shift(rig, code):
     run = code(rig.open()).start(loop=True)
-    rig.detector.holder.buffer = np.zeros(2**22)
+    rig.detector.holder.buffer = np.zeros((2**22, 1))
     with pytest.raises(DeviceError, match="readings were lost"):
         run.read()
     assert run.plays_in_step()

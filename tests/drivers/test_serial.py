@@ -32,7 +32,9 @@ def rig(lab):
 
 
 def on_the_wire(frame):
-    body = b"\xa5" + b"".join(value.to_bytes(size, "little") for value, size in zip(frame, (1, 2, 4, 2), strict=True))
+    body = b"\xa5" + b"".join(
+        value.to_bytes(size, "little") for value, size in zip(frame[:4], (1, 2, 4, 2), strict=True)
+    )
     return body + crc_hqx(body, 0).to_bytes(2)
 
 
@@ -72,7 +74,7 @@ def test_serial_lost_answer_is_asked_for_again(rig, code):
 
 
 def test_serial_line_feed_inside_binary_data(rig):
-    rig.rig.detector.snap = lambda exposure_s: np.array(0x0A0D / 16 / 1023 * 5)
+    rig.rig.detector.snap = lambda exposure_s: np.array([[0x0A0D / 16 / 1023 * 5]])
     assert rig.open().detector.snap(1e-3).item() == 0x0A0D / 16
 
 

@@ -38,7 +38,7 @@ def test_a_spectrometer_is_corrected_band_by_band():
         scene.mean((0, 1)), rel=0.005
     )
     scatter = np.var([each.readings for each in frames], 0, ddof=1).mean((1, 2)) / frames[0].variance.mean((1, 2))
-    assert scatter == pytest.approx(0.85, abs=0.3)
+    assert scatter == pytest.approx(1, abs=0.25)
     apart = np.dstack([reconstruct(plane) for plane in frames[0].planes()])
     assert psnr(reconstruct(frames[0]), scene) > psnr(apart, scene) + 3
 

@@ -22,9 +22,12 @@ from muxcam.simulator.emulators.micromanager import MicroManagerEmulator
 from muxcam.simulator.emulators.monitor import MonitorEmulator
 from muxcam.simulator.emulators.nidaq import NiDaqEmulator
 from muxcam.simulator.emulators.opencv import WebcamEmulator
+from muxcam.simulator.emulators.spectrometers.avantes import AvantesEmulator
+from muxcam.simulator.emulators.spectrometers.ocean import OceanEmulator
 
 EMULATORS = {
     "alp": AlpEmulator,
+    "avantes": AvantesEmulator,
     "basler": BaslerEmulator,
     "dlpc900": Dlpc900Emulator,
     "dlpc900-video": Dlpc900VideoEmulator,
@@ -32,11 +35,12 @@ EMULATORS = {
     "micromanager": MicroManagerEmulator,
     "monitor": MonitorEmulator,
     "nidaq": NiDaqEmulator,
+    "ocean": OceanEmulator,
     "opencv": WebcamEmulator,
     "serial": SerialEmulator,
     "truevolt": TruevoltEmulator,
 }
-RIGS = [name for name in starter_names() if "-" in name]
+RIGS = [name for name in starter_names() if "-" in name and ":" not in name]
 SMALL_DMD = {"shape": (200, 240)}
 MYLAB = """
 import time

@@ -71,7 +71,7 @@ def test_calibrate_acquire_and_reconstruct(cli, scene):
 @pytest.mark.parametrize("stop", ["unplugged", "Ctrl-C"])
 def test_a_run_that_stops_early_keeps_its_frames(cli, stop, monkeypatch):
     calibration_of("photodiode").save("cal.h5")
-    write_bench(Path("bench.toml"), "photodiode", faults={"disconnections": [100]})
+    write_bench(Path("bench.toml"), "photodiode", faults={"disconnections": [120]})
     if stop == "Ctrl-C":
         monkeypatch.setattr("muxcam.simulator.detector.DeviceDisconnectedError", KeyboardInterrupt)
     outcome = cli("acquire", "bench.toml", "--calibration", "cal.h5", "--count", "10", "--frames", "9", "-o", "run.h5")

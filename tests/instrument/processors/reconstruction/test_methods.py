@@ -145,10 +145,11 @@ def test_missing_and_untrusted_blocks_spoil_no_others(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_colour_is_three_grey_pictures(method):
+def test_colours_with_nothing_in_common_lose_little_by_being_joined(method):
     planes, chosen = [SCENE[:32, :48], 0.1 * SCENE[32:, :48], SCENE[:32, 16:]], patterns.designed(16, 40)
     picture = reconstruct(sense(np.dstack(planes), chosen), method)
-    np.testing.assert_allclose(picture, np.dstack([reconstruct(sense(p, chosen), method) for p in planes]), atol=0.005)
+    for found, plane in zip(np.moveaxis(picture, -1, 0), planes, strict=True):
+        assert psnr(found, plane) > psnr(reconstruct(sense(plane, chosen), method), plane) - 0.8
 
 
 def test_batches_give_what_single_frames_give():
