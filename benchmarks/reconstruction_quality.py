@@ -1,11 +1,12 @@
-"""Set11 from noise-free readings, beside tables 3.1 and 3.3. Name methods to run only those."""
+"""Set11 and Urban100 from noise-free readings, beside tables 3.1 and 3.3. Name methods to run only those."""
 
 import sys
 
 import numpy as np
-from common import COUNTS, psnr, reconnet_matrix, report, set11
+from common import COUNTS, DATA, psnr, reconnet_matrix, report, set11
 
-from muxcam.instrument import Reconstruction, patterns, sense
+from muxcam.instrument import Reconstruction, patterns, reconstruct, sense
+from muxcam.instrument.files.scenes import open_scene
 from muxcam.instrument.patterns import PatternSet
 
 NO_TARGETS = (None,) * 4
@@ -44,3 +45,9 @@ for method, denoiser, matrices, targets in RUNS:
         score = np.mean([psnr(processor.process(sense(picture, chosen)), picture) for picture in pictures])
         name = f"{method}, denoiser {denoiser}" if denoiser else method
         report(f"{name}, {matrices}, m = {count}", score, "dB", at_least=target)
+
+if not sys.argv[1:] or "unrolled" in sys.argv[1:]:
+    urban = [open_scene(path)[0] for path in sorted((DATA / "urban100").glob("*.png"))]
+    for count in COUNTS:
+        score = np.mean([psnr(reconstruct(sense(each, patterns.designed(33, count))), each) for each in urban])
+        report(f"unrolled, designed patterns, Urban100, m = {count}", score, "dB")

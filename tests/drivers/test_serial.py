@@ -23,7 +23,9 @@ from muxcam.simulator.dmd import Run
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.boards import SerialEmulator, SimavrEmulator
 
-FRAMES = st.builds(Frame, st.just(82), st.integers(0, 65535), st.integers(0, 2**32 - 1), st.sampled_from([10, 0xA5A5]))
+FRAMES = st.builds(
+    Frame, st.just(82), st.integers(0, 65535), st.integers(0, 2**32 - 1), st.sampled_from([10, 0xA5A5]), st.just(())
+)
 
 
 @pytest.fixture
