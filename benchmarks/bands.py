@@ -47,6 +47,6 @@ for preset in ("photodiode", "reference", "both-arms"):
     report(name, scores[0] - scores[1], "dB", at_most=None if preset == "photodiode" else 1)
 
 with Bench.open("sim:photodiode", scene=np.ones((64, 64)), light={"beam_mirrors": 200}) as bench:
-    card = bench.acquire(patterns.hadamard(64, rate=1), bench.calibrate())
+    card = bench.acquire(patterns.hadamard(64, rate=1), bench.calibrate(), average=16)
 lit = card.sensing.flat_field > card.sensing.flat_field.max() / 5
 report("The card's largest error under a Gaussian beam", 100 * np.abs(reconstruct(card) - 1)[lit].max(), "%", at_most=3)

@@ -25,6 +25,8 @@ _SETTLED = 1e-3
 _SLOWEST_S = 0.1
 # The white card must give a band this many times its noise.
 _USABLE = 5.0
+# The flat field's noise is in every picture, so a detector that averages is given time for it.
+_FLAT_FIELD_S = 3e-3
 _FRACTIONS = np.arange(1, 8)
 
 
@@ -137,7 +139,8 @@ def _lit(probe: Probe, dark: Dark, start_s: float, count: int, field: Field | No
     check_error = 0.0
     if probe.detector.limits.response != "samples" and probe.shows_greys:
         grey_response, check_error = _grey_response(probe, response, rows, white)
-    beam, beam_error = measure_beam(probe, probe.timing(1, exposure_s, settling_s), response.curvature * white, field)
+    slow = probe.timing(1, exposure_s if response.integrates else max(exposure_s, _FLAT_FIELD_S), settling_s)
+    beam, beam_error = measure_beam(probe, slow, response.curvature * white, field)
     figures = {
         "exposures": probe.exposures,
         "flat_field_error": beam_error,
