@@ -22,8 +22,8 @@ _MOST_EVENTS = 14
 _TRIED_IN_FULL = 3
 # Of the picture's squared error. Events are found from the largest down, so after one this slight the search ends.
 _NEGLIGIBLE = 0.002
-# In nats: for an event that only the prior speaks for.
-_IMPLAUSIBLE = 12.0
+# In nats: for an event that only the prior speaks for. The more readings, the more a real scene departs from the prior.
+_IMPLAUSIBLE = ((256, 1024, 4096), (12.0, 19.0, 30.0))
 # A real grating spreads over several patterns, so a spike must stand this far above the next. Charts need more.
 _ISOLATION = {True: 2.8, False: 6.0}
 # Of a typical photograph's detail at the same brightness.
@@ -252,12 +252,14 @@ class Explanation:
         # A point in a block's corner reads like an offset, which any one reading seems to bear out a little.
         shares = np.square(event.features(still))
         checked = event.cause is not Flag.SPIKES or shares[still.redundant].sum() > 0.03 * shares.sum()
+        checked &= still.redundant.sum() > 2
         if checked and (unmended**2 - left**2)[still.redundant] @ weights[still.redundant] > needed:
             return True
         if event.kind.startswith("spike"):
             return self._are_spikes(after)
         plausible = _has_detail(after) and self._is_natural(after)
-        return plausible and after.cost < before.cost - _IMPLAUSIBLE and event.kind not in ("burst", "mismatch")
+        gain = before.cost - after.cost - float(np.interp(len(self._line), *_IMPLAUSIBLE))
+        return plausible and gain > 0 and event.kind not in ("burst", "mismatch")
 
     def _is_natural(self, fit: Fit) -> bool:
         """Whether the detail fades towards the fine patterns, as a photograph's does. Pooled, it need not."""

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.polynomial import legendre
 from scipy import sparse
 
 from ...core import BoolArray, DenseMatrix, FloatArray, IntArray, Matrix, TransformMatrix, prior
@@ -12,6 +13,9 @@ from ...core.bases import SeparableBasis
 
 _FEW_SHUFFLES, _SHUFFLES = 12, 24
 _CORRELATED_ROWS = 400
+_DRIFT_DEGREES = (0, 2, 4, 8, 12)
+# In nats, for each degree.
+_DRIFT_PENALTY = 4.0
 
 
 class Judge:
@@ -147,6 +151,24 @@ class Judge:
         return np.asarray(
             present * (values - np.vecdot(np.linalg.pinv(gram, 1e-12), (values @ design)[:, None]) @ design.T)
         )
+
+
+def without_drift(sample: FloatArray) -> FloatArray:
+    """(channels, readings), less any slow trend. That would pass for noise, and favour pairs, which do not feel it."""
+    found, powers = sample.copy(), legendre.legvander(np.linspace(-1, 1, sample.shape[1]), _DRIFT_DEGREES[-1])
+    for row, present in zip(found, np.isfinite(sample), strict=True):
+        values, options = row[present], []
+        for degree in (each for each in _DRIFT_DEGREES if 8 * each < len(values)):
+            design, trend = np.linalg.qr(powers[present, : degree + 1])[0], np.median(values)
+            # The coarse patterns' readings are far larger than the rest, so they are clipped.
+            for _ in range(4):
+                spread = 1.5 * np.median(np.abs(values - trend)) + 1e-6 * np.abs(values).max() + 1e-300
+                trend = trend + design @ ((values - trend).clip(-2 * spread, 2 * spread) @ design)
+            options.append((student(values - trend, spread, 3).sum() + _DRIFT_PENALTY * degree, degree, trend))
+        if options:
+            *_, trend = min(options)
+            row[present] -= trend - trend.mean()
+    return found
 
 
 def student(values: FloatArray, scale: FloatArray, freedom: int) -> FloatArray:

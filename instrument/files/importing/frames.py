@@ -8,6 +8,7 @@ import numpy as np
 from ...core import COMPLEX, Bands, FloatArray, Frame, InputError, Sensing, assessed, corrected
 from ...core.linear import completed
 from ...core.noise_law import NoiseLaw, estimate_noise
+from .evidence import without_drift
 from .matching import Match
 from .pairs import differences, mended, sum_variance
 from .shapes import FEWEST_TO_CHECK
@@ -94,6 +95,7 @@ class Imported:
         sample = sample[:: -(-len(sample) // _NOISE_SAMPLE_BLOCKS)]
         if len(frames) * self.sensing.channels < _MANY_BLOCKS and sample.shape[1] >= FEWEST_TO_CHECK:
             design = np.column_stack([self.sensing.flat_response, np.ones(sample.shape[1])])
+            sample = without_drift(sample) if self.sensing.matrix.is_masks else sample
             sample = sample - np.linalg.lstsq(design, sample.T)[0][1, :, None]
         law, given = estimate_noise(self.sensing.matrix, sample), self._exposures(self.values[0])
         if self.complements and len(given) == 1:

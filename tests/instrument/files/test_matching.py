@@ -170,3 +170,17 @@ def test_bands_make_one_picture(turned):
         readings.T if turned else readings, NATURAL, noise=0, bands=Bands("band", tuple("abcde"))
     )
     np.testing.assert_allclose(reconstruct(frame, "direct"), cube, atol=1e-3)
+
+
+@pytest.mark.parametrize("order", ["natural", "sequency", "frequency"])
+def test_masks_under_a_drifting_lamp_are_not_taken_for_pairs(order):
+    random, chosen = np.random.default_rng(0), patterns.hadamard(32, rate=1, order=order)
+    scene = scene_of("photograph", 32, random)
+    readings = (1 + chosen.matrix.dense()) / 2 @ scene.ravel() + random.normal(0, scene.std(), 1024)
+    (frame,) = import_readings(readings * (1 + 0.03 * np.sin(np.linspace(0, 2 * np.pi, 1024))), chosen, kind="masks")
+    assert psnr(reconstruct(frame, "linear"), scene) > psnr(reconstruct(frame.frozen(), "linear"), scene) + 10
+
+
+@pytest.mark.parametrize("seed", [271, 294, 308, 501, 568, 966, 997])
+def test_a_scene_that_imitates_a_drift_or_pairs_is_left_alone(seed):
+    assert outcome(seed) < 0.1

@@ -144,7 +144,7 @@ def test_a_camera_with_no_stamps_gives_no_frame_before_it_is_checked():
         ("testbed", patterns.designed(33, 10)),
         ("photodiode", patterns.hadamard(64, 320)),
         ("photodiode", patterns.hadamard(64, 2300).shown_as("offset")),
-        ("photodiode", patterns.fourier(60, 2400).shown_as(bits=1)),
+        ("photodiode", patterns.fourier(60, 2400).shown_as("offset", bits=1)),
     ],
 )
 @pytest.mark.parametrize("method", ["linear", "unrolled"])
