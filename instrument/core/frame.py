@@ -148,6 +148,11 @@ class Frame:
         enough = np.count_nonzero(self.variance < np.inf, -1) >= _LEAST_SHARE * self.sensing.exposures
         return np.atleast_2d(enough & (not self.flags & ~_LOCAL_FLAGS))
 
+    def copy(self) -> "Frame":
+        """With readings and a variance of its own."""
+        references = self.references and replace(self.references, owner=None)
+        return replace(self, readings=self.readings.copy(), variance=self.variance.copy(), references=references)
+
     def at(self, **coordinates: float) -> "Frame":
         """With the user's coordinates, such as `frame.at(x_mm=1.5)`. A recording keeps them."""
         return replace(self, coordinates={**self.coordinates, **{name: float(v) for name, v in coordinates.items()}})

@@ -1,7 +1,6 @@
 """Records on a thread of its own, so that a pause of the disk is no pause of the devices."""
 
 import threading
-from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -56,7 +55,7 @@ class QueuedRecorder:
         self.check()
         full = not self.has_room()
         # A copy, in case a processor writes into its frame.
-        frame = replace(capture.frame, readings=capture.frame.readings.copy(), variance=capture.frame.variance.copy())
+        frame = capture.frame.copy()
         self._put_bytes += _size(frame, capture.raw)
         self._queue.put((frame, capture.setup, capture.raw))
         if full:

@@ -12,7 +12,7 @@ from PIL import Image
 from scipy.io import loadmat
 from scipy.linalg import hadamard
 
-from muxcam.instrument import Bench, Recording, patterns
+from muxcam.instrument import Bench, Recording, assessed, patterns
 from muxcam.instrument.files.scenes import open_scene
 from support import photo, psnr
 
@@ -66,6 +66,17 @@ def test_calibrate_acquire_and_reconstruct(cli, scene):
     cli("calibrate", "dark.toml", "-o", "cal.h5", "--force").refused("dark", "lamp")
     cli("acquire", "dark.toml", "--calibration", "cal.h5", *options, "--force").refused("lamp")
     assert before == (Path("cal.h5").read_bytes(), Path("run.h5").read_bytes())
+
+
+def test_a_recording_keeps_its_references_and_what_was_found(cli):
+    calibration_of("photodiode").save("cal.h5")
+    write_bench(Path("bench.toml"), "photodiode", faults={"room_steps": [[40, 0.005]]})
+    cli("acquire", "bench.toml", "--calibration", "cal.h5", "--encoding", "offset", "-o", "run.h5").succeeded()
+    with Recording("run.h5") as run:
+        assert run[0].references.lit.sum() > 4
+        assert run[0].findings.stray_light > 0
+        assert assessed(run[0]).findings == pytest.approx(run[0].findings, rel=0.01)
+    assert "stray light" in cli("info", "run.h5").succeeded()
 
 
 @pytest.mark.parametrize("stop", ["unplugged", "Ctrl-C"])
