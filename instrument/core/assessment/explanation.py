@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from ....drivers.arrays import BoolArray, FloatArray
 from ....drivers.events import Flag
@@ -23,13 +24,13 @@ _TRIED_IN_FULL = 3
 # Of the picture's squared error. Events are found from the largest down, so after one this slight the search ends.
 _NEGLIGIBLE = 0.002
 # In nats: for an event that only the prior speaks for. The more readings, the more a real scene departs from the prior.
-_IMPLAUSIBLE = ((256, 1024, 4096), (12.0, 19.0, 30.0))
+_IMPLAUSIBLE = ((256, 512, 4096), (12.0, 18.0, 30.0))
 # A real grating spreads over several patterns, so a spike must stand this far above the next. Charts need more.
 _ISOLATION = {True: 2.8, False: 6.0}
 # Of a typical photograph's detail at the same brightness.
 _PLAIN = 0.12
-# Over the scene's mean.
-_BRIGHTEST_PIXEL = 10.0
+# A pixel that is in every mask reads just as an offset does. No pixel is so far over the scene's mean, or its detail.
+_BRIGHTEST_PIXEL, _OVER_SHARPEST = 10.0, 1.5
 # With less of the lamp's light than this, readings are drop-outs, and dividing by it would only amplify noise.
 LEAST_GAIN = 0.3
 
@@ -63,7 +64,9 @@ class Explanation:
         fit, line = self.fit, self._line
         if line.off.any() or (not (_has_detail(fit) and self._is_natural(fit)) and not line.still.redundant.any()):
             return False
-        if abs(fit.amounts[0][1]) < _BRIGHTEST_PIXEL * abs(self.level):
+        offset = abs(fit.amounts[0][1])
+        stands_out = offset * self._sharpest(np.ones(len(line))) > _OVER_SHARPEST * self._sharpest(self._detail(fit))
+        if offset < _BRIGHTEST_PIXEL * abs(self.level) and not stands_out:
             return False
         level = replace(self._base, sizes=self._base.sizes * [1, 0], _rotated={})
         return Fit(fit.covariance, fit.values, [level, *fit.events[1:]], fit.scene).cost > fit.cost + MARGIN
@@ -299,6 +302,13 @@ class Explanation:
 
     def _detail(self, fit: Fit) -> FloatArray:
         return fit.left - float(self._line.level(fit.left)) * self._line.pedestal
+
+    def _sharpest(self, values: FloatArray) -> float:
+        """How far any pixel of their back projection stands from its surroundings."""
+        line, readings = self._line, np.zeros((1, len(self._line.matrix)))
+        readings[0, line.rows[line.rows >= 0]] = values[line.rows >= 0]
+        picture = line.matrix.adjoint(readings).reshape(line.matrix.block).astype(float)
+        return float(np.abs(picture - ndimage.uniform_filter(picture, 7)).max())
 
     def _brightness(self, fit: Fit, steps_only: bool = False) -> FloatArray:
         total = np.full(len(self._line), self._mean(fit))

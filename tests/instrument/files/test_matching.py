@@ -184,3 +184,10 @@ def test_masks_under_a_drifting_lamp_are_not_taken_for_pairs(order):
 @pytest.mark.parametrize("seed", [271, 294, 308, 501, 568, 966, 997])
 def test_a_scene_that_imitates_a_drift_or_pairs_is_left_alone(seed):
     assert outcome(seed) < 0.1
+
+
+@pytest.mark.parametrize("offset", [0.002, 0.01, 0.3])
+def test_a_dark_offset_does_not_become_a_bright_corner(offset):
+    readings = (1 + NATURAL.matrix.dense()) / 2 @ SCENE.ravel() + np.random.default_rng(0).normal(0, 0.05, 1024)
+    (frame,) = import_readings(readings + offset * readings[0], NATURAL, kind="masks")
+    assert psnr(reconstruct(frame, "linear"), SCENE) > 40
