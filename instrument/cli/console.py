@@ -53,6 +53,6 @@ def as_flags(message: str) -> str:
 
     def flag(found: re.Match[str]) -> str:
         name, value = _FLAGS.get(found[1], found[1]).replace("_", "-"), (found[2] or "True").strip("'")
-        return f"--{name}" if value == "True" else f"--{name} {value}"
+        return {"True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}")
 
     return re.sub(r"`([a-z_]+)(?:=([^`]+))?`", flag, message)

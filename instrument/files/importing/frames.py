@@ -93,11 +93,14 @@ class Imported:
             raise InputError("Every block has NaN, infinite or missing readings, so there is nothing to import.")
         sample = np.concatenate([completed(plane).readings[plane.trusted] for plane in planes])
         sample = sample[:: -(-len(sample) // _NOISE_SAMPLE_BLOCKS)]
+        samples = [sample]
         if len(frames) * self.sensing.channels < _MANY_BLOCKS and sample.shape[1] >= FEWEST_TO_CHECK:
             design = np.column_stack([self.sensing.flat_response, np.ones(sample.shape[1])])
-            sample = without_drift(sample) if self.sensing.matrix.is_masks else sample
-            sample = sample - np.linalg.lstsq(design, sample.T)[0][1, :, None]
-        law, given = estimate_noise(self.sensing.matrix, sample), self._exposures(self.values[0])
+            # A trend may be a drift or the scene's own. Taken for the wrong one, it only adds to the noise.
+            samples += [without_drift(sample)] if self.sensing.matrix.is_masks else []
+            samples = [each - np.linalg.lstsq(design, each.T)[0][1, :, None] for each in samples]
+        laws, sample = [estimate_noise(self.sensing.matrix, each) for each in samples], samples[0]
+        law, given = min(laws, key=lambda each: each.variance(sample).sum()), self._exposures(self.values[0])
         if self.complements and len(given) == 1:
             # The sums hold whatever else changes from pair to pair, so they count only if the differences allow it.
             variance, smallest = 2 * float(sum_variance(given)[0]), float(np.quantile(np.abs(sample[0]), 0.3)) / 0.385

@@ -61,7 +61,9 @@ def best_match(sample: FloatArray, patterns: PatternSet, kind: Kind | None, find
     stated = straight(patterns, kind == "pairs", length, given)
     # Pairs are all of one sign. Masks that have a reading each are none, whatever they add up to.
     one_sign = np.mean(np.sign(sample) == np.sign(np.nanmedian(sample))) > 0.9
-    search = _Search(without_drift(sample) if one_sign else sample, patterns.count)
+    # Where the masks pass ever less light, a trend is their own.
+    low, high = np.quantile(patterns.matrix.energies, (0.1, 0.9))
+    search = _Search(without_drift(sample) if one_sign and high < 1.25 * low else sample, patterns.count)
     pairings = (
         [False, True]
         if one_sign and not (patterns.matrix.is_masks and length < 1.5 * patterns.count)
@@ -99,10 +101,8 @@ def best_match(sample: FloatArray, patterns: PatternSet, kind: Kind | None, find
         raise InputError(
             f"There is a reading for each pattern, but they read as {length // 2} pairs. If so, give `kind='pairs'`."
         )
-    # The masks of a few points read only a few values, which can pass for pairs.
-    is_regrouped = found[0].paired != best.paired and not (found[0].paired and search.shows_points(best))
-    if search.beats(found[0], best) and (
-        is_regrouped or (found[0].paired == best.paired and search.is_broad(found[0], best))
+    if search.beats(found[0], best) and (search.is_broad if found[0].paired == best.paired else search.regroups)(
+        found[0], best
     ):
         raise InputError(f"The readings do not fit as given. They do fit {_describe(found[0], best)}.")
     rivals = [each for each in allowed if each.sequence != best.sequence and not search.beats(best, each, 0.5)]
@@ -168,12 +168,16 @@ class _Search:
 
     def is_broad(self, first: Match, second: Match) -> bool:
         """Whether the first does more than move a grating's few large readings to where they are more usual."""
-        if self.shows_points(second) and self._sparsity(first) > self._sparsity(second) - 0.1:
+        if self._shows_points(second) and self._sparsity(first) > self._sparsity(second) - 0.1:
             return False
         is_unrelated = self._gain(second) < _RELATED < self._gain(first) - _RELATED
         return is_unrelated or self._broad_gain(first) > max(0, self._broad_gain(second)) + _RELATED / 2
 
-    def shows_points(self, match: Match) -> bool:
+    def regroups(self, first: Match, second: Match) -> bool:
+        """Whether the first is the better picture too. Noisy sums count against true pairs, and points imitate them."""
+        return self._gain(first) > self._gain(second) and not (first.paired and self._shows_points(second))
+
+    def _shows_points(self, match: Match) -> bool:
         """A slip can make a spot too, but then the all-on reading is not the largest."""
         matrix, readings = _reduced(match, self._sample[:1])
         sizes, all_on = np.nan_to_num(np.abs(readings[0])), judge(matrix).all_on

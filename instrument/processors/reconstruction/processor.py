@@ -32,6 +32,8 @@ from .points import restored_spectra
 from .stacking import Estimator
 from .video import Sweeps
 
+# Chosen on validation clips.
+_STILL_SHARE = 0.6
 _BATCH_PIXELS = 2**16
 # Weaker components hold little, and get the linear estimate.
 _MOST_COMPONENTS = 10
@@ -81,14 +83,21 @@ class Reconstruction(Processor[Frame, FloatArray]):
                 yield from map(self.process_instant, shot)
             else:
                 ahead, behind = tee(shot)
-                yield from map(_finished, behind, self._sweeps.whole(ahead))
+                yield from map(self._swept, behind, self._sweeps.whole(ahead))
 
     def process_instant(self, instant: Instant) -> FloatArray:
         if video.has_blocks(instant) and self.method == "linear":
             return _finished(instant, list(map(video.linear, instant.estimates)))
         if self._can_sweep(instant):
-            return _finished(instant, self._sweeps.live(instant))
+            return self._swept(instant, self._sweeps.live(instant))
         return next(self._stills([instant.frame()]))
+
+    def _swept(self, instant: Instant, canvases: list[FloatArray]) -> FloatArray:
+        """Small blocks show little of the motion, and there the network for stills draws what holds still better."""
+        picture = _finished(instant, canvases)
+        if self.method != "unrolled" or self._for_video or instant.source.sensing.channels == 1:
+            return picture
+        return picture + _STILL_SHARE * (next(self._stills([instant.frame()])) - picture)
 
     def _can_sweep(self, instant: Instant) -> bool:
         """Otherwise the method for stills gets each instant by itself, as does a user's network for stills."""

@@ -191,3 +191,9 @@ def test_a_dark_offset_does_not_become_a_bright_corner(offset):
     readings = (1 + NATURAL.matrix.dense()) / 2 @ SCENE.ravel() + np.random.default_rng(0).normal(0, 0.05, 1024)
     (frame,) = import_readings(readings + offset * readings[0], NATURAL, kind="masks")
     assert psnr(reconstruct(frame, "linear"), SCENE) > 40
+
+
+def test_a_tilted_wavefront_is_no_spike():
+    field = SCENE * np.exp(1j * np.pi * (np.arange(32) // 8))[:, None] * np.exp(0.7j)
+    (frame,) = import_readings(NATURAL.matrix.dense() @ field.ravel(), NATURAL, noise=0.1, check=False)
+    assert psnr(np.abs(reconstruct(frame, "linear")), SCENE) > 35
