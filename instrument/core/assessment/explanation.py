@@ -276,8 +276,9 @@ class Explanation:
         # No scene can take a reading below all off or above all on, and few can take it there.
         beyond = (np.maximum(-readings, readings - 1) if line.matrix.is_masks else np.abs(readings) - 1).min()
         # A complex or a difference picture has no such bound, and its other readings show that.
-        is_signed = not line.matrix.is_masks and np.abs(self._detail(fit)).max() > line.pixels * abs(level)
-        if not is_signed and (beyond > 0.1 or (beyond > -0.02 and (self._pooled or _has_detail(fit)))):
+        if not line.matrix.is_masks and np.abs(self._detail(fit)).max() > line.pixels * abs(level):
+            return False
+        if beyond > 0.1 or (beyond > -0.02 and (self._pooled or _has_detail(fit))):
             return True
         without = Fit(fit.covariance, fit.values, fit.events[:-1], fit.scene, 0)
         if (
