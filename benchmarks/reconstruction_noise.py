@@ -27,7 +27,7 @@ def plot(scores: dict[tuple[str, int, int], float], methods: list[str], path: Pa
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+parser.add_argument("--methods", nargs="+", choices=METHODS, default=[name for name in METHODS if name != "direct"])
 parser.add_argument("--plot", type=Path, help="draw the figure here")
 arguments = parser.parse_args()
 pictures, scores = set11().values(), {}

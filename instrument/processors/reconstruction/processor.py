@@ -13,6 +13,7 @@ import numpy as np
 from ...core import (
     COMPLEX,
     BoolArray,
+    DenseMatrix,
     FloatArray,
     Frame,
     InputError,
@@ -30,8 +31,11 @@ from .errors import standard_errors
 from .methods import DEFAULT_METHOD, METHODS, linear
 from .points import restored_spectra
 from .stacking import Estimator
+from .threads import one_blas_thread, with_one_blas_thread
 from .video import Sweeps
 
+# In values. Factorising a larger one gains from all of NumPy's threads.
+_LARGE_MATRIX = 2**22
 # Chosen on validation clips.
 _STILL_SHARE = 0.6
 _BATCH_PIXELS = 2**16
@@ -78,6 +82,9 @@ class Reconstruction(Processor[Frame, FloatArray]):
         With `live`, a picture uses no reading that is more than one period later. The frames are taken as needed.
         """
         instants = Instants(fps, live, self._corrections, self._anyway).all(frames)
+        return with_one_blas_thread(self._video(instants, live))
+
+    def _video(self, instants: Iterator[Instant], live: bool) -> Iterator[FloatArray]:
         for can_sweep, shot in video.shots(instants, self._can_sweep):
             if live or not can_sweep:
                 yield from map(self.process_instant, shot)
@@ -85,6 +92,7 @@ class Reconstruction(Processor[Frame, FloatArray]):
                 ahead, behind = tee(shot)
                 yield from map(self._swept, behind, self._sweeps.whole(ahead))
 
+    @one_blas_thread()
     def process_instant(self, instant: Instant) -> FloatArray:
         if video.has_blocks(instant) and self.method == "linear":
             return _finished(instant, list(map(video.linear, instant.estimates)))
@@ -119,10 +127,16 @@ class Reconstruction(Processor[Frame, FloatArray]):
 
     def _stills(self, frames: Iterable[Frame]) -> Iterator[FloatArray]:
         for batch in _batches(frames):
-            batch = list(map(self._corrected, batch))
-            canvases = self._canvases([frame for frame in batch if not frame.bands], self._estimator)
-            for frame in batch:
-                yield _picture(frame, self._bands(frame) if frame.bands else [next(canvases)])
+            matrix, pictures = batch[0].sensing.matrix, self._batch(batch)
+            is_large = isinstance(matrix, DenseMatrix) and matrix.values.size > _LARGE_MATRIX
+            takes_turns = self.method in ("unrolled", "reconnet") and not is_large
+            yield from with_one_blas_thread(pictures) if takes_turns else pictures
+
+    def _batch(self, batch: list[Frame]) -> Iterator[FloatArray]:
+        batch = list(map(self._corrected, batch))
+        canvases = self._canvases([frame for frame in batch if not frame.bands], self._estimator)
+        for frame in batch:
+            yield _picture(frame, self._bands(frame) if frame.bands else [next(canvases)])
 
     def _bands(self, frame: Frame) -> FloatArray:
         """Through the few spectra that the scene has, which gathers each one's light from all the bands."""

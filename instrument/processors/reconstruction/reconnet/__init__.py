@@ -1,7 +1,7 @@
 """ReconNet, block by block, and then a denoiser over the whole picture."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -47,13 +47,16 @@ class BlockwiseReconNet:
             blocks = self._first_layer(network, posterior, unit)
             # It also takes light to be positive, so a scene that lies well below zero is lifted while it passes.
             lift = -float(blocks.min()) if (blocks < -0.1).float().mean() > 0.05 else 0.0
-            blocks = _convolve_in_parts(network, blocks + lift) - lift
+            convolved = _convolve_in_parts(network, blocks := blocks + lift)
+            if self._own is None and not _is_as_trained(network, posterior):
+                convolved -= blocks * _rim_error(network, statistics.matrix.block)
+            blocks = convolved - lift
         canvas = posterior.blocks.sensing.from_blocks(blocks.numpy())
         return self._denoise(canvas, noise_estimate(posterior, canvas * unit) / abs(unit)) * unit
 
     def _first_layer(self, network: ReconNet, posterior: Posterior, unit: float) -> Tensor:
         statistics, matrix, own = posterior.statistics, posterior.statistics.matrix, network.own_matrix
-        if network.is_for(matrix) and statistics.gains.mean() > 0.98:
+        if _is_as_trained(network, posterior):
             return network.first_layer(torch.tensor(statistics.readings / unit, dtype=torch.float32))
         # For any other matrix or noise, the layer with the least squared error under the prior has a closed form.
         blocks = statistics.blockwise(posterior.blocks.readings) / unit
@@ -66,6 +69,17 @@ class BlockwiseReconNet:
             )
         # A user's first layer need not give a picture, so it is fed what its own matrix would have read.
         return network.first_layer(torch.tensor(own.apply(blocks), dtype=torch.float32))
+
+
+def _is_as_trained(network: ReconNet, posterior: Posterior) -> bool:
+    return network.is_for(posterior.statistics.matrix) and bool(posterior.statistics.gains.mean() > 0.98)
+
+
+@lru_cache(maxsize=2)
+def _rim_error(network: ReconNet, block: tuple[int, int]) -> Tensor:
+    """As a share of a flat block. The convolutions pad with zeros, which only their own first layer makes up for."""
+    flat = torch.full((1, *block), _TRAINING_RMS)
+    return _convolve_in_parts(network, flat) / flat - 1
 
 
 def noise_estimate(posterior: Posterior, canvas: FloatArray) -> float:

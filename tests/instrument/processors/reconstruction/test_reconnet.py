@@ -46,7 +46,8 @@ def test_another_matrix_does_about_as_well(order):
     own, adapted = (
         reconstruct(sense(photo(132), chosen), "reconnet") for chosen in (patterns.gaussian(33, 109), other)
     )
-    assert psnr(adapted, photo(132)) > psnr(own, photo(132)) - 0.5
+    # The paper's table 3.3 gives up 0.95 dB at this rate.
+    assert psnr(adapted, photo(132)) > psnr(own, photo(132)) - 0.95
 
 
 def test_the_transpose_initialisation():

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from moving import FINER, FPS, SIDES, crossing, film, panning, scores
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from muxcam.instrument import Flag, InputError, Reconstruction, Recording, Video, patterns, resampled, sense_video
 from muxcam.instrument.core import Instants
@@ -197,3 +198,11 @@ def test_nonsense_is_refused():
     for fps in (0, -1, np.nan, np.inf):
         with pytest.raises(InputError, match="above 0"):
             Video(fps)
+
+
+def test_a_video_leaves_the_callers_threads_as_they_were():
+    frames = sense_video([photo(32)] * 3, patterns.designed(16, 20))
+    with threadpool_limits(2, "blas"):
+        before = {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+        for _ in Reconstruction("linear").video(frames, 25):
+            assert {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"} == before
