@@ -103,7 +103,7 @@ class NiDaq(Detector):
             if self._bursts
             else DetectorLimits((1, 1), full_scale, "samples", step_s + (self._inputs - 1) * _SWITCHING_S)
         )
-        self.limits = replace(limits, shape=(1, self._inputs), bands=checked_labels(bands) if bands else ())
+        self.limits = replace(limits, shape=(1, self._inputs), bands=checked_labels(bands))
         # Only a start shows that the device is free, and has the terminal and the features.
         self.arm(Timing(self.limits.shortest_s, 1.0, 1e-5), 2)
         self.stop()

@@ -3,6 +3,10 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import IntArray
 from .errors import SettingsError
 from .interfaces import Depth, DetectorLimits, ModulatorLimits, Timing
 from .playlist import Playlist
@@ -126,3 +130,8 @@ def check_exposure(limits: DetectorLimits, exposure_s: float) -> None:
 def whole_us(seconds: float) -> int:
     """Rounded up, so that a pattern never ends before its exposure, nor a trigger comes before it can be taken."""
     return math.ceil((seconds - _ROUNDING) * 1e6)
+
+
+def unwrapped(stamps: ArrayLike, last: int) -> IntArray:
+    """Of a 32-bit clock that comes round, as they follow the unwrapped stamp `last`."""
+    return np.asarray(last + np.cumsum(np.diff(stamps, prepend=last) % 2**32))

@@ -26,7 +26,7 @@ class SimulatedPhotodiode(Bucket):
     ) -> None:
         super().__init__(dmd, stage, clock, settings.timestamps, 1 / (2 * np.pi * settings.bandwidth_hz))
         self.settings, self._random = settings, random
-        self.identity, bands = "simulated photodiode", checked_labels(settings.bands) if settings.bands else ()
+        self.identity, bands = "simulated photodiode", checked_labels(settings.bands)
         self.limits = DetectorLimits(
             (1, len(bands) or 1),
             settings.full_scale_v,

@@ -15,7 +15,7 @@ from ..errors import DeviceError, DeviceNotFoundError, DeviceTimeoutError, Setti
 from ..events import suppressed
 from ..interfaces import Detector, DetectorLimits, Readings, Timing
 from ..polling import armed, poll
-from ..timing import check_exposure
+from ..timing import check_exposure, unwrapped
 from .port import Port
 from .protocol import (
     ARM,
@@ -62,7 +62,7 @@ class SerialPhotodiode(Detector):
     ) -> None:
         if len(bands) > 1 + len(OTHER_INPUTS):
             raise SettingsError(f"The sketch reads A0 to A{len(OTHER_INPUTS)}, and `bands` has {len(bands)} names.")
-        labels, self._inputs = checked_labels(bands) if bands else (), max(1, len(bands))
+        labels, self._inputs = checked_labels(bands), max(1, len(bands))
         self._timeout_s = timeout_s
         # From a random start, so that no answer to an earlier program is taken for one to this.
         self._tags = itertools.count(secrets.randbelow(2**16))
@@ -159,7 +159,7 @@ class SerialPhotodiode(Detector):
         numbers, times_us, steps = table[:, 0], table[:, 1], table[:, 2:]
         places = np.cumsum((np.diff(numbers, prepend=run.next_number - 1) - 1) % 2**16 + 1) - 1
         # The board's clock comes round every 72 minutes.
-        times_us = run.last_time_us + np.cumsum(np.diff(times_us, prepend=run.last_time_us) % 2**32)
+        times_us = unwrapped(times_us, run.last_time_us)
         values, times_s = np.zeros((places[-1] + 1, self._inputs)), np.full(places[-1] + 1, np.nan)
         values[places], times_s[places] = steps / STEPS_IN_A_COUNT, times_us / 1e6
         count = int(min(len(values), run.left))

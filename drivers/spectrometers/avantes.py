@@ -16,7 +16,7 @@ from ..bands import checked_labels
 from ..errors import BenchError, DeviceBusyError, DeviceError, DeviceTimeoutError
 from ..interfaces import Detector, DetectorLimits, Readings, Timing
 from ..polling import armed, poll
-from ..timing import check_exposure
+from ..timing import check_exposure, unwrapped
 from .avaspec import BAD_EXPOSURE, MOST_PIXELS, Callback, Identity, Library, Measurement, Spectrum, checked
 from .choosing import chosen
 
@@ -87,7 +87,7 @@ class Avantes(Detector):
             return Readings.none(self.limits.shape)
         stamps, spectra = zip(*(run.spectra.popleft() for _ in range(len(run.spectra))), strict=True)
         # The clock comes round every 12 hours.
-        ticks = run.last_tick + np.cumsum(np.diff(stamps, prepend=run.last_tick) % 2**32)
+        ticks = unwrapped(stamps, run.last_tick)
         run.last_tick = int(ticks[-1])
         return Readings(np.array(spectra)[:, None], ticks * _TICK_S)
 

@@ -75,18 +75,21 @@ class Ocean(Detector):
 
 def _opened(serial: str | None) -> Any:
     """A serial number can be read only from a device that is open."""
-    with ExitStack() as others:
-        try:
-            handles = list(USBTransport.list_devices())
-        except RuntimeError:
-            raise DeviceNotFoundError("libusb is missing. The page on Ocean rigs says how to install it.") from None
-        for handle in handles:
-            # seabreeze waits for the newest exposure, but an older and longer one may still be under way.
-            handle.pyusb_device.default_timeout = round(1e3 * _LONGEST_S) + 1000
-        for device in (devices := [SeaBreezeDevice(handle) for handle in handles]):
-            others.callback(lambda device=device: device in devices and device.close())  # type: ignore[misc]
+    try:
+        handles = list(USBTransport.list_devices())
+    except RuntimeError:
+        raise DeviceNotFoundError("libusb is missing. The page on Ocean rigs says how to install it.") from None
+    for handle in handles:
+        # seabreeze waits for the newest exposure, but an older and longer one may still be under way.
+        handle.pyusb_device.default_timeout = round(1e3 * _LONGEST_S) + 1000
+    devices = [SeaBreezeDevice(handle) for handle in handles]
+    try:
+        for device in devices:
             device.open()
         return devices.pop(chosen("Ocean", [device.serial_number for device in devices], serial))
+    finally:
+        for unwanted in devices:
+            unwanted.close()
 
 
 def _uncovered(count: int, covered: list[int]) -> slice:

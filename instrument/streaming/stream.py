@@ -3,14 +3,15 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from ..bench.acquisition import Acquisition, Capture
 from ..core import LOG, Closeable, Flag, InputError, Processor, Progress, explain, ignore
+from ..core.process_settings import SharedSetting
 from ..files.output import Target
 from .recorder import BACKLOG_BYTES, QueuedRecorder
 from .worker import POLL_S, Arrival, Deliver, Worker
@@ -169,28 +170,19 @@ def _shifted(capture: Capture, first: int, offset_s: float, run_start: datetime)
     return replace(capture, frame=frame, raw=raw and replace(raw, times_s=raw.times_s + offset_s))
 
 
-class _QuickSwitching:
+@contextmanager
+def _quick_switching() -> Iterator[None]:
     """After each NumPy call, acquisition waits this long for a thread that is busy in Python. It is usually 5 ms.
 
     The setting belongs to the whole process, so the last stream to finish puts it back.
     """
-
-    def __init__(self) -> None:
-        self._lock, self._streams, self._usual_s = threading.Lock(), 0, 0.0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._streams:
-                self._usual_s = sys.getswitchinterval()
-                sys.setswitchinterval(_SWITCH_S)
-            self._streams += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._streams -= 1
-            if not self._streams:
-                # It is stored in whole microseconds, rounded down.
-                sys.setswitchinterval(self._usual_s + 1e-7)
+    usual_s = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_S)
+    try:
+        yield
+    finally:
+        # It is stored in whole microseconds, rounded down.
+        sys.setswitchinterval(usual_s + 1e-7)
 
 
-_QUICK_SWITCHING = _QuickSwitching()
+_QUICK_SWITCHING = SharedSetting(_quick_switching)

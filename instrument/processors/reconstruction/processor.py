@@ -31,7 +31,7 @@ from .errors import standard_errors
 from .methods import DEFAULT_METHOD, METHODS, linear
 from .points import restored_spectra
 from .stacking import Estimator
-from .threads import one_blas_thread, with_one_blas_thread
+from .threads import ONE_BLAS_THREAD, with_one_blas_thread
 from .video import Sweeps
 
 # In values. Factorising a larger one gains from all of NumPy's threads.
@@ -92,7 +92,7 @@ class Reconstruction(Processor[Frame, FloatArray]):
                 ahead, behind = tee(shot)
                 yield from map(self._swept, behind, self._sweeps.whole(ahead))
 
-    @one_blas_thread()
+    @ONE_BLAS_THREAD
     def process_instant(self, instant: Instant) -> FloatArray:
         if video.has_blocks(instant) and self.method == "linear":
             return _finished(instant, list(map(video.linear, instant.estimates)))
