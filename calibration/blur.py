@@ -50,11 +50,12 @@ def fit_blur(
     sigmas_px = np.geomspace(1.3 * widest_core / geometry.mirrors_per_pixel, max(white.shape), 9)
 
     def seen(kernels: FloatArray) -> FloatArray:
-        return np.array([[geometry.seen(image, _trimmed(kernel))[pixels] for image in passed] for kernel in kernels])
+        at = geometry.mirrors[:, None, *pixels]
+        return np.array([[geometry.seen(image, each, at)[0] for image in passed] for each in map(_trimmed, kernels)])
 
     by_core = seen(cores)
-    stack = np.concatenate([frames, white[None]])
-    by_halo = np.array([spread(stack, sigma)[:, *pixels] for sigma in sigmas_px]) / white[pixels]
+    stack = [*frames, white]
+    by_halo = np.array([[spread(frame, sigma)[pixels] for frame in stack] for sigma in sigmas_px]) / white[pixels]
     measured = frames[:, *pixels] / white[pixels]
     shares: FloatArray = np.zeros(len(sigmas_px))
     predicted = by_core[0]
@@ -74,7 +75,7 @@ def fit_blur(
     by_shape, place = seen(shapes), geometry.quadratics(geometry.mirrors[:, *pixels])
     terms = [(shape, power) for shape in range(1, len(shapes)) for power in range(6 if shape < 4 else 1)]
     design = np.array([(by_shape[shape] * place[power]).ravel() for shape, power in terms], float)
-    clean = (stack - scattered(stack, halos))[:, *pixels]
+    clean = np.array([frame[pixels] - scattered(frame, halos)[pixels] for frame in stack])
     misfit = clean[:-1] / clean[-1] / lamps - by_shape[0]
     kernels = np.zeros((6, *shapes.shape[1:]), np.float32)
     kernels[0] = shapes[0]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ..drivers import Timing
 from ..drivers.arrays import BoolArray, FloatArray
 from .blur import blur_images, fit_blur, random_cells
 from .errors import CalibrationError
@@ -29,34 +30,39 @@ def calibrate_camera(probe: Probe, ask: Ask) -> Calibration:
     timing, shape = probe.timing(8, exposure_s), probe.shape
 
     # The first list finds the field and the scale, which the second needs in order to suit them.
-    first = probe.measure(probe.playlist(Fringes.coarse(shape).images() + Fringes.middle(shape).images()), timing)
-    flat = measure_flat(probe.frames(first.all_on), probe.frames(first.all_off), probe.full_scale)
-    rough = rough_geometry(probe.frames(first.patterns) - flat.off, flat, shape)
-    fringes, bands = Fringes.fine(shape, rough.mirrors_per_pixel), Bands.across(rough, flat.lit, shape)
+    rough, lit, on, off = _first_look(probe, timing)
+    fringes, bands = Fringes.fine(shape, rough.mirrors_per_pixel), Bands.across(rough, lit, shape)
     checks = [random_cells(rough, shape, size, 100 + n, grey=True) for n, size in enumerate(_CHECK_CELLS_PX)]
     uniform = [np.full((1, 1), value, np.uint8) for value in (255, 255, 255, 0)]
     lists = [fringes.images(), blur_images(rough, shape), bands.images(), checks, uniform]
-    second = probe.measure(probe.playlist([image for images in lists for image in images]), timing)
+    second = probe.measure(probe.playlist([image for images in lists for image in images]), timing, compact=True)
 
-    taken = np.split(probe.frames(second.patterns), np.cumsum([len(images) for images in lists[:-1]]))
-    on = np.concatenate([probe.frames(first.all_on), probe.frames(second.all_on), taken[-1][:3]])
-    off = np.concatenate([probe.frames(first.all_off), probe.frames(second.all_off), taken[-1][3:]])
-    flat = measure_flat(on, off, probe.full_scale)
-    of_fringes, of_cells, of_bands, of_checks = (frames - flat.off for frames in taken[:-1])
+    # A large camera's frames fill the memory, so each group is float32 only while it is used.
+    groups = np.split(np.flatnonzero(second.shown >= 0), np.cumsum([len(images) for images in lists[:-1]]))
+    on = np.concatenate([on, second.all_on, second.values[groups[-1][:3]]])
+    off = np.concatenate([off, second.all_off, second.values[groups[-1][3:]]])
+    flat = measure_flat(probe.frames(on), probe.frames(off), probe.full_scale)
+    del on, off
+
+    def taken(group: int) -> FloatArray:
+        frames = probe.frames(second.values[groups[group]])
+        frames -= flat.off
+        return frames
+
     response = _response(dark, flat, timing.exposure_s, integrates)
 
     interior = _interior(flat, rough, 3.0)
-    geometry, scatter = fine_geometry(of_fringes, fringes, flat, rough, interior)
-    kernels, halos = fit_blur(of_cells, lists[1], flat.white, geometry, interior)
+    geometry, scatter = fine_geometry(taken(0), fringes, flat, rough, interior)
+    kernels, halos = fit_blur(taken(1), lists[1], flat.white, geometry, interior)
     pixel_noise = float(np.sqrt(np.mean(flat.variance[interior])) / np.mean(flat.white[interior]))
-    grey_response, nonlinearity = bands.measure(of_bands, flat.white, pixel_noise)
+    grey_response, nonlinearity = bands.measure(taken(2), flat.white, pixel_noise)
 
     textured = is_textured(flat)
     clean_white = flat.white - scattered(flat.white, halos)
     optics = Optics(geometry, kernels, halos, clean_white, interior, np.zeros((0, *interior.shape), np.float32))
     interior = _interior(flat, geometry, optics.blur_mirrors)
     residuals = []
-    for frame, image in zip(of_checks - scattered(of_checks, halos), checks, strict=True):
+    for frame, image in zip(((each - scattered(each, halos)) for each in taken(3)), checks, strict=True):
         predicted = clean_white * optics.blurred(grey_response.astype(np.float32)[image])
         residuals.append(interior * (frame * (predicted[interior].sum() / frame[interior].sum()) - predicted))
     gain = pixel_gains(flat, clean_white, interior, textured)
@@ -75,6 +81,16 @@ def calibrate_camera(probe: Probe, ask: Ask) -> Calibration:
     return Calibration(
         devices, response, flat.white, grey_response, leakage, optics, 0.0, {k: float(v) for k, v in figures.items()}
     )
+
+
+def _first_look(probe: Probe, timing: Timing) -> tuple[Geometry, BoolArray, FloatArray, FloatArray]:
+    """A rough map, the lit pixels, and the readings with all mirrors on and off."""
+    images = Fringes.coarse(probe.shape).images() + Fringes.middle(probe.shape).images()
+    first = probe.measure(probe.playlist(images), timing, compact=True)
+    flat = measure_flat(probe.frames(first.all_on), probe.frames(first.all_off), probe.full_scale)
+    frames = probe.frames(first.patterns)
+    frames -= flat.off
+    return rough_geometry(frames, flat, probe.shape), flat.lit, first.all_on, first.all_off
 
 
 def _interior(flat: Flat, geometry: Geometry, blur_mirrors: float) -> BoolArray:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
-from scipy.ndimage import median_filter
 
 from ..drivers import LightError
 from ..drivers.arrays import FloatArray
@@ -73,7 +73,7 @@ def trimmed_mean(variances: FloatArray) -> float:
 
 def peak(frame: FloatArray) -> float:
     """The brightest level, ignoring lone hot pixels."""
-    return float(median_filter(frame, 3).max() if min(frame.shape) >= 8 else frame.max())
+    return float(cv2.medianBlur(frame.astype(np.float32), 3).max() if min(frame.shape) >= 8 else frame.max())
 
 
 def choose_exposure(probe: Probe, dark: Dark, start_s: float) -> tuple[float, bool]:

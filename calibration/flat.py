@@ -9,6 +9,7 @@ from scipy import ndimage
 from ..drivers.arrays import BoolArray, FloatArray, IntArray
 from .errors import CalibrationError
 from .exposure import peak
+from .halo import spread
 
 _LIT = 0.15
 _TEXTURED = 0.1
@@ -33,20 +34,20 @@ class Flat:
         """Lit pixels further than this from the field's rim. The sensor's own edge is no rim."""
         if self.field.all():
             return self.lit
-        return np.asarray(self.lit & (ndimage.distance_transform_edt(self.field) > margin_px))
+        return np.asarray(self.lit & (_depth_px(self.field) > margin_px))
 
 
 def measure_flat(on: FloatArray, off: FloatArray, full_scale: float) -> Flat:
     """From several all-on frames and all-off frames."""
     level = off.mean(0)
-    signals = on - level
-    white = signals.mean(0)
-    typical = ndimage.median_filter(white, 5)
-    bright = typical > _LIT * peak(typical)
-    hot = (level - ndimage.median_filter(level, 3) > 0.05 * full_scale) | (on.max(0) >= full_scale)
-    dead = (white < 0.25 * np.minimum(typical, ndimage.median_filter(white, 3))) & bright
+    white = on.mean(0) - level
+    typical = cv2.medianBlur(white, 5)
+    least = _LIT * peak(typical)
+    bright = typical > least
+    hot = (level - cv2.medianBlur(level, 3) > 0.05 * full_scale) | (on.max(0) >= full_scale)
+    dead = (white < 0.25 * np.minimum(typical, cv2.medianBlur(white, 3))) & bright
     good = ~hot & ~dead
-    lit = good & bright & (white > _LIT * peak(typical))
+    lit = good & bright & (white > least)
     if np.count_nonzero(hot & bright) > 0.05 * np.count_nonzero(bright):
         raise CalibrationError("The white card saturates the camera. Keep the light steady while calibrating.")
     top = on[:, lit].max(initial=0)
@@ -65,14 +66,17 @@ def measure_flat(on: FloatArray, off: FloatArray, full_scale: float) -> Flat:
     hull = cv2.convexHull(np.argwhere(lit)[:, ::-1].astype(np.int32))
     field = cv2.fillConvexPoly(np.zeros(white.shape, np.uint8), hull, 1) > 0
     # Each frame is brought to the same brightness first, so that flicker does not count as noise.
-    lamps = signals[:, lit].sum(1, dtype=np.float64) / white[lit].sum(dtype=np.float64)
-    variance = (signals / lamps[:, None, None].astype(np.float32)).var(0, ddof=1)
+    signals = on - level
+    lamps = signals.sum((1, 2), np.float64, where=lit) / white[lit].sum(dtype=np.float64)
+    signals /= lamps[:, None, None].astype(np.float32)
+    signals -= signals.mean(0)
+    variance = np.einsum("ijk,ijk->jk", signals, signals) / (len(on) - 1)
     return Flat(white, level, good, field, lit, variance, float(lamps.std()))
 
 
 def is_textured(flat: Flat) -> bool:
     """Whether the card has detail. A quartile lets dust and single pixels count for little."""
-    inside = flat.good & (ndimage.distance_transform_edt(np.pad(flat.field, 1))[1:-1, 1:-1] > 1 + 0.1 * _radius(flat))
+    inside = flat.good & (_depth_px(np.pad(flat.field, 1))[1:-1, 1:-1] > 1 + 0.1 * _radius(flat))
     smooth = _smoothed(flat.white, inside, _radius(flat) / 8)
     return bool(np.quantile(np.abs(flat.white[inside] / smooth[inside] - 1), 0.75) > _TEXTURED)
 
@@ -94,8 +98,12 @@ def pixel_gains(flat: Flat, clean_white: FloatArray, interior: BoolArray, textur
 
 def sample_pixels(where: BoolArray, most: int) -> tuple[IntArray, IntArray]:
     """The rows and the columns of an even, repeatable choice."""
-    rows, cols = np.random.default_rng(0).permutation(np.argwhere(where))[:most].T
+    rows, cols = np.divmod(np.random.default_rng(0).permutation(np.flatnonzero(where))[:most], where.shape[1])
     return rows, cols
+
+
+def _depth_px(inside: BoolArray) -> FloatArray:
+    return np.asarray(cv2.distanceTransform(inside.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE))
 
 
 def _radius(flat: Flat) -> float:
@@ -103,5 +111,5 @@ def _radius(flat: Flat) -> float:
 
 
 def _smoothed(values: FloatArray, where: BoolArray, sigma_px: float) -> FloatArray:
-    total, weight = (cv2.GaussianBlur(image.astype(np.float32), (0, 0), sigma_px) for image in (values * where, where))
+    total, weight = (spread(image.astype(np.float32), sigma_px) for image in (values * where, where))
     return np.asarray(total / np.maximum(weight, 1e-6))

@@ -46,23 +46,23 @@ class Fringes:
     def positions(self, frames: FloatArray, near: FloatArray) -> FloatArray:
         """(2, height, width): the mirrors, within half a period of `near`, whose phase the frames show."""
         steps = frames.reshape(2, 4, *frames.shape[1:])
-        periods = np.array(self.periods)[:, None, None]
+        periods = np.array(self.periods, np.float32)[:, None, None]
         found = np.arctan2(steps[:, 1] - steps[:, 3], steps[:, 0] - steps[:, 2]) * periods / (2 * np.pi)
         return np.asarray(found + periods * np.rint((near - found) / periods))
 
     def steadied(self, frames: FloatArray, white: FloatArray, mirrors: FloatArray, where: BoolArray) -> FloatArray:
         """The frames, each divided by the lamp's brightness while it was taken."""
-        lamps = []
+        lamps, pixels = [], sample_pixels(where, 4 * _MOST_SAMPLES)
         for steps, axis, period in zip(frames.reshape(2, 4, *white.shape), mirrors, self.periods, strict=True):
-            phase = 2 * np.pi * axis[where] / period
-            design = white[where, None] * np.stack([np.ones_like(phase), np.cos(phase), np.sin(phase)], 1)
-            lamps.append(np.linalg.lstsq(design, steps[:, where].T)[0][0])
-        return np.asarray(frames / np.concatenate(lamps)[:, None, None], np.float32)
+            phase = 2 * np.pi * axis[pixels] / period
+            design = white[*pixels, None] * np.stack([np.ones_like(phase), np.cos(phase), np.sin(phase)], 1)
+            lamps.append(np.linalg.lstsq(design, steps[:, *pixels].T)[0][0])
+        return np.asarray(frames / np.concatenate(lamps, dtype=np.float32)[:, None, None])
 
 
 def rough_geometry(frames: FloatArray, flat: Flat, shape: Shape) -> Geometry:
     """From the coarse fringes' frames and then the middle ones', less the all-off level."""
-    centre = np.array(shape)[:, None, None] / 2
+    centre = np.array(shape, np.float32)[:, None, None] / 2
     middle = Fringes.middle(shape)
     found = middle.positions(frames[8:], Fringes.coarse(shape).positions(frames[:8], centre))
     geometry, scatter = _fit(found, flat, flat.inside(1), range(3, 4))
@@ -87,7 +87,7 @@ def fine_geometry(
 
 def slopes(frame: FloatArray, geometry: Geometry) -> FloatArray:
     """(2, height, width): a frame's gradient along the mirrors' rows and columns."""
-    return np.tensordot(np.linalg.inv(geometry.jacobian).T, np.gradient(frame), 1)
+    return np.tensordot(np.linalg.inv(geometry.jacobian).T.astype(frame.dtype), np.gradient(frame), 1)
 
 
 def _fit(
@@ -118,7 +118,7 @@ def _fit(
         weights = weights[extra.shape[1] :]
         maps.append((down[:, : len(weights)] * weights) @ across[:, : len(weights)].T)
         scatters.append(scatter)
-    return Geometry(_continued(np.array(maps), flat.field), flat.field), float(np.linalg.norm(scatters))
+    return Geometry(_continued(np.array(maps, np.float32), flat.field), flat.field), float(np.linalg.norm(scatters))
 
 
 def _robust(design: FloatArray, values: FloatArray, sizes: list[int]) -> tuple[FloatArray, float]:
@@ -143,5 +143,6 @@ def _continued(mirrors: FloatArray, field: BoolArray) -> FloatArray:
     """Past the field a polynomial runs wild, so there the map goes straight on from its edge."""
     trusted = ndimage.binary_dilation(field, iterations=2)
     nearest = ndimage.distance_transform_edt(~trusted, return_distances=False, return_indices=True)
-    onwards = np.tensordot(Geometry(mirrors, field).jacobian, np.indices(field.shape) - nearest, 1)
+    beyond = np.indices(field.shape, np.float32) - nearest.astype(np.float32)
+    onwards = np.tensordot(Geometry(mirrors, field).jacobian.astype(np.float32), beyond, 1)
     return np.asarray(mirrors[:, *nearest] + onwards, np.float32)

@@ -20,7 +20,9 @@ class Geometry:
     @cached_property
     def jacobian(self) -> FloatArray:
         """(2, 2): mirror rows and columns per pixel row and column, averaged over the field."""
-        return np.array([[slope[self.field].mean() for slope in np.gradient(axis)] for axis in self.mirrors], float)
+        return np.array(
+            [[slope[self.field].mean(dtype=float) for slope in np.gradient(axis)] for axis in self.mirrors], float
+        )
 
     @property
     def mirrors_per_pixel(self) -> float:
@@ -34,16 +36,17 @@ class Geometry:
 
     def quadratics(self, mirrors: FloatArray) -> FloatArray:
         """Six polynomials of the place in the field, (6, ...), at `mirrors` (2, ...)."""
-        y, x = (np.interp(axis, ends, (-1, 1)) for axis, ends in zip(mirrors, self.bounds.T, strict=True))
-        return np.stack([np.ones_like(x), y, x, y * y, y * x, x * x]).astype(np.float32)
+        places = zip(mirrors, self.bounds.T, strict=True)
+        y, x = (np.interp(axis, ends, (-1, 1)).astype(np.float32) for axis, ends in places)
+        return np.stack([np.ones_like(x), y, x, y * y, y * x, x * x])
 
-    def seen(self, passed: FloatArray, kernel: FloatArray) -> FloatArray:
-        """(height, width): the mean of the whole mirror image `passed`, weighted by `kernel` around each pixel."""
+    def seen(self, passed: FloatArray, kernel: FloatArray, at: FloatArray | None = None) -> FloatArray:
+        """The mean of the whole mirror image `passed`, weighted by `kernel` around each pixel, or `at` some mirrors."""
         margin = len(kernel)
         top, left = np.maximum(self.bounds[0].astype(int) - margin, 0)
         bottom, right = self.bounds[1].astype(int) + margin
         blurred = cv2.filter2D(passed[top:bottom, left:right], -1, kernel, borderType=cv2.BORDER_CONSTANT)
-        rows, cols = self.mirrors - np.array([top, left], np.float32)[:, None, None]
+        rows, cols = (self.mirrors if at is None else at) - np.array([top, left], np.float32)[:, None, None]
         return np.asarray(cv2.remap(blurred, cols, rows, cv2.INTER_LINEAR))
 
 

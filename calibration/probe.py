@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from ..drivers import (
     exposure_range_s,
     fastest_timing,
 )
-from ..drivers.arrays import ByteArray, FloatArray, Shape
+from ..drivers.arrays import BoolArray, ByteArray, FloatArray, Pixels, Shape
+from ..drivers.playback import Reduce
 from ..drivers.playlist import from_bit_planes
 from ..drivers.timing import is_triggered, takes_greys
 
@@ -78,17 +79,17 @@ class Probe:
         playlist = self.playlist([np.full((1, 1), 255 * on, np.uint8)] * count, bits=1)
         return self._play(playlist, timing, verify=False).values.reshape(count, *self.detector.limits.shape)
 
-    def measure(self, playlist: Playlist, timing: Timing) -> Pass:
-        """One pass that is lit and in step."""
+    def measure(self, playlist: Playlist, timing: Timing, compact: bool = False) -> Pass:
+        """One pass that is lit and in step. A `compact` one keeps the detector's own number type, and marks nothing."""
         if playlist.bits == 8 and not self.shows_greys:
             return self._by_planes(playlist, timing)
-        result = self._play(playlist, timing, verify=True)
+        result = self._play(playlist, timing, verify=True, reduce=_as_read if compact else None)
         if result.fault is Flag.DARK:
             raise LightError(NO_MODULATION)
         return result
 
     def frames(self, values: FloatArray) -> FloatArray:
-        return values.reshape(len(values), *self.detector.limits.shape)
+        return values.reshape(len(values), *self.detector.limits.shape).astype(np.float32, copy=False)
 
     def playlist(self, images: Sequence[ByteArray], bits: int = 8) -> Playlist:
         """Of images that broadcast to the modulator's shape."""
@@ -110,7 +111,12 @@ class Probe:
         shown, values, saturated, times_s = map(np.concatenate, zip(*parts, strict=True))
         return Pass(shown, values, saturated, times_s, Flag.NONE, some.all_on_frame)
 
-    def _play(self, playlist: Playlist, timing: Timing, verify: bool) -> Pass:
-        result = Playback(self.modulator, self.detector, playlist, timing, verify=verify, hooks=self.hooks).once()
+    def _play(self, playlist: Playlist, timing: Timing, verify: bool, reduce: Reduce | None = None) -> Pass:
+        playback = Playback(self.modulator, self.detector, playlist, timing, reduce, verify=verify, hooks=self.hooks)
+        result = playback.once()
         self.exposures += len(result.shown)
         return result
+
+
+def _as_read(frames: Pixels) -> tuple[FloatArray, BoolArray]:
+    return cast(FloatArray, frames.reshape(len(frames), -1).copy()), np.zeros((len(frames), 0), bool)

@@ -61,7 +61,8 @@ class Registry(Mapping[str, Callable[..., T]]):
             loaded = {other: each for other, each in self._entries.items() if callable(each)}
             takers = [other for other, each in loaded.items() if key in inspect.signature(each).parameters]
             if takers and key not in inspect.signature(entry).parameters:
-                raise self._error(f"`{key}` is only for {' and '.join(takers)}, and the {self.noun} is {name}.")
+                listed = " and ".join(filter(None, (", ".join(takers[:-1]), takers[-1])))
+                raise self._error(f"`{key}` is only for {listed}, and the {self.noun} is {name}.")
         return partial(entry, **checked_options(entry, options, f"The {self.noun} {name}", self._error, supplied))
 
     def _with_installed(self) -> dict[str, Callable[..., T] | str]:

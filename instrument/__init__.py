@@ -1,47 +1,9 @@
-"""The instrument: benches, patterns, acquisition, recordings and processors."""
+"""The instrument: benches, patterns, acquisition, recordings and processors.
 
-from . import patterns
-from .bench import Bench, Video
-from .core import (
-    Bands,
-    Findings,
-    Flag,
-    Frame,
-    InputError,
-    MuxcamError,
-    Processor,
-    Sensing,
-    assessed,
-    corrected,
-    resampled,
-)
-from .files.importing import import_readings
-from .files.recording import Recorder, Recording, record, repair
-from .patterns.ideal import sense, sense_video
-from .processors.reconstruction import Reconstruction, reconstruct
+The names are listed in __init__.pyi. Each is imported at its first use, so that a command loads only what it needs.
+"""
 
-__all__ = [
-    "Bands",
-    "Bench",
-    "Findings",
-    "Flag",
-    "Frame",
-    "InputError",
-    "MuxcamError",
-    "Processor",
-    "Reconstruction",
-    "Recorder",
-    "Recording",
-    "Sensing",
-    "Video",
-    "assessed",
-    "corrected",
-    "import_readings",
-    "patterns",
-    "reconstruct",
-    "record",
-    "repair",
-    "resampled",
-    "sense",
-    "sense_video",
-]
+import lazy_loader
+
+__version__ = "0.2.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,7 @@
 """Helpers for tests in every folder."""
 
-import importlib
+import functools
+import importlib.util
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,19 @@ def qt_problem():
     except ImportError as error:
         return str(error)
     return None
+
+
+@functools.cache
+def prepare_deepinv():
+    """deepinv imports torchvision, whose build for CUDA stops at two missing operators beside a torch for the CPU."""
+    import torch
+
+    require(spec := importlib.util.find_spec("torchvision"), "needs deepinv")
+    try:
+        torch.ops.load_library(next(Path(spec.origin).parent.glob("_C*")))
+    except OSError:
+        for name in ("nms", "qnms"):
+            torch.library.define(f"torchvision::{name}", "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
 
 
 def photo(height=99, width=None, name="camera"):

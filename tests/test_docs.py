@@ -6,8 +6,9 @@ import shlex
 import pytest
 import typer.main
 
-from muxcam.instrument.cli import build_app
-from support import ROOT
+from muxcam.instrument.cli.app import build_app
+from muxcam.instrument.processors.reconstruction import METHODS
+from support import ROOT, prepare_deepinv
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
@@ -27,6 +28,9 @@ def commands(text):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if "deepinv" in "".join(blocks(page, "python")):
+        prepare_deepinv()
+    monkeypatch.setattr(METHODS, "_entries", dict(METHODS))
     names = {"__name__": "example"}
     for block in blocks(page, "python"):
         exec(compile(block, page, "exec"), names)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from functools import partial
 from glob import glob
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from natsort import natsorted
 
+from .. import __version__
 from ..core import InputError
 from ..files.output import RECORDING_SUFFIXES, Destination, Guard
 from ..files.pictures import save_pictures
@@ -46,7 +46,7 @@ def reconstruct_all(
     jobs: dict[str, Job] = {}
     for path, name in (found := find_files(sources)).items():
         output = folder / name.with_suffix(f".{kind}")
-        key = fingerprint(path.resolve(), method, list(options), *options.values(), version("muxcam"))
+        key = fingerprint(path.resolve(), method, list(options), *options.values(), __version__)
         job = Job(str(path), output, partial(_reconstruct, path.resolve(), method, options), key)
         # Compared without case, as Windows would.
         other = jobs.setdefault(str(output).casefold(), job)

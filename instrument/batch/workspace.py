@@ -5,13 +5,13 @@ import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from .. import __version__
 from ..files.output import Destination, Guard
 from .jobs import Job, fingerprint
 from .workers import Workers
@@ -39,7 +39,7 @@ class Workspace:
         self._temporary = folder is None
         self.folder = Path(tempfile.mkdtemp(prefix="muxcam-") if folder is None else folder).resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._workers, self._version = workers or Workers(1), version("muxcam")
+        self._workers, self._version = workers or Workers(1), __version__
         self.failed: dict[str, str] = {}
         """The reason for each task that failed, by name."""
 

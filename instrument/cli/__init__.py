@@ -1,76 +1,16 @@
 """The muxcam command."""
 
-import io
-import logging
-import pkgutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
-from importlib.metadata import version
-from typing import Annotated
 
-import cv2
-import typer
-
-from ..core import MuxcamError, explain
-from . import commands
-from .command import add_commands
-from .console import fail, note
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"muxcam {version('muxcam')}")
-        raise typer.Exit
-
-
-def build_app() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-    @app.callback()
-    def muxcam(
-        _: Annotated[
-            bool, typer.Option("--version", callback=_show_version, metavar="", help="Show the version.")
-        ] = False,
-        verbose: Annotated[
-            bool, typer.Option("--verbose", help="Show retries, and errors that were passed over.")
-        ] = False,
-    ) -> None:
-        """Run a compressive camera, on the bench or in simulation. Start with: muxcam demo"""
-        if verbose:
-            logging.basicConfig()
-            logging.getLogger("muxcam").setLevel(logging.DEBUG)
-
-    for module in pkgutil.iter_modules(commands.__path__):
-        import_module(f"{commands.__name__}.{module.name}")
-    add_commands(app)
-    return app
+from .. import __version__
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """An expected failure is one message and exit status 1."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Redirected output on Windows has a narrow code page, and a file name may not fit it.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with _quiet_libraries():
-            build_app()(arguments, prog_name="muxcam")
-    except (MuxcamError, OSError, MemoryError) as error:
-        for remark in getattr(error, "__notes__", ()):
-            note(remark)
-        fail(explain(error))
+    """Runs one command, by default the program's own. An expected failure is one message and exit status 1."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if "--version" in arguments[:1]:
+        print(f"muxcam {__version__}")
+        return
+    from .app import run  # it loads NumPy and SciPy
 
-
-@contextmanager
-def _quiet_libraries() -> Iterator[None]:
-    """They would print their own complaints about a bad file ahead of ours."""
-    tiff, opencv = logging.getLogger("tifffile"), cv2.utils.logging
-    usual = tiff.level, opencv.getLogLevel()
-    tiff.setLevel(logging.CRITICAL)
-    opencv.setLogLevel(opencv.LOG_LEVEL_SILENT)
-    try:
-        yield
-    finally:
-        tiff.setLevel(usual[0])
-        opencv.setLogLevel(usual[1])
+    run(arguments)

@@ -82,7 +82,7 @@ def command(place: str, name: str | None = None) -> Callable[[Callback], Callbac
 
 def add_commands(app: typer.Typer) -> None:
     groups = {name: typer.Typer(no_args_is_help=True, help=text) for name, text in GROUPS.items()}
-    for place, name, callback in DECLARED:
+    for place, name, callback in sorted(DECLARED, key=lambda each: each[2].__module__):
         panel = None if place in groups else place
         groups.get(place, app).command(name, cls=Command, rich_help_panel=panel)(_expanded(callback))
     for name, group in groups.items():

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
-from scipy import fft
+from scipy import fft, sparse
 from scipy.linalg import cholesky, hadamard, inv
 
 from ...drivers.arrays import FloatArray, IntArray, Shape
@@ -34,6 +34,9 @@ class SeparableBasis:
     @cached_property
     def _single(self) -> tuple[FloatArray, FloatArray]:
         return self.down.astype(np.float32), self.across.astype(np.float32)
+
+    def subset(self, functions: IntArray) -> "Subset":
+        return Subset.of(self, *np.divmod(functions[None], len(self.across)), np.ones((1, len(functions))))
 
     def function(self, index: int) -> FloatArray:
         u, v = divmod(index, len(self.across))
@@ -68,6 +71,54 @@ class SeparableBasis:
 
 
 @dataclass(frozen=True, eq=False)
+class Subset:
+    """k functions, each a sum of a few from a separable `box`. At a low rate the box is far smaller than the block."""
+
+    box: SeparableBasis
+    terms: sparse.csr_array
+    """(k, functions of the box)"""
+    places: tuple[IntArray, IntArray]
+    """Which functions of the whole basis the box has, down and across."""
+
+    @classmethod
+    def of(cls, whole: SeparableBasis, u: IntArray, v: IntArray, signs: FloatArray) -> "Subset":
+        """Each argument is (terms, k)."""
+        (down, u), (across, v) = (np.unique(each.T.ravel(), return_inverse=True) for each in (u, v))
+        parts = signs.T.ravel().astype(np.float32), u * len(across) + v, np.arange(0, signs.size + 1, len(signs))
+        terms = sparse.csr_array(parts, (signs.shape[1], len(down) * len(across)))
+        return cls(SeparableBasis(whole.down[down], whole.across[across]), terms, (down, across))
+
+    def analyse(self, blocks: FloatArray) -> FloatArray:
+        """Inner products of blocks (n, h, w) with each function, (n, k)."""
+        return self.chosen(self.box.analyse(blocks))
+
+    def synthesise(self, weights: FloatArray) -> FloatArray:
+        """The transpose of `analyse`."""
+        return self.box.synthesise(self.table(weights))
+
+    def chosen(self, tables: FloatArray) -> FloatArray:
+        """From a value for each function of the box to (n, k)."""
+        return np.asarray((self.terms @ tables.reshape(len(tables), -1).T).T)
+
+    def table(self, values: FloatArray) -> FloatArray:
+        """The transpose of `chosen`."""
+        tables = np.ascontiguousarray((self._transposed @ values.T).T)
+        return tables.reshape(len(values), len(self.box.down), len(self.box.across))
+
+    def in_box(self, down: FloatArray, across: FloatArray) -> "Subset":
+        return Subset(SeparableBasis(down, across), self.terms, self.places)
+
+    @cached_property
+    def in_cosines(self) -> "Subset":
+        """The same functions, for blocks that are given by their orthonormal cosine transform."""
+        return self.in_box(*(fft.dct(rows, norm="ortho") for rows in (self.box.down, self.box.across)))
+
+    @cached_property
+    def _transposed(self) -> sparse.csc_array:
+        return self.terms.T
+
+
+@dataclass(frozen=True, eq=False)
 class FourierBasis:
     """Of each pair of opposite frequencies, the lower index is the cosine and the higher the sine."""
 
@@ -79,12 +130,24 @@ class FourierBasis:
         u, v = np.indices(self.block)
         return np.asarray(u * width + v > (-u % height) * width + (-v % width))
 
-    def analyse(self, blocks: FloatArray) -> FloatArray:
-        spectrum = fft.fft2(blocks)
-        return np.asarray(np.where(self._is_sine, -spectrum.imag, spectrum.real))
+    @cached_property
+    def _waves(self) -> SeparableBasis:
+        """Along each axis: cosines up to the highest frequency, and then sines back down."""
+        angles = (2 * np.pi / n * (np.outer(np.arange(n), np.arange(n)) % n) for n in self.block)
+        return SeparableBasis(
+            *(np.vstack([np.cos(a[: len(a) // 2 + 1]), np.sin(a[len(a) // 2 + 1 :])]) for a in angles)
+        )
 
-    def synthesise(self, weights: FloatArray) -> FloatArray:
-        return np.asarray(fft.ifft2(weights * np.where(self._is_sine, -1j, 1), norm="forward").real)
+    def subset(self, functions: IntArray) -> Subset:
+        """By cos(a + b) = cos a cos b - sin a sin b, and sin(a + b) = cos a sin b + sin a cos b."""
+        is_sine, axes = self._is_sine.ravel()[functions], []
+        for index, side in zip(np.divmod(functions, self.block[1]), self.block, strict=True):
+            cosine = np.minimum(index, side - index)
+            axes.append((cosine, -cosine % side, np.sign(2 * index - side) * (index > 0)))
+        (cos_a, sin_a, sign_a), (cos_b, sin_b, sign_b) = axes
+        across = np.where(is_sine, [sin_b, cos_b], [cos_b, sin_b])
+        signs = np.where(is_sine, [sign_b, sign_a], [np.ones_like(sign_a), -sign_a * sign_b])
+        return Subset.of(self._waves, np.array([cos_a, sin_a]), across, signs)
 
     def function(self, index: int) -> FloatArray:
         height, width = self.block

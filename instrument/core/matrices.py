@@ -1,5 +1,6 @@
 """Measurement matrices, whose rows are pictures of one block flattened by row: stored, or as a fast transform."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,12 +12,14 @@ from scipy import sparse
 
 from ...drivers.arrays import FloatArray, IntArray, Shape
 from . import prior
-from .bases import Basis, BasisName, basis
-from .coefficients import Coefficients, TransformSolver
+from .bases import Basis, BasisName, Subset, basis
+from .caches import cached_by_size
+from .coefficients import Coefficients
 from .content import Content
 from .limits import MAX_BLOCK_SIDE, MAX_MATRIX_VALUES, check_limit
 from .noise import Noise
 from .solvers import BlockSolver, Features, Operator
+from .transform_solver import TransformSolver
 from .whitening import StoredSolver, Whitening
 
 # Up to here, factorising a stored matrix takes a few seconds at most.
@@ -199,7 +202,8 @@ class DenseMatrix(Matrix):
         return StoredSolver(self.features(noise.profile, natural), noise, seen)
 
     def span(self, profile: FloatArray) -> FloatArray:
-        return self.features(profile, natural=False).pictures.reshape(-1, *self.block)
+        white = self.features(profile, natural=False)
+        return white.pictures.reshape(-1, *self.block) if white.keeps_pictures else super().span(profile)
 
     def adjoint_through(self, linear_map: Operator) -> Operator:
         mapped = np.stack([linear_map(row) for row in self.values.reshape(-1, *self.block)])
@@ -238,14 +242,16 @@ class TransformMatrix(Matrix):
         plain = basis(self.basis_name, self.block)
         return plain.orthogonalised[0] if self.orthogonalised else plain
 
+    @cached_property
+    def _subset(self) -> Subset:
+        return self.basis.subset(self.functions)
+
     def apply(self, blocks: FloatArray) -> FloatArray:
-        coefficients = self.basis.analyse(blocks.reshape(-1, *self.block).astype(float)).reshape(len(blocks), -1)
-        return np.asarray((self.mix @ coefficients[:, self.functions].T).T, blocks.dtype)
+        coefficients = self._subset.analyse(blocks.reshape(-1, *self.block).astype(float))
+        return np.asarray((self.mix @ coefficients.T).T, blocks.dtype)
 
     def adjoint(self, weights: FloatArray) -> FloatArray:
-        coefficients = np.zeros((len(weights), self.block[0] * self.block[1]))
-        coefficients[:, self.functions] = (self.mix.T @ weights.T).T
-        blocks = self.basis.synthesise(coefficients.reshape(-1, *self.block))
+        blocks = self._subset.synthesise((self.mix.T @ weights.T).T.astype(float))
         return blocks.reshape(len(weights), -1).astype(weights.dtype)
 
     def row(self, index: int) -> FloatArray:
@@ -299,11 +305,11 @@ def _stored(matrix: Matrix) -> DenseMatrix:
     return DenseMatrix(matrix.dense(), matrix.block)
 
 
-@lru_cache(maxsize=8)
+@cached_by_size(lambda found: len(found.vectors) * found.pixels, 2**24)
 def _whitening(matrix: DenseMatrix, profile: bytes, natural: bool) -> Whitening:
     return Whitening(matrix.values.reshape(-1, *matrix.block), np.frombuffer(profile), natural)
 
 
-@lru_cache(maxsize=4)
+@cached_by_size(lambda found: math.prod(found.block), 2**22)
 def _coefficients(matrix: TransformMatrix, profile: bytes) -> Coefficients:
     return Coefficients(matrix.basis, matrix.block, matrix.functions, matrix.mix, np.frombuffer(profile))

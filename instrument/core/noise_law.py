@@ -7,7 +7,7 @@ is left. Those two tell them apart.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import softmax
 
 from ...drivers.arrays import FloatArray
@@ -115,7 +115,7 @@ def _likeliest(
         return float(np.sum(costs.min(1) + np.log(shares.max(1)))), slopes @ parts
 
     starts = (np.full(terms.shape[1], np.log(start)) for start in (1e-3, 0.1))
-    fits = [minimize(misfit, start, jac=True, bounds=[(-25, 3)] * len(start)) for start in starts]
+    fits = [scipy.optimize.minimize(misfit, start, jac=True, bounds=[(-25, 3)] * len(start)) for start in starts]
     best = min(fits, key=lambda fit: fit.fun)
     logs = best.x
     # Where noise is too faint to measure, the most that is as likely is a safer figure than none at all.

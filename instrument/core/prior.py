@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from scipy import fft
-from scipy.optimize import nnls
 
 from ...drivers.arrays import FloatArray, Shape
 
@@ -12,7 +12,7 @@ MEAN = 0.45
 VARIANCE = 0.055
 _LENGTH_PX = 60.0
 _EXPONENT = 0.9
-_BATCH_VALUES = 2**22
+_BATCH_VALUES = 2**16
 
 
 def covariance(rows: FloatArray, cols: FloatArray) -> FloatArray:
@@ -30,8 +30,11 @@ def apply(pictures: FloatArray, offset: Shape = (0, 0)) -> FloatArray:
     result = np.empty(pictures.shape)
     step = max(1, _BATCH_VALUES // (size[0] * size[1]))
     for start in range(0, len(pictures), step):
-        batch = fft.rfft2(pictures[start : start + step].astype(np.float64), size)
-        result[start : start + step] = fft.irfft2(batch * spectrum, size)[:, :height, :width]
+        # One axis at a time, which spares the rows that are only padding.
+        batch = fft.fft(fft.rfft(pictures[start : start + step].astype(np.float64), size[1]), size[0], 1)
+        batch *= spectrum
+        rows = fft.ifft(batch, axis=1, overwrite_x=True)[:, :height]
+        result[start : start + step] = fft.irfft(rows, size[1])[..., :width]
     return result
 
 
@@ -52,7 +55,7 @@ def as_gaussians() -> list[tuple[float, float]]:
     falls = VARIANCE - covariance(distances, np.zeros(1))
     scale = np.append(1 / VARIANCE, 1 / falls[1:])
     design = np.vstack([np.ones_like(widths), -np.expm1(-0.5 * (distances[1:, None] / widths) ** 2)])
-    weights = nnls(design * scale[:, None], np.ones(len(scale)))[0]
+    weights = scipy.optimize.nnls(design * scale[:, None], np.ones(len(scale)))[0]
     return [(weight, width) for weight, width in zip(weights.tolist(), widths.tolist(), strict=True) if weight]
 
 

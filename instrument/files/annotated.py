@@ -6,7 +6,6 @@ import mmap
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ import numpy as np
 import tifffile
 from scipy.io import savemat
 
+from .. import __version__
 from ..core import Bands, FloatArray, InputError, Shape, check_limit
 from .output import Destination
 
@@ -35,7 +35,7 @@ class About:
     @property
     def stamp(self) -> str:
         """One line of ASCII, which `read_stamp` finds in a file of any kind."""
-        text = json.dumps({"version": version("muxcam"), **self.made}, default=str)
+        text = json.dumps({"version": __version__, **self.made}, default=str)
         return _MARK.decode() + "".join(f"\\u{ord(each):04x}" if each in "<>&" else each for each in text)
 
     @property

@@ -39,10 +39,10 @@ def read_notes(path: Path) -> dict[str, str]:
     return notes
 
 
-def load_tensors(path: Path, kind: str) -> dict[str, Tensor]:
+def load_tensors(path: Path, *kinds: str) -> dict[str, Tensor]:
     notes = read_notes(path)
-    if (found := notes["muxcam"]) != kind:
-        raise InputError(f"{path} is for {found}, not for {kind}. Choose another file or method.")
+    if (found := notes["muxcam"]) not in kinds:
+        raise InputError(f"{path} is for {found}, not for {kinds[0]}. Choose another file or method.")
     with safe_open(path, "pt") as file:
         # Copied, because Windows cannot replace a file while it is mapped.
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
@@ -50,7 +50,7 @@ def load_tensors(path: Path, kind: str) -> dict[str, Tensor]:
         raise InputError(f"{path} is damaged: it holds NaN or infinite values. Train again, or restore a copy.")
     if "checksum" in notes and notes["checksum"] != _checksum(tensors):
         raise InputError(f"{path} is damaged: it does not match its checksum. Train again, or restore a copy.")
-    return tensors
+    return {name: tensor.float() if tensor.dtype == torch.float16 else tensor for name, tensor in tensors.items()}
 
 
 def _checksum(tensors: Weights) -> str:

@@ -5,8 +5,8 @@ import warnings
 
 import numpy as np
 import pywt
+import scipy
 from scipy.linalg import hadamard
-from scipy.signal import max_len_seq
 
 from ..core import BoolArray, DenseMatrix, FloatArray, InputError, IntArray, Shape
 from .orders import half_plane
@@ -66,7 +66,7 @@ def _cyclic_sequence(length: int) -> BoolArray:
     """By maximal-length shift register, quadratic residues or twin primes."""
     places, low = np.arange(length), math.isqrt(length + 1) - 1
     if not length & (length + 1):
-        return np.asarray(max_len_seq(length.bit_length())[0] > 0)
+        return np.asarray(scipy.signal.max_len_seq(length.bit_length())[0] > 0)
     if length % 4 == 3 and _is_prime(length):
         return _legendre(places, length) >= 0
     if low * (low + 2) == length and _is_prime(low) and _is_prime(low + 2):

@@ -4,7 +4,7 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy import sparse
 
 from ..core import FloatArray, Shape, prior
 
@@ -16,15 +16,14 @@ def leading_eigenvectors(block: Shape, count: int) -> FloatArray:
     Each is even or odd along each axis. Solving the four cases apart is 16 times quicker, and separates the pairs
     of equal eigenvalues that a solver would otherwise mix at will.
     """
-    rows, cols = (np.abs(np.subtract.outer(np.arange(n), np.arange(n))).astype(float) for n in block)
-    covariance = prior.covariance(rows[:, None, :, None], cols[None, :, None, :])
+    by_lag = prior.covariance(*np.indices(block, float))
     values, vectors = [], []
-    for down, across in product(_symmetries(block[0]), _symmetries(block[1])):
+    for (down, rows), (across, cols) in product(_symmetries(block[0]), _symmetries(block[1])):
         size = down.shape[1] * across.shape[1]
         if not size:
             continue
-        reduced = np.einsum("ia,jb,ijkl,kc,ld->abcd", down, across, covariance, down, across, optimize=True)
-        found, weights = eigh(reduced.reshape(size, size), subset_by_index=(max(0, size - count), size - 1))
+        reduced = (rows @ by_lag @ cols.T).reshape(down.shape[1], down.shape[1], across.shape[1], -1).swapaxes(1, 2)
+        found, weights = (each[..., -count:] for each in np.linalg.eigh(reduced.reshape(size, size)))
         values.append(found)
         vectors.append(
             (down @ weights.T.reshape(-1, down.shape[1], across.shape[1]) @ across.T).reshape(len(found), -1)
@@ -35,9 +34,14 @@ def leading_eigenvectors(block: Shape, count: int) -> FloatArray:
     return np.asarray(chosen * signs[:, None], np.float32)
 
 
-def _symmetries(size: int) -> tuple[FloatArray, FloatArray]:
-    """Orthonormal columns that span the even vectors, and the odd ones."""
+def _symmetries(size: int) -> list[tuple[FloatArray, sparse.csr_array]]:
+    """Orthonormal columns that span the even vectors, and the odd ones. With each, how every two meet at each lag."""
     identity = np.eye(size)
-    even = (identity + identity[::-1])[:, : (size + 1) // 2]
-    odd = (identity - identity[::-1])[:, : size // 2]
-    return even / np.linalg.norm(even, axis=0), odd / np.sqrt(2)
+    even, odd = (identity + identity[::-1])[:, : (size + 1) // 2], (identity - identity[::-1])[:, : size // 2]
+    found = []
+    for columns in (even / np.linalg.norm(even, axis=0), odd / np.sqrt(2)):
+        places, owners = np.nonzero(columns)
+        pairs, lags = owners[:, None] * columns.shape[1] + owners, np.abs(places[:, None] - places)
+        products, shape = np.outer(*[columns[places, owners]] * 2), (columns.shape[1] ** 2, size)
+        found.append((columns, sparse.csr_array((products.ravel(), (pairs.ravel(), lags.ravel())), shape)))
+    return found

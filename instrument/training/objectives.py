@@ -1,15 +1,18 @@
 """Turns a recipe into an objective and its schedule."""
 
 import math
+from pathlib import Path
 
 import torch
 
 from .. import patterns
 from ..core import InputError
 from ..processors.reconstruction import reconnet, unrolled, video
+from ..processors.reconstruction.layers import best_device
 from ..processors.reconstruction.reconnet.network import ReconNet
-from ..processors.reconstruction.unrolled.network import UnrolledNetwork
+from ..processors.reconstruction.unrolled.network import KINDS, UnrolledNetwork
 from ..processors.reconstruction.video.network import VideoNetwork
+from .blend import BlendObjective
 from .loop import Objective, Schedule
 from .pattern_learning import PatternObjective
 from .recipe import DEFAULT_MINUTES, Recipe
@@ -31,9 +34,12 @@ def prepare(recipe: Recipe, data: TrainingSet) -> tuple[Objective, Schedule]:
         source = video.SHIPPED if recipe.start == "shipped" else recipe.start
         network = VideoNetwork(seed=recipe.seed) if fresh else VideoNetwork.load(source)
         objective, rate, decay = VideoObjective(network, data, expected, device), (1.5e-3 if fresh else 4e-4), 0.02
-    elif recipe.method == "unrolled":
+    elif recipe.method == "blend":
+        path = unrolled.SHIPPED["unrolled"] if recipe.start == "shipped" else Path(recipe.start)
+        objective, rate, decay = BlendObjective(path, data, recipe.patterns, expected, recipe.seed), 5e-3, 0.3
+    elif recipe.method in KINDS:
         objective = UnrolledObjective(
-            _unrolled_start(recipe), data, recipe.patterns, recipe.batch or 2, expected, device
+            recipe.method, _unrolled_start(recipe), data, recipe.patterns, recipe.batch or 2, expected, device
         )
         rate, decay = (1.5e-3 if fresh else 4e-4), 0.02
     elif recipe.method == "reconnet":
@@ -51,9 +57,16 @@ def prepare(recipe: Recipe, data: TrainingSet) -> tuple[Objective, Schedule]:
 
 
 def _unrolled_start(recipe: Recipe) -> UnrolledNetwork:
+    """A smaller network grows to the method's size."""
+    kind = recipe.method if recipe.method in KINDS else "unrolled"
+    network = UnrolledNetwork(KINDS[kind], 2 * KINDS[kind], seed=recipe.seed)
     if recipe.start == "scratch":
-        return UnrolledNetwork(seed=recipe.seed)
-    return UnrolledNetwork.load(unrolled.SHIPPED if recipe.start == "shipped" else recipe.start)
+        return network
+    known = UnrolledNetwork.load(unrolled.SHIPPED[kind] if recipe.start == "shipped" else recipe.start)
+    if len(known.read) >= len(network.read) or len(known.expand) != 2 * len(known.read):
+        return known
+    network.take_over(known)
+    return network
 
 
 def _reconnet_start(recipe: Recipe) -> ReconNet:
@@ -69,7 +82,7 @@ def _reconnet_start(recipe: Recipe) -> ReconNet:
 
 def _device(name: str) -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return best_device()
     known = ["cpu", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
     if (name if name != "cuda" else "cuda:0") not in known:
         raise InputError(f"There is no device '{name}' here. Choose from auto, {', '.join(known)}.")

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from ..core import InputError, check_limit
 from ..patterns import PatternSet
 
-Subject = Literal["unrolled", "reconnet", "video", "patterns"]
+Subject = Literal["unrolled", "unrolled-large", "blend", "reconnet", "video", "patterns"]
 Initialisation = Literal["linear", "transpose", "random"]
 
 DEFAULT_MINUTES = 10.0
@@ -39,7 +39,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if self.method not in get_args(Subject):
-            raise InputError(f"'{self.method}' cannot be trained. Choose unrolled, reconnet, video or patterns.")
+            raise InputError(f"'{self.method}' cannot be trained. Choose from {', '.join(get_args(Subject))}.")
         for name in ("steps", "minutes", "batch", "learning_rate", "noise"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise InputError(f"`{name}` must be above 0, not {value:g}.")
@@ -50,7 +50,7 @@ class Recipe:
             raise InputError("`noise` is only for `method='patterns'`.")
         if self.method == "video" and (self.patterns or self.batch):
             raise InputError("The video network learns every kind of camera, so it takes no `patterns` or `batch`.")
-        if self.start == "scratch" and (self.first_layer_only or self.method == "patterns"):
+        if self.start == "scratch" and (self.first_layer_only or self.method in ("patterns", "blend")):
             raise InputError("This needs a network that is already trained. Leave out `start='scratch'`.")
         if self.patterns is not None:
             remedy = "The shipped unrolled network takes larger blocks as it is, and can be trained without `patterns`."

@@ -24,6 +24,7 @@ class UnrolledObjective:
 
     def __init__(
         self,
+        kind: str,
         network: UnrolledNetwork,
         data: TrainingSet,
         patterns: PatternSet | None,
@@ -31,7 +32,7 @@ class UnrolledObjective:
         expected_steps: int,
         device: torch.device,
     ) -> None:
-        self._network = network.to(device)
+        self._kind, self._network = kind, network.to(device)
         self.parameters: dict[str, Tensor] = dict(network.named_parameters())
         self._pictures, self._kinds, self._batch = data.training, cameras.kinds(patterns), batch
         self._per_camera = min(_MOST_BATCHES_PER_CAMERA, expected_steps // (4 * len(self._kinds)), 256 // batch)
@@ -54,4 +55,4 @@ class UnrolledObjective:
         return {name: examples.psnr(self._network, scored) for name, scored in self._scored.items()}
 
     def save(self, path: Destination, notes: Mapping[str, str]) -> None:
-        save_tensors(path, "unrolled", self.parameters, notes)
+        save_tensors(path, self._kind, self.parameters, notes)

@@ -1,1 +1,1 @@
-"""Modules whose functions are commands. All load at start-up, so none imports torch, Qt or numba at the top."""
+"""One module for each command, by its name. The help loads them all, so none imports torch, Qt or numba at the top."""

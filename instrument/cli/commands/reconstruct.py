@@ -1,9 +1,8 @@
-"""muxcam reconstruct, integral and replay"""
+"""muxcam reconstruct"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,10 +14,8 @@ from ...files.output import Destination
 from ...files.pictures import save_pictures
 from ...files.recording import Recording, Sampling
 from ...files.writers import growing_stack
-from ...processors.integral import HAAR_KINDS, IntegralImage, IntegralImages, haar_map
 from ...processors.reconstruction import Reconstruction
-from ...streaming.tasks import FORMS, parse_tasks
-from .. import options, stream_work
+from .. import options
 from ..command import PROCESS, command
 from ..console import note, say, track
 
@@ -85,68 +82,3 @@ def _saving_errors(
     for frame in frames:
         save(processor.errors(frame, picture := processor.process(frame)))
         yield picture
-
-
-@command(PROCESS)
-def integral(
-    recording: options.RecordingPath,
-    output: options.Pictures,
-    box_filter: Annotated[
-        str | None, typer.Option("--box-filter", "--box", metavar="SIZE", help="Save means over boxes of this size.")
-    ] = None,
-    haar: Annotated[str | None, typer.Option(help=f"Save a Haar feature: {', '.join(HAAR_KINDS)}.")] = None,
-    size: Annotated[str | None, typer.Option(help="Of the Haar feature: a side, or HEIGHTxWIDTH. Usually 24.")] = None,
-    fps: options.Fps = None,
-    segment: options.SegmentNumber = None,
-    force: options.Force = False,
-) -> None:
-    """Make integral images, box filters or Haar features straight from the readings."""
-    if box_filter is not None and haar is not None:
-        raise InputError("Give --box-filter or --haar, not both.")
-    if size is not None and haar is None:
-        raise InputError("--size is only for --haar. For a box filter, give its size as in --box-filter 7.")
-    window = (
-        options.parse_size("--size", size or "24")
-        if box_filter is None
-        else options.parse_size("--box-filter", box_filter)
-    )
-
-    def wanted(image: IntegralImage) -> FloatArray:
-        if haar is not None:
-            return haar_map(image, haar.lower(), window)
-        return image.values() if box_filter is None else image.box_filter(window)
-
-    with Recording(recording) as run:
-        processor, numbers = IntegralImages(), Sampling(run, segment, fps)
-        results = (wanted(processor.process(frame)) for frame in track(numbers, len(numbers), "Integrating"))
-        save_pictures(results, len(numbers), output, numbers.fps, numbers.about("integral", box=box_filter, haar=haar))
-        if flagged := run.flagged_in(numbers.sources):
-            note(f"Warning: {describe_flagged(flagged)}. The sums that this affects are NaN, or black in pictures.")
-    noun = "Haar feature map" if haar else "box-filtered picture" if box_filter else "integral image"
-    say(f"Saved {plural(len(numbers), noun)} to {output}.")
-
-
-@command(PROCESS)
-def replay(
-    context: typer.Context,
-    recording: options.RecordingPath,
-    process: stream_work.Process = None,
-    output: Annotated[
-        Destination | None,
-        options.written("How the files' names start. Usually as the recording's.", suffixes=None, metavar="STEM"),
-    ] = None,
-    force: options.Force = False,
-) -> None:
-    """Run processors over every frame of a recording, as muxcam acquire runs them live."""
-    if not process:
-        raise InputError(f"Name at least one processor with --process: {FORMS}.")
-    # With no bench to make way for, they keep their priority.
-    tasks = [replace(task, urgent=True) for task in parse_tasks(process)]
-    if output is None:
-        output = Destination(recording.with_suffix(""), context.obj)
-    elif output.path.is_dir():
-        output = output.inside(recording.stem)
-    with Recording(recording) as run, stream_work.processing(tasks, output) as stream:
-        stream.replay(track(run, len(run), "Processing"))
-        if run.flagged:
-            note(f"Warning: {describe_flagged(run.flagged)}.")

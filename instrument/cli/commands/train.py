@@ -19,7 +19,9 @@ from ..console import fail, note, progress_bar, say
 def train(
     pictures: Annotated[list[str], typer.Argument(help="Typical scenes: folders of pictures, pictures or videos.")],
     output: Annotated[Destination, options.written(".safetensors for a network, .npy for patterns.")],
-    method: Annotated[Subject, typer.Option(help="The network to train, or patterns for unrolled.")] = "unrolled",
+    method: Annotated[
+        Subject, typer.Option(help="The network to train, or patterns or a blend for unrolled.")
+    ] = "unrolled",
     start: Annotated[str, typer.Option("--from", help="shipped, scratch, or a file of weights.")] = "shipped",
     minutes: Annotated[float | None, typer.Option(help=f"How long to train. Usually {DEFAULT_MINUTES:g}.")] = None,
     steps: Annotated[int | None, typer.Option(help="The number of steps, for a run that can be repeated.")] = None,
@@ -47,7 +49,7 @@ def train(
     """Train a reconstruction network, or learn patterns, from your own pictures."""
     chosen = None
     if any(value is not None for value in (patterns, block, rate, count, bits)):
-        if patterns is None and method == "unrolled":
+        if patterns is None and method in ("unrolled", "unrolled-large", "blend"):
             raise InputError("--block, --rate, --count and --bits describe patterns. Give --patterns too, or none.")
         family = patterns or ("gaussian" if method == "reconnet" else "designed")
         size = options.parse_block(block)

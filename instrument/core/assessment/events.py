@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
+import scipy
 from numpy.polynomial import legendre
 from scipy import fft, ndimage
-from scipy.optimize import minimize_scalar
 
 from ....drivers.arrays import FloatArray, IntArray
 from ....drivers.events import Flag
@@ -134,7 +134,7 @@ class Catalogue:
                 )
 
             if misfit(0) < -(_SUSPECT**2):
-                frequency += width * minimize_scalar(misfit, bounds=(-1, 1), options={"xatol": 1e-4}).x
+                frequency += width * scipy.optimize.minimize_scalar(misfit, bounds=(-1, 1), options={"xatol": 1e-4}).x
             return tone(clock, frequency)
 
         return self._best(fit, [refined(*search) for search in searches])

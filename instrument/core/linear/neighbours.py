@@ -12,6 +12,7 @@ from scipy.linalg import block_diag, eigh
 
 from ....drivers.arrays import FloatArray, IntArray, Shape
 from .. import prior
+from ..caches import cached_by_size
 from ..matrices import DenseMatrix
 from ..sensing import Sensing
 from ..solvers import Operator
@@ -117,10 +118,10 @@ def _covariance(patterns: FloatArray, block: Shape, offset: Shape) -> FloatArray
     return prior.apply(patterns.reshape(-1, *block), offset).reshape(len(patterns), -1)
 
 
-_neighbourhood = lru_cache(maxsize=4)(_Neighbourhood)
+_neighbourhood = cached_by_size(lambda found: found.to_pixels.size, 2**24)(_Neighbourhood)
 
 
-@lru_cache(maxsize=4)
+@cached_by_size(lambda found: found[0].to_pixels.size + found[1].size, 2**24)
 def _layout(sensing: Sensing, profile: bytes) -> tuple[_Neighbourhood, IntArray, IntArray]:
     """For each channel: where its neighbours' summaries are, and a bit for each neighbour that it has."""
     rows, cols = sensing.grid

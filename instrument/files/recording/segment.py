@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import h5py
 import numpy as np
-from scipy.interpolate import make_interp_spline
+import scipy
 
 from ....calibration import Calibration, hdf5
 from ...core import (
@@ -234,6 +234,8 @@ def _completed(values: Any, known: BoolArray, usual: Any) -> tuple[Any, bool]:
     line = values[first] + np.multiply.outer(numbers - first, slope)
     even = bool(np.allclose(line[known], values[known], rtol=1e-12, atol=1e-9))
     if not known.all():
-        line[first:last] = make_interp_spline(places, values[known], 1, check_finite=False)(numbers[first:last])
+        line[first:last] = scipy.interpolate.make_interp_spline(places, values[known], 1, check_finite=False)(
+            numbers[first:last]
+        )
         values[~known] = (np.rint(line) if values.dtype.kind == "i" else line)[~known]
     return values, even

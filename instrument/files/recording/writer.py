@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import h5py
 import numpy as np
 
+from ... import __version__
 from ...core import MAX_FRAMES, Closeable, Frame, InputError, Sensing, check_limit
 from ..output import Target, destination
 from .journal import JournaledFile
@@ -116,7 +116,7 @@ class Recorder(Closeable):
         self._file.attrs.update(
             format=FORMAT,
             format_version=FORMAT_VERSION,
-            muxcam_version=version("muxcam"),
+            muxcam_version=__version__,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
         )
         self._file.create_group("segments").attrs["count"] = 0

@@ -1,5 +1,8 @@
 """What the networks for stills and for video are built of."""
 
+from contextlib import suppress
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,6 +14,15 @@ _BACKGROUND_PX = 15
 
 def random_weights(generator: torch.Generator, *shape: int, gain: float) -> nn.Parameter:
     return nn.Parameter(torch.randn(shape, generator=generator).mul_(gain / shape[-1] ** 0.5))
+
+
+@cache
+def best_device() -> torch.device:
+    """A CUDA GPU, if there is one that this build of torch can use."""
+    with suppress(RuntimeError):
+        if torch.cuda.is_available():
+            return (torch.ones(1, device="cuda") + 1).device
+    return torch.device("cpu")
 
 
 def precision_on(device: torch.device) -> torch.dtype:

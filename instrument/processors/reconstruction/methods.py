@@ -17,10 +17,11 @@ Strength = Annotated[float, "For tv and wavelet: above 1 smooths noise more. Def
 
 
 def unrolled(weights: Weights = None) -> Estimator:
-    # The networks are imported on demand, because they load torch.
-    from .unrolled import Unrolled
+    return _unrolled("unrolled", weights)
 
-    return _consistent(with_points(Unrolled(weights)))
+
+def unrolled_large(weights: Weights = None) -> Estimator:
+    return _unrolled("unrolled-large", weights)
 
 
 def linear() -> Estimator:
@@ -52,8 +53,18 @@ def reconnet(weights: Weights = None, denoiser: Denoiser = "nlm") -> Estimator:
 METHODS = Registry[Estimator](
     "reconstruction method",
     "muxcam.methods",
-    {each.__name__: each for each in (unrolled, linear, direct, tv, wavelet, reconnet)},
+    {
+        each.__name__.replace("_", "-"): each
+        for each in (unrolled, unrolled_large, linear, direct, tv, wavelet, reconnet)
+    },
 )
+
+
+def _unrolled(kind: str, weights: Path | None) -> Estimator:
+    # The networks are imported on demand, because they load torch.
+    from .unrolled import Unrolled
+
+    return _consistent(with_points(Unrolled(kind, weights)))
 
 
 def _sparse(penalty: type[sparse.Penalty], strength: float) -> Estimator:

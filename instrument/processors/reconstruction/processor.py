@@ -34,6 +34,7 @@ from .stacking import Estimator
 from .threads import ONE_BLAS_THREAD, with_one_blas_thread
 from .video import Sweeps
 
+_UNROLLED = ("unrolled", "unrolled-large")
 # In values. Factorising a larger one gains from all of NumPy's threads.
 _LARGE_MATRIX = 2**22
 # Chosen on validation clips.
@@ -103,7 +104,7 @@ class Reconstruction(Processor[Frame, FloatArray]):
     def _swept(self, instant: Instant, canvases: list[FloatArray]) -> FloatArray:
         """Small blocks show little of the motion, and there the network for stills draws what holds still better."""
         picture = _finished(instant, canvases)
-        if self.method != "unrolled" or self._for_video or instant.source.sensing.channels == 1:
+        if self.method not in _UNROLLED or self._for_video or instant.source.sensing.channels == 1:
             return picture
         return picture + _STILL_SHARE * (next(self._stills([instant.frame()])) - picture)
 
@@ -113,7 +114,7 @@ class Reconstruction(Processor[Frame, FloatArray]):
             # Small blocks show too little of the motion for it to follow.
             return video.has_blocks(instant) and instant.source.sensing.channels == 1
         is_ours = self._for_video or not self._options.get("weights")
-        return video.has_blocks(instant) and self.method == "unrolled" and is_ours
+        return video.has_blocks(instant) and self.method in _UNROLLED and is_ours
 
     @cached_property
     def _sweeps(self) -> Sweeps:
@@ -129,7 +130,7 @@ class Reconstruction(Processor[Frame, FloatArray]):
         for batch in _batches(frames):
             matrix, pictures = batch[0].sensing.matrix, self._batch(batch)
             is_large = isinstance(matrix, DenseMatrix) and matrix.values.size > _LARGE_MATRIX
-            takes_turns = self.method in ("unrolled", "reconnet") and not is_large
+            takes_turns = self.method in (*_UNROLLED, "reconnet") and not is_large
             yield from with_one_blas_thread(pictures) if takes_turns else pictures
 
     def _batch(self, batch: list[Frame]) -> Iterator[FloatArray]:

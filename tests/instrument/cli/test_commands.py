@@ -36,7 +36,7 @@ def test_the_demo_never_replaces_a_users_recording(cli, scene):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys; from muxcam.instrument.cli import build_app; build_app(); print(*sys.modules)"
+    code = "import sys; from muxcam.instrument.cli.app import build_app; build_app(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "PySide6", "pyqtgraph", "numba", "sklearn", "matplotlib", "pypylon"} & set(loaded)
 

@@ -1,6 +1,5 @@
 import csv
 import json
-from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,7 +11,7 @@ import tifffile
 from benches import write_bench
 from scipy.io import loadmat
 
-from muxcam.instrument import patterns, record, sense
+from muxcam.instrument import __version__, patterns, record, sense
 from muxcam.instrument.compare import registered, score
 from support import photo, psnr
 
@@ -36,7 +35,7 @@ def test_every_result_says_what_made_it(cli, cubes):
         cli("reconstruct", "run.h5", "--method", "tv", "--strength", 2, "-o", name).succeeded()
         made = json.loads(cli("info", name if Path(name).exists() else name.replace(".", "_1."), "--json").succeeded())
         assert (made["recording"], made["method"], made["strength"]) == ("run.h5", "tv", 2)
-        assert (made["version"], made["notes"]) == (version("muxcam"), {"sample": NOTE, "power_mw": 1.5, "id": "007"})
+        assert (made["version"], made["notes"]) == (__version__, {"sample": NOTE, "power_mw": 1.5, "id": "007"})
     assert np.load("a.npy", mmap_mode="r").shape == tifffile.imread("a.tif").shape == cubes.shape == (2, 4, 8, 5)
     assert cv2.VideoCapture("a.mp4").get(cv2.CAP_PROP_FRAME_COUNT) == 2
 

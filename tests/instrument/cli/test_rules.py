@@ -13,7 +13,7 @@ from benches import write_bench
 
 from muxcam.calibration import Calibration
 from muxcam.instrument import Recording, patterns, record, sense_video
-from muxcam.instrument.cli import build_app
+from muxcam.instrument.cli.app import build_app
 from muxcam.instrument.cli.command import Command
 from muxcam.instrument.files.scenes import open_scene
 from support import photo, require

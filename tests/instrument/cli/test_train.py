@@ -77,7 +77,7 @@ def test_every_method_reconstructs_colour_video(cli, method):
 
 def test_only_the_networks_load_torch():
     script = (
-        "import sys, numpy; from muxcam.instrument import *; from muxcam.instrument.cli import build_app; build_app();"
+        "import sys, numpy; from muxcam.instrument import *; from muxcam.instrument.cli.app import *; build_app();"
         "reconstruct(sense(numpy.eye(8), patterns.designed(8, 4)), 'tv'); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

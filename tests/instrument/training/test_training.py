@@ -3,12 +3,13 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from muxcam.instrument import InputError, patterns, reconstruct, sense
+from muxcam.instrument import InputError, Reconstruction, patterns, reconstruct, sense
 from muxcam.instrument.core import Posterior
-from muxcam.instrument.processors.reconstruction import reconnet
+from muxcam.instrument.files.weights import save_tensors
+from muxcam.instrument.processors.reconstruction import reconnet, unrolled
 from muxcam.instrument.processors.reconstruction.unrolled.conditioning import Conditioning
 from muxcam.instrument.processors.reconstruction.unrolled.network import UnrolledNetwork
-from muxcam.instrument.training import Recipe, cameras, checkpoint_path, examples, train
+from muxcam.instrument.training import Recipe, blend, cameras, checkpoint_path, examples, train
 from muxcam.instrument.training import training_set as data
 from muxcam.instrument.training.crops import crops
 from muxcam.instrument.training.optimiser import Soap
@@ -158,3 +159,34 @@ def test_held_out_pictures_are_not_trained_on():
 def test_too_many_pixels_are_refused_before_they_are_read():
     with pytest.raises(InputError, match="fewer or smaller pictures"):
         data.TrainingSet.read([np.broadcast_to(np.uint8(1), (10**6, 64, 64))])
+
+
+def test_a_network_that_grows_starts_with_the_same_pictures():
+    small, large = UnrolledNetwork(2, 4, 8, 16, 8, seed=1), UnrolledNetwork(3, 6, 12, 24, 16, seed=2)
+    for each in small.parameters():
+        each.data += 0.05 * torch.randn(each.shape, generator=torch.Generator().manual_seed(0))
+    given = Conditioning.of([Posterior(sense(photo(32), patterns.gaussian(16, 40), 0.05))], torch.device("cpu"))
+    large.take_over(small)
+    with torch.no_grad():
+        assert (small(given) - given.start).abs().max() > 0.01
+        assert torch.allclose(large(given), small(given), atol=1e-5)
+
+
+def test_the_large_network_trains_from_the_small_one_and_its_file_names_it(tmp_path):
+    recipe = Recipe("unrolled-large", patterns.gaussian(8, 16), start=unrolled.SHIPPED["unrolled"], steps=1)
+    train([photo(128)], tmp_path / "large.safetensors", recipe)
+    assert len(load_file(tmp_path / "large.safetensors")["read"]) == 12
+    assert Reconstruction(weights=tmp_path / "large.safetensors").method == "unrolled-large"
+
+
+def test_a_blend_learns_to_leave_out_a_network_that_does_harm(tmp_path, monkeypatch):
+    monkeypatch.setattr(blend, "_SIDES_PX", (24,))
+    harmful, chosen = UnrolledNetwork(1, 2, 8, 8, 0), patterns.gaussian(8, 16)
+    harmful.write.data *= 1000
+    save_tensors(tmp_path / "bad.safetensors", "unrolled", harmful.state_dict(), {})
+    recipe = Recipe("blend", chosen, start=tmp_path / "bad.safetensors", steps=60, learning_rate=0.05)
+    curve = train([photo(128)], tmp_path / "blended.safetensors", recipe)
+    assert curve[0].scores["mean gain over linear"] < -1
+    frame = sense(scene := photo(24, name="aero"), chosen)
+    blended = reconstruct(frame, weights=tmp_path / "blended.safetensors")
+    assert psnr(blended, scene) > psnr(reconstruct(frame, "linear"), scene) - 0.1

@@ -9,40 +9,68 @@ from pathlib import Path
 import torch
 
 from ....core import FloatArray, Posterior
-from .blending import blend_weight
+from ....files.weights import load_tensors
+from ..layers import best_device
+from .blending import Blend, describe
 from .conditioning import Conditioning, coverage_of
-from .network import UnrolledNetwork
+from .network import KINDS, UnrolledNetwork
 
-SHIPPED = Path(__file__).parents[1] / "weights" / "unrolled.safetensors"
+SHIPPED = {kind: Path(__file__).parents[1] / "weights" / f"{kind}.safetensors" for kind in KINDS}
 # About what the network adds to a picture of ordinary contrast that was already right. Chosen on training photographs.
 _NETWORK_ERROR = 0.01
-_shipped = cache(lambda: UnrolledNetwork.load(SHIPPED))
+
+
+def _load(path: Path) -> tuple[UnrolledNetwork, Blend | None]:
+    return UnrolledNetwork.load(path).to(best_device()), Blend.among(load_tensors(path, *KINDS), path)
+
+
+_shipped = cache(lambda kind: _load(SHIPPED[kind]))
 
 
 class Unrolled:
-    def __init__(self, weights: Path | None = None) -> None:
-        self.network = _shipped() if weights is None else UnrolledNetwork.load(weights)
+    """The large kind also looks at the picture mirrored about its other diagonal, and takes the mean of the two."""
+
+    def __init__(self, kind: str, weights: Path | None = None) -> None:
+        self.network, blend = _shipped(kind) if weights is None else _load(weights)
+        self._blend, self._twice = blend or _shipped("unrolled")[1], kind == "unrolled-large"
 
     def __call__(self, posteriors: Sequence[Posterior]) -> list[FloatArray]:
-        signs, upright = zip(*map(_upright, posteriors), strict=True)
-        canvases: list[FloatArray] = []
-        for _, alike in groupby(upright, coverage_of):
+        signs, upright = zip(*map(made_positive, posteriors), strict=True)
+        canvases = []
+        assert self._blend is not None
+        for sign, posterior, change in zip(signs, upright, self.changes(upright), strict=True):
+            with torch.inference_mode():
+                share = float(self._blend(torch.from_numpy(describe(posterior, change)[None])))
+            canvases.append(sign * (posterior.canvas + share * change))
+        return canvases
+
+    def changes(self, posteriors: Sequence[Posterior]) -> list[FloatArray]:
+        """What the network adds to each linear estimate."""
+        found: list[FloatArray] = []
+        for _, alike in groupby(posteriors, coverage_of):
             batch = list(alike)
             with torch.inference_mode():
-                canvases += map(_finished, self.network(Conditioning.of(batch, self.network.device)).numpy(), batch)
-        return [sign * canvas for sign, canvas in zip(signs, canvases, strict=True)]
+                pictures = self.network(given := Conditioning.of(batch, self.network.device))
+                if self._twice:
+                    pictures = (pictures + _mirrored(self.network(given.seen_through(_mirrored)))) / 2
+            found += map(_change, pictures.cpu().numpy(), batch)
+        return found
 
 
-def _upright(posterior: Posterior) -> tuple[int, Posterior]:
+def made_positive(posterior: Posterior) -> tuple[int, Posterior]:
     """The network takes light to be positive, and some amplifiers invert."""
     if posterior.statistics.level >= 0:
         return 1, posterior
     return -1, Posterior(replace(posterior.frame, readings=-posterior.frame.readings))
 
 
-def _finished(refined: FloatArray, posterior: Posterior) -> FloatArray:
-    change, sensing = blend_weight(posterior) * (refined - posterior.canvas), posterior.blocks.sensing
+def _mirrored(pictures: torch.Tensor) -> torch.Tensor:
+    return pictures.flip(1, 2).mT.contiguous()
+
+
+def _change(refined: FloatArray, posterior: Posterior) -> FloatArray:
+    change, sensing = refined - posterior.canvas, posterior.blocks.sensing
     if posterior.fitted is posterior.blocks:
         # What the readings fix more finely than the network can stays as the linear estimate has it.
         change -= sensing.from_blocks(posterior.statistics.smallest_change(sensing.forward(change), _NETWORK_ERROR**2))
-    return posterior.canvas + change
+    return change

@@ -1,7 +1,7 @@
 """All that the network is told about a frame: where to start, how noisy that is, and what the patterns see."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -64,6 +64,15 @@ class Conditioning:
         columns = [each.canvas for each in batch], *zip(*map(_describe, batch), strict=True)
         start, noise, description, gain = (torch.tensor(np.array(each, np.float32), device=device) for each in columns)
         return cls(start, noise, description, gain, corrector(batch, device))
+
+    def seen_through(self, mirror: Callable[[Tensor], Tensor]) -> "Conditioning":
+        """For pictures that have gone through `mirror`, which is its own inverse."""
+
+        def correct(pictures: Tensor) -> tuple[Tensor, Tensor]:
+            smooth, sharp = self.corrector(mirror(pictures))
+            return mirror(smooth), mirror(sharp)
+
+        return replace(self, start=mirror(self.start), noise=mirror(self.noise), corrector=correct)
 
 
 def _describe(posterior: Posterior) -> tuple[FloatArray, list[float], float]:

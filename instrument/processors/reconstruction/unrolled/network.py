@@ -19,9 +19,14 @@ from ..layers import (
     through_coarse_grid,
     to_cells,
 )
+from .blending import PREFIX
 from .conditioning import DESCRIPTION_SIZE, Conditioning
 
+KINDS = {"unrolled": 5, "unrolled-large": 12}
+"""With the stages of each."""
 _CODE_SIZE = 32
+_CODE_SCALE = 4
+_FIRST_SHARE = 0.5
 
 
 class UnrolledNetwork(nn.Module):
@@ -49,7 +54,7 @@ class UnrolledNetwork(nn.Module):
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        tensors = load_tensors(Path(path), "unrolled")
+        tensors = {name: each for name, each in load_tensors(Path(path), *KINDS).items() if not name.startswith(PREFIX)}
         try:
             stages, (layers, state, hidden) = len(tensors["read"]), tensors["reduce"].shape
             coarse = tensors["up"].shape[2] if "up" in tensors else 0
@@ -58,6 +63,21 @@ class UnrolledNetwork(nn.Module):
             network = cls()
         load_into(network.state_dict(), tensors, path)
         return network
+
+    @torch.no_grad()
+    def take_over(self, smaller: "UnrolledNetwork") -> None:
+        """Makes this network give the same pictures as a smaller one, which has as many layers in each stage."""
+        self.stage_gains[0, :, 3:, -1] = -_FIRST_SHARE * _CODE_SCALE
+        for name, known in smaller.state_dict().items():
+            own: Tensor = self.get_parameter(name)
+            if name in ("down", "up"):
+                axis = 2 if name == "down" else 1
+                own, known = (torch.unflatten(each, axis, (4, -1)) for each in (own, known))
+            corner = [slice(size) for size in known.shape]
+            # New channels and stages may read the old ones, but add nothing to them yet.
+            if not name.endswith("gains"):
+                own[corner[0] if name.endswith("expand") else slice(None), *corner[1:-1]] = 0
+            own[*corner] = known
 
     @property
     def device(self) -> torch.device:
@@ -96,14 +116,14 @@ class UnrolledNetwork(nn.Module):
         The description only sets gains. Folded into these small matrices, they cost nothing per pixel.
         """
         code = functional.silu(functional.pad(given.description, (0, 1), value=1.0) @ self.describe[0].T)
-        code = functional.pad(code, (0, 1), value=1.0) / 4
+        code = functional.pad(code, (0, 1), value=1.0) / _CODE_SCALE
         layer_gains = 1 + (self.layer_gains @ code.T).mT
         smooth, sharp, output, *shares = (self.stage_gains[0] @ code.T).unbind(1)
         inputs = torch.stack([torch.ones_like(smooth), smooth.exp(), sharp.exp() * given.sharp_gain], -1)
         read = self.read.mT[:, None] * inputs.repeat_interleave(CELL_PX**2, -1)[..., None]
         reduce = self.reduce.mT[:, None] * layer_gains[..., None]
         write = self.write[:, None] * output.exp()[..., None, None]
-        return read, reduce, write, 0.5 + torch.stack(shares, 1)[..., None, None]
+        return read, reduce, write, _FIRST_SHARE + torch.stack(shares, 1)[..., None, None]
 
 
 def _brightness(pictures: Tensor, background: Tensor) -> Tensor:

@@ -179,8 +179,8 @@ def test_a_long_video_holds_few_frames():
 @pytest.mark.parametrize(
     ("method", "options", "words"),
     [
-        ("magic", {}, "Choose from unrolled, linear"),
-        ("linear", {"weights": "w.safetensors"}, "only for unrolled and reconnet"),
+        ("magic", {}, "Choose from unrolled, unrolled-large, linear"),
+        ("linear", {"weights": "w.safetensors"}, "only for unrolled, unrolled-large and reconnet"),
         (None, {"denoiser": "nlm"}, "only for reconnet"),
         ("unrolled", {"strength": 2}, "only for tv and wavelet"),
         ("reconnet", {"denoiser": "median"}, "no denoiser 'median'"),

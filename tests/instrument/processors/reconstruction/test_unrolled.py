@@ -72,3 +72,10 @@ def test_matrix_free_patterns_give_what_their_stored_matrix_gives():
     assert isinstance(stored.sensing.matrix, DenseMatrix)
     free = replace(stored, sensing=Sensing.ideal(matrix, scene.shape))
     assert psnr(reconstruct(free), reconstruct(stored).clip(0, 1)) > 38
+
+
+@pytest.mark.parametrize("chosen", [patterns.gaussian(33, 109), patterns.hadamard((60, 99), rate=0.3)])
+def test_the_large_network_is_better(chosen):
+    scene = photo(120, 198, "ascent")
+    small, large = (psnr(reconstruct(sense(scene, chosen), name), scene) for name in ("unrolled", "unrolled-large"))
+    assert large > small + 0.05

@@ -13,13 +13,16 @@ UNROLLED, RECONNET = (FIXTURES / f"{method}-format-1.safetensors" for method in 
 
 
 def test_the_shipped_weights_fit_in_15_megabytes():
-    assert 1e6 < sum(path.stat().st_size for path in SHIPPED.parent.iterdir()) <= 15e6
+    assert 1e6 < sum(path.stat().st_size for path in SHIPPED["unrolled"].parent.iterdir()) <= 15e6
 
 
 @pytest.mark.parametrize("path", [UNROLLED, RECONNET], ids=lambda path: path.stem)
 def test_format_1_files_still_give_the_pictures_that_they_gave(path, monkeypatch):
     # The network's own picture, without the steps after it, which are free to improve.
-    monkeypatch.setattr("muxcam.instrument.processors.reconstruction.unrolled._finished", lambda picture, _: picture)
+    monkeypatch.setattr(
+        "muxcam.instrument.processors.reconstruction.unrolled._change", lambda picture, linear: picture - linear.canvas
+    )
+    monkeypatch.setattr("muxcam.instrument.processors.reconstruction.unrolled.Blend.forward", lambda *_: 1)
     processor = Reconstruction(weights=path, denoiser="none" if path == RECONNET else None)
     assert path.stem.startswith(processor.method)
     picture = processor.process(sense(photo(16), patterns.gaussian(8, 16)))
