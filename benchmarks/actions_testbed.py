@@ -1,72 +1,87 @@
-"""Weizmann through the calibrated sim:testbed, with its noise, against ideal readings of the same scenes.
+"""Weizmann through the calibrated sim:testbed at 120 Hz, with the scene playing by the clock at 25 frames a second.
 
-Clips stand side by side within the round field, and each is cut from the projection to be classified.
-The models are those of ideal readings. An argument takes only that many clips, person by person.
+Clips stand side by side within the round field, and each is cut from the snapshots to be classified.
+The models are those of ideal readings, each trained without the person.
 """
 
 import sys
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 
+import cv2
 import numpy as np
 import weizmann
 from common import report
 
-from muxcam.drivers.arrays import FloatArray, Shape
-from muxcam.instrument import Bench, Frame, Sensing, sense_video
-from muxcam.instrument.actions import Clip
-from muxcam.instrument.processors.smashed import ActionModel
+from muxcam.drivers.arrays import Shape
+from muxcam.instrument import Bench, Sensing, Video
+from muxcam.instrument.processors.smashed import UNKNOWN
 from muxcam.instrument.processors.smashed.clip import classify_pictures, project_frames
 
-HEIGHT, WIDTH, FRAMES = 144, 180, 28
+SECONDS = 2.0
+UNTAUGHT = (("bend", "jack", "jump"), ("pjump", "run", "side"), ("skip", "walk", "wave1"))
+# The subjects' size, and the rate of the schedule.
+CASES = {
+    "plain": (1, 25),
+    "smaller": (0.7, 25),
+    "larger": (1.5, 25),
+    "half the rate": (1, 12.5),
+    "twice the rate": (1, 50),
+}
 
 
-def corners(sensing: Sensing) -> Iterator[Shape]:
+def corners(sensing: Sensing, height: int, width: int) -> Iterator[Shape]:
     """Of tiles that lie wholly in measured blocks."""
-    for top in range(sensing.shape[0] // 2 - 2 * HEIGHT, sensing.shape[0] - HEIGHT, HEIGHT):
-        columns = np.flatnonzero(sensing.measured[top : top + HEIGHT].all(0))
-        yield from ((top, int(left)) for left in columns[: len(columns) // WIDTH * WIDTH : WIDTH])
+    rows = int(0.86 * sensing.shape[0]) // height
+    for top in sensing.shape[0] // 2 + height * (np.arange(rows) - rows / 2):
+        columns = np.flatnonzero(sensing.measured[int(top) : int(top) + height].all(0))
+        yield from ((int(top), int(left)) for left in columns[: len(columns) // width * width : width])
 
 
-def mosaic(shown: dict[Clip, Shape], shape: Shape) -> FloatArray:
-    """Subjects of 0.9 on a ground of 0.2, which adds its shot noise."""
-    scene = np.full((FRAMES, *shape), 0.2, np.float32)
-    for clip, (top, left) in shown.items():
-        video = weizmann.pictures(clip)[:FRAMES]
-        scene[: len(video), top : top + HEIGHT, left : left + WIDTH] += 0.7 * video
-    return scene
+def filmed(bench: Bench, calibration, zoom: float, fps: float) -> Iterator[tuple]:
+    """Each clip, with a function from a cell's size to its pictures. Subjects of 0.9 stand on a ground of 0.2."""
+    clips, count = weizmann.clips("silhouettes"), round(25 * SECONDS)
+    height, width = round(144 * zoom), round(180 * zoom)
+    sensing = bench.prepare(Video(fps), calibration).plan.sensing
+    places = list(corners(sensing, height, width))
+    for first in range(0, len(clips), len(places)):
+        shown, lengths = dict(zip(clips[first:], places, strict=False)), {}
+        scene = np.full((count + 2, *sensing.shape), 0.2, np.float32)
+        for clip, (top, left) in shown.items():
+            video = weizmann.pictures(clip)
+            lengths[clip] = min(len(video), count)
+            for number, picture in enumerate(scene):
+                resized = cv2.resize(video[min(number, len(video) - 1)], (width, height), interpolation=cv2.INTER_AREA)
+                picture[top : top + height, left : left + width] += 0.7 * resized
+        bench.set_scene(scene)
+        run = bench.prepare(Video(fps), calibration)
+        frames = list(run.frames(run.frames_in(SECONDS)))
+        field = cache(lambda cell, frames=frames, run=run: project_frames(frames, run.plan.patterns, cell, 25)[0])
+        for clip, corner in shown.items():
+
+            def tile(cell: int, corner=corner, length=lengths[clip], field=field) -> np.ndarray:
+                (top, left), (bottom, right) = -(-np.array(corner) // cell), np.add(corner, (height, width)) // cell
+                return field(cell)[:length, top:bottom, left:right]
+
+            yield clip, tile
 
 
-def count_right(frames: list[Frame], shown: dict[Clip, Shape], models: dict[Clip, ActionModel]) -> int:
-    project, right = cache(partial(project_frames, frames, next(iter(models.values())).patterns)), 0
-    for clip, corner in shown.items():
-        cell = models[clip].bank.cell
-        (top, left), (bottom, end) = -(-np.array(corner) // cell), np.add(corner, (HEIGHT, WIDTH)) // cell
-        pictures = project(cell)[0][: len(weizmann.pictures(clip)), top:bottom, left:end]
-        right += classify_pictures(pictures, models[clip]).label == clip.label
-    return right
-
-
-def main() -> None:
-    models = weizmann.models("designed 1%")
-    clips = list(models)[: int(sys.argv[1]) if sys.argv[1:] else None]
-    chosen = models[clips[0]].patterns
-    ideal = noisy = 0
-    with Bench.open("sim:testbed") as bench:
-        calibration = bench.calibrate()
-        sensing = bench.acquire(chosen, calibration).sensing
-        places = list(corners(sensing))
-        for first in range(0, len(clips), len(places)):
-            shown = dict(zip(clips[first:], places, strict=False))
-            scene = mosaic(shown, sensing.shape)
-            bench.set_scene(scene, freeze=True)
-            noisy += count_right(list(bench.prepare(chosen, calibration).frames(FRAMES)), shown, models)
-            ideal += count_right(list(sense_video(scene, chosen)), shown, models)
-            print(f"Of {first + len(shown)} clips, {ideal} are right ideally and {noisy} on the testbed", flush=True)
-    report("Ideal readings, designed 1%", 100 * ideal / len(clips), "%")
-    report("sim:testbed", 100 * noisy / len(clips), "%")
-    report("Loss", 100 * (ideal - noisy) / len(clips), "points", at_most=8)
+def label(model, tile) -> str:
+    return classify_pictures(tile(model.bank.cell), model, is_soft=True).label
 
 
 if __name__ == "__main__":
-    main()
+    models = weizmann.models("designed 1%")
+    with Bench.open("sim:testbed") as bench:
+        calibration = bench.calibrate()
+        for case in sys.argv[1:] or CASES:
+            right, taught, untaught = [], [], []
+            for clip, tile in filmed(bench, calibration, *CASES[case]):
+                right.append(label(models[clip], tile) == clip.label)
+                for names in UNTAUGHT * (case == "plain"):
+                    found = label(weizmann.models("designed 1%", untaught=names)[clip], tile)
+                    (untaught if clip.label in names else taught).append(found == UNKNOWN)
+            report(f"{case}: right", 100 * np.mean(right), "%", at_least=88 if case == "plain" else 78)
+            if untaught:
+                report("  actions that were left out of training: unknown", 100 * np.mean(untaught), "%", at_least=60)
+                report("  the others: unknown", 100 * np.mean(taught), "%", at_most=10)

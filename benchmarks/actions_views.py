@@ -10,7 +10,8 @@ from common import report
 
 from muxcam.drivers.arrays import FloatArray
 from muxcam.instrument.processors.smashed import ActionModel, View
-from muxcam.instrument.processors.smashed.clip import moving_windows
+from muxcam.instrument.processors.smashed.clip import subjects
+from muxcam.instrument.processors.smashed.search import Scale
 
 TILT_DEG = 15
 FOCAL_PX = 400
@@ -36,7 +37,7 @@ def main() -> None:
         right, peaks = [], []
         for clip, video in videos.items():
             model = compensated(models[clip], view)
-            matches = [model.bank.match(video[span], near) for span, near in moving_windows(video, model.bank)]
+            matches = [window.match(Scale()) for own in subjects(video, model.bank)[:1] for _, window in own]
             right.append(bool(matches) and model.labels[model.verdict(matches)[0]] == clip.label)
             own = model.bank.actions == model.labels.index(clip.label)
             peaks += [match.features[1, 0, own].mean() for match in matches]

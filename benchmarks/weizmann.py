@@ -46,10 +46,12 @@ def clips(kind: str) -> list[Clip]:
 
 
 @cache
-def models(camera: str, kind: str = "silhouettes") -> dict[Clip, ActionModel]:
+def models(camera: str, kind: str = "silhouettes", untaught: tuple[str, ...] = ()) -> dict[Clip, ActionModel]:
     """For each clip, the model that was trained with default settings on the other eight people, without boxes."""
     trainer = Trainer(CAMERAS[camera](SHAPES[kind]), Settings(), Workspace(WORK / "stages"))
-    return {clip: model for left_out, model in fold_models(clips(kind), trainer) for clip in left_out}
+    taught = [clip for clip in clips(kind) if clip.label not in untaught]
+    by_person = {left_out[0].group: model for left_out, model in fold_models(taught, trainer)}
+    return {clip: by_person[clip.group] for clip in clips(kind)}
 
 
 def pictures(clip: Clip) -> FloatArray:

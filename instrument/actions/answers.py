@@ -1,5 +1,6 @@
 """Classifies many clips, as batch work."""
 
+import json
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
@@ -8,10 +9,9 @@ import numpy as np
 
 from ..batch import Task, Workspace
 from ..batch.workspace import Arrays, load
-from ..files.recording import Recording, Sampling
-from ..processors.smashed import NOTHING, ActionModel, ClipRecognition, classify
-from ..processors.smashed.clip import classify_pictures
-from .clips import Clip
+from ..files.recording import Recording
+from ..processors.smashed import ActionModel, ClipRecognition, classify
+from .clips import Clip, scene_frames
 from .model_file import load_actions, save_model
 
 
@@ -20,7 +20,7 @@ def classify_all(clips: Iterable[Clip], model: ActionModel, workspace: Workspace
     file = workspace.share(
         partial(save_model, model),
         model.labels,
-        model.weights,
+        model.classifier.weights,
         model.bank.filters,
         model.bank.views,
         model.bank.least_change,
@@ -33,16 +33,16 @@ def _classify(clip: Clip, file: Path) -> Arrays:
     model = _model(file)
     if clip.is_recording:
         with Recording(clip.path) as run:
-            result = classify(Sampling(run), model)
+            result = classify(scene_frames(run), model)
     else:
-        result = classify_pictures(clip.projections(model.patterns, model.bank.cell), model)
-    return {"scores": np.array(list(result.scores.values())), "boxes": result.boxes}
+        result = classify(clip.sensed(model.patterns), model)
+    words = np.frombuffer(json.dumps([result.label, result.warning]).encode(), np.uint8)
+    return {"words": words, "scores": np.array([result.score, *result.scores.values()]), "boxes": result.boxes}
 
 
 def _answer(arrays: Arrays, model: ActionModel) -> ClipRecognition:
-    scores = dict(zip(model.labels, arrays["scores"].tolist(), strict=False))
-    label = max(scores, key=scores.__getitem__, default=NOTHING)
-    return ClipRecognition(label, scores.get(label, 0.0), scores, arrays["boxes"])
+    (label, warning), (score, *scores) = json.loads(arrays["words"].tobytes()), arrays["scores"].tolist()
+    return ClipRecognition(label, score, dict(zip(model.labels, scores, strict=False)), arrays["boxes"], (), warning)
 
 
 _model = lru_cache(maxsize=1)(load_actions)

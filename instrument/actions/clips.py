@@ -1,5 +1,6 @@
 """Labelled clips: videos, stacks, folders of frames or recordings, in DIR/<label>/<clip>."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,18 +10,21 @@ from pathlib import Path
 import numpy as np
 from natsort import natsorted
 
-from ..core import FloatArray, InputError
+from ..core import FloatArray, Frame, InputError
+from ..core.frame import SCENE_STEP
 from ..files.output import RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ..files.picture_reader import PICTURE_SUFFIXES, TIFF_SUFFIXES
-from ..files.recording import Recording, Sampling
+from ..files.recording import Recording
 from ..files.scenes import Scene, open_scene, scene_files
 from ..patterns import PatternSet
-from ..processors.smashed import NOTHING
+from ..patterns.ideal import sense_video
+from ..processors.smashed import NOTHING, UNKNOWN
 from ..processors.smashed.clip import project_frames
 from ..processors.smashed.projection import project_video
 
 PICTURE_CLIP_SUFFIXES = (*VIDEO_SUFFIXES, *TIFF_SUFFIXES)
 CLIP_SUFFIXES = (*PICTURE_CLIP_SUFFIXES, *RECORDING_SUFFIXES)
+_ENOUGH_FPS = 12.5
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Clip:
     group: str = ""
     """Who performs it, or whatever else must not be on both sides of an evaluation."""
     fps: float | None = None
-    """Of the camera that the model is for. A video is resampled to it, and by default every frame is used."""
+    """The rate at which it is read. By default that is its own."""
 
     @property
     def name(self) -> str:
@@ -53,7 +57,8 @@ class Clip:
     def scene(self) -> tuple[Scene, float]:
         """The pictures of a clip that is not a recording, and the frames of the file that each stands for."""
         scene = open_scene(self.path)
-        step, shape = scene.fps / (self.fps or scene.fps), scene.read(0).shape
+        # Filters need the frames between a slow camera's, which are interpolated when the model is used.
+        step, shape = min(scene.fps / (self.fps or scene.fps), max(2, scene.fps / _ENOUGH_FPS)), scene.read(0).shape
 
         def read(index: int) -> FloatArray:
             if (picture := scene.read(int(index * step))).shape != shape:
@@ -62,12 +67,19 @@ class Clip:
 
         return Scene(scene.name, int((len(scene) - 1) / step) + 1, read, scene.fps / step), step
 
+    def sensed(self, patterns: PatternSet) -> Iterator[Frame]:
+        """As an ideal camera reads its pictures."""
+        scene = open_scene(self.path)
+        return sense_video(scene, patterns, fps=scene.fps)
+
     def projections(self, patterns: PatternSet, cell: int, frames: slice = slice(None)) -> FloatArray:
         """(T, H, W) in cells. Pictures are sensed by an ideal camera."""
         if self.is_recording:
             with Recording(self.path) as run:
-                pictures, places = project_frames(islice(Sampling(run), frames.start, frames.stop), patterns, cell)
-            return pictures[places]
+                wanted = islice(
+                    scene_frames(run), frames.stop and math.ceil(frames.stop * run.fps / (self.fps or run.fps)) + 1
+                )
+                return project_frames(wanted, patterns, cell, self.fps)[0][frames]
         scene, _ = self.scene()
         return np.stack(list(project_video(map(scene.read, range(len(scene))[frames]), patterns.matrix, cell)))
 
@@ -99,7 +111,20 @@ def label_folders(folder: Path | str, item: str) -> list[Path]:
         raise InputError(f"{folder} {state}. Give a folder that is laid out as DIR/<label>/<{item}>.")
     if any(path.name == NOTHING for path in found):
         raise InputError(f"'{NOTHING}' is the answer when nothing is found, and needs no examples. Remove its folder.")
+    if any(path.name == UNKNOWN for path in found):
+        raise InputError(
+            f"'{UNKNOWN}' is the answer for what was not taught, and needs no examples. Remove its folder."
+        )
     return found
+
+
+def scene_frames(run: Recording, segment: int | None = None) -> Iterator[Frame]:
+    """Its frames. Those that have no clock, or whose simulated scene was frozen, are marked as steps of the scene."""
+    settings = run.segments[0].settings
+    frozen = settings.get("frozen", "simulator" in settings.get("bench", {}))
+    for frame in map(run.__getitem__, run.numbers(segment)):
+        unclocked = settings.get("source") == "import" and frame.offsets_s is None
+        yield frame.at(**{SCENE_STEP: frame.index}) if frozen or unclocked else frame
 
 
 def recorded_patterns(clips: Sequence[Clip]) -> PatternSet | None:

@@ -11,7 +11,7 @@ import numpy as np
 from ..batch import Workspace
 from ..core import InputError, IntArray
 from ..patterns import PatternSet
-from ..processors.smashed import NOTHING, ActionModel, ClipRecognition
+from ..processors.smashed import NOTHING, UNKNOWN, ActionModel, ClipRecognition
 from .answers import classify_all
 from .clips import Clip, find_clips
 from .training import Settings, Trainer
@@ -27,9 +27,11 @@ class Evaluation:
 
     @property
     def confusion(self) -> IntArray:
-        """Clips by true label (rows) and answer (columns). The last column is "nothing"."""
+        """Clips by true label (rows) and answer (columns). The last columns are "unknown" and "nothing"."""
         counts = Counter((clip.label, answer.label) for clip, answer in self.answers.items())
-        return np.array([[counts[truth, answer] for answer in (*self.labels, NOTHING)] for truth in self.labels])
+        return np.array(
+            [[counts[truth, answer] for answer in (*self.labels, UNKNOWN, NOTHING)] for truth in self.labels]
+        )
 
     @property
     def accuracy(self) -> float:

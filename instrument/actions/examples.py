@@ -10,13 +10,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..batch.workspace import Arrays
 from ..core import FloatArray, InputError, IntArray
+from ..files.scenes import Scene
 from ..patterns import PatternSet
+from ..patterns.ideal import sense_schedule
+from ..processors.smashed.clip import project_frames
 from ..processors.smashed.projection import project_video, to_cells
 from .clips import Clip
 from .surveys import Survey
 
 _ROOM_CELLS = 3
 _LARGEST_SHIFT = 16
+_USUAL_BLOCK, _LEAD_FRAMES = (33, 33), 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +70,7 @@ def prepare(clip: Clip, found: Survey, patterns: PatternSet, cell: int, zoom: fl
     if clip.is_recording:
         projections = clip.projections(patterns, cell, slice(found.first, found.first + total))
         windows = [projections[start : start + length] for start in starts]
-        pictures = [_resized(picture, zoom) for picture in projections]
+        pictures, soft = [_resized(picture, zoom) for picture in projections], np.zeros(0, np.float32)
     else:
         scene, _ = clip.scene()
         pictures = [to_cells(_resized(scene.read(found.first + n), zoom), cell) for n in range(total)]
@@ -77,8 +81,20 @@ def prepare(clip: Clip, found: Survey, patterns: PatternSet, cell: int, zoom: fl
         for start, shift in zip(found.first + starts, shifts, strict=True):
             moved = (shifted(scene.read(start + n), *shift) for n in range(length))
             windows.append(np.stack(list(project_video(moved, patterns.matrix, cell))))
+        soft = _soft_windows(scene, found, shifts[0], patterns, cell, starts, length)
     example = Example.of(np.stack(pictures), found.boxes / (cell * zoom))
-    return {"changes": example.changes, "track": example.track, "windows": np.stack(windows)}
+    return {"changes": example.changes, "track": example.track, "windows": np.stack(windows), "soft_windows": soft}
+
+
+def _soft_windows(
+    scene: Scene, found: Survey, shift: IntArray, patterns: PatternSet, cell: int, starts: IntArray, length: int
+) -> FloatArray:
+    """The same stretches, as a slow camera's schedule shows them."""
+    block = patterns.block if min(patterns.block) >= 8 and max(patterns.block) <= 64 else _USUAL_BLOCK
+    first = max(0, int(starts.min()) - _LEAD_FRAMES)
+    moved = [shifted(scene.read(found.first + n), *shift) for n in range(first, int(starts.max()) + length)]
+    pictures = project_frames(sense_schedule(moved, block, found.fps), patterns, cell).pictures
+    return np.stack([pictures[start - first :][:length] for start in starts])
 
 
 def shifted(picture: FloatArray, down: int, across: int) -> FloatArray:

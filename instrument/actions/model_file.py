@@ -1,7 +1,7 @@
 """Model files: plain arrays in HDF5. docs/actions.md describes them. Released versions must stay readable."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,15 @@ from ..files.recording.layout import read_patterns, read_whole
 from ..patterns import PatternSet
 from ..processors.smashed import ActionModel, TargetModel, View
 from ..processors.smashed.bank import Bank
-from ..processors.smashed.features import LEVELS
+from ..processors.smashed.features import LEVELS, over_time, signature
 from ..processors.smashed.filters import combined
+from ..processors.smashed.model import Classifier, Confidence, Familiarity
 from ..processors.smashed.projection import describe
 
 ACTION_FORMAT = "muxcam action model"
 TARGET_FORMAT = "muxcam target model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Of action models. Those of targets are still as in format 1."""
 
 
 def save_model(model: ActionModel | TargetModel, path: Target, force: bool = False) -> None:
@@ -32,13 +34,15 @@ def save_model(model: ActionModel | TargetModel, path: Target, force: bool = Fal
 
 def _write_model(file: h5py.Group, model: ActionModel | TargetModel) -> None:
     file.attrs["format"] = ACTION_FORMAT if isinstance(model, ActionModel) else TARGET_FORMAT
-    file.attrs["format_version"] = FORMAT_VERSION
+    file.attrs["format_version"] = FORMAT_VERSION if isinstance(model, ActionModel) else 1
     file["labels"] = json.dumps(model.labels)
     if isinstance(model, TargetModel):
         _write(file, model.views, filters=model.filters, targets=model.targets, sizes=model.sizes)
     else:
         write_bank(file, model.bank)
-        _write_arrays(file, weights=model.weights, offsets=model.offsets)
+        _write_classifier(file, model.classifier)
+        if model.soft_classifier:
+            _write_classifier(file.create_group("soft"), model.soft_classifier)
         write_patterns(file, model.patterns)
         file.attrs.update(fps=model.fps, suits=describe(model.patterns))
     hdf5.seal(file)
@@ -88,9 +92,29 @@ def read_bank(file: h5py.Group) -> Bank:
 def _read_actions(file: h5py.Group, labels: tuple[str, ...]) -> ActionModel:
     bank = read_bank(file)
     _check_owners(bank.actions, labels)
-    weights = _array(file, "weights", len(labels), 2, len(LEVELS), len(bank.filters))
-    offsets = _array(file, "offsets", len(labels))
-    return ActionModel(labels, bank, weights, offsets, read_patterns(file["patterns"]), float(file.attrs["fps"]))
+    if not 0 < (fps := float(file.attrs["fps"])) < np.inf:
+        raise ValueError("its frame rate is not above 0")
+    sharp, *soft = (_read_classifier(each, len(labels), bank) for each in (file, file.get("soft")) if each is not None)
+    return ActionModel(labels, bank, sharp, read_patterns(file["patterns"]), fps, *soft)
+
+
+def _write_classifier(file: h5py.Group, classifier: Classifier) -> None:
+    _write_arrays(file, weights=classifier.weights, offsets=classifier.offsets)
+    if classifier.familiarity:
+        _write_arrays(file, **vars(classifier.familiarity), confidence=astuple(classifier.confidence))
+
+
+def _read_classifier(file: h5py.Group, labels: int, bank: Bank) -> Classifier:
+    """In format 1 it is not calibrated."""
+    weights, offsets = (
+        _array(file, "weights", labels, 2, len(LEVELS), len(bank.filters)),
+        _array(file, "offsets", labels),
+    )
+    if "confidence" not in file:
+        return Classifier(weights, offsets)
+    size = len(signature(over_time(weights[0])))
+    arrays = _array(file, "means", labels, size), _array(file, "whitener", size, size), _array(file, "spreads", labels)
+    return Classifier(weights, offsets, Familiarity(*arrays), Confidence(*_array(file, "confidence", 3).tolist()))
 
 
 def _read_targets(file: h5py.Group, labels: tuple[str, ...]) -> TargetModel:

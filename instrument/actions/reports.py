@@ -2,23 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from ..files.output import Target, destination
 from ..files.writers import save_table
-from ..processors.smashed import NOTHING, Recognition
+from ..processors.smashed import NOTHING, UNKNOWN, Recognition
 from .evaluation import Evaluation
 
 
 def save_timeline(path: Target, results: Iterable[tuple[int, Recognition]]) -> Counter[str]:
-    """A row for each numbered frame, written as it comes. Returns how many frames had each label."""
+    """A row for each subject in each numbered frame, written as it comes. Returns how many frames had each label."""
     tally = Counter[str]()
 
     def rows() -> Iterator[Sequence[object]]:
         for number, result in results:
-            tally.update([result.label] * result.ready)
-            yield number, *(result.box or [None] * 4), *((result.label, result.score) if result.ready else [None] * 2)
+            for each in (result, *result.others):
+                tally.update([each.label] * each.ready)
+                yield number, *(each.box or [None] * 4), *((each.label, each.score) if each.ready else [None] * 2)
 
     save_table(path, ("frame", "x", "y", "w", "h", "label", "score"), rows())
     return tally
@@ -37,18 +39,22 @@ def summary(evaluation: Evaluation) -> dict[str, object]:
 def confusion_text(evaluation: Evaluation) -> str:
     """Columns are numbered, so that many labels fit a terminal."""
     confusion, width = evaluation.confusion, max(map(len, evaluation.labels))
-    lines = [" " * (width + 4) + "".join(f"{number:>4}" for number in range(1, len(confusion) + 1)) + f" {NOTHING}"]
+    lines = [
+        " " * (width + 4) + "".join(f"{number:>4}" for number in range(1, len(confusion) + 1)) + f" {UNKNOWN} {NOTHING}"
+    ]
     for number, (label, row) in enumerate(zip(evaluation.labels, confusion.tolist(), strict=True), 1):
-        lines.append(f"{number:>3} {label:<{width}}" + "".join(f"{count or '.':>4}" for count in row))
+        lines.append(
+            f"{number:>3} {label:<{width}}"
+            + "".join(f"{count or '.':>{4 + 4 * (n >= len(confusion))}}" for n, count in enumerate(row))
+        )
     return "\n".join(lines)
 
 
 def draw_confusion(evaluation: Evaluation, path: Target) -> None:
     from matplotlib.figure import Figure
 
-    confusion, answers = evaluation.confusion, [*evaluation.labels, NOTHING]
-    if not confusion[:, -1].any():
-        confusion, answers = confusion[:, :-1], answers[:-1]
+    shown = evaluation.confusion.any(0) | (np.arange(len(evaluation.labels) + 2) < len(evaluation.labels))
+    confusion, answers = evaluation.confusion[:, shown], list(compress([*evaluation.labels, UNKNOWN, NOTHING], shown))
     shares = confusion / np.maximum(confusion.sum(1, keepdims=True), 1)
     side = 3 + 0.3 * len(answers)
     figure = Figure((side + 1, side), layout="constrained")

@@ -1,6 +1,5 @@
 """The first look at each training clip: where its subject is, and what that says about the filters' scale."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,8 +9,8 @@ import numpy as np
 
 from ..batch.workspace import Arrays
 from ..core import FloatArray, InputError, IntArray, Shape
+from ..files.boxes import read_boxes
 from ..files.recording import Recording, Sampling
-from ..files.tables import read_tables
 from ..patterns import PatternSet
 from ..processors.smashed.projection import blur_cells, to_cells
 from .clips import Clip
@@ -56,6 +55,7 @@ def survey(clip: Clip, patterns: PatternSet) -> Survey:
     if clip.is_recording:
         with Recording(clip.path) as run:
             shape, count, fps = run[0].sensing.shape, len(frames := Sampling(run)), frames.fps
+            count, fps = int((count - 1) * (clip.fps or fps) / fps) + 1, clip.fps or fps
     else:
         scene, step = clip.scene()
         shape, count, fps = (scene.read(0).shape[0], scene.read(0).shape[1]), len(scene), scene.fps
@@ -112,23 +112,9 @@ def choose_cell(surveys: Mapping[Clip, Survey], zooms: Mapping[Shape, float], fr
 
 def _read_boxes(path: Path, numbers: IntArray, shape: Shape) -> FloatArray:
     """The boxes of these frames. Between the rows of a table that leaves frames out, they are interpolated."""
-    tables = [table for table in read_tables(path) if table.values.shape[1] >= 5]
-    if len(tables) != 1:
-        raise InputError(f"{path.name} must have the columns frame,x,y,w,h, and one way to read them.")
-    names = tables[0].names
-    wanted = [{"frame"}, {"x", "left"}, {"y", "top"}, {"w", "width"}, {"h", "height"}]
-    columns = [
-        next((n for n, name in enumerate(names) if words & {*re.split(r"[\W_]+", name)}), -1) for words in wanted
-    ]
-    if names and -1 in columns:
-        raise InputError(f"{path.name} must have the columns frame,x,y,w,h, but it has {','.join(names)}.")
-    rows = tables[0].values[:, columns if names else slice(5)]
-    rows = rows[np.argsort(rows[:, 0])]
-    if not (np.diff(rows[:, 0]) > 0).all():
-        raise InputError(f"{path.name} has a row with no frame number, or two rows for one frame.")
-    boxes = np.column_stack([np.interp(numbers, rows[:, 0], column, np.nan, np.nan) for column in rows[:, 1:].T])
+    boxes = read_boxes(path, numbers)
     ends = boxes[:, :2] + boxes[:, 2:]
-    inside = ((boxes[:, 2:] > 0) & (ends > 0) & (boxes[:, :2] < shape[::-1])).all(1)
+    inside = np.asarray(((ends > 0) & (boxes[:, :2] < shape[::-1])).all(1))
     if inside.sum() < 3:
         raise InputError(f"{path.name} has fewer than 3 boxes within the clip's {shape[0]}x{shape[1]} frames.")
     return np.where(inside[:, None], boxes, np.nan)

@@ -3,29 +3,24 @@
 import numpy as np
 
 from ..core import FloatArray, IntArray
-from ..processors.smashed.features import LEVELS, PLACES
+from ..processors.smashed.features import OVER_TIME, PLACE_LEVELS
 
 _PENALTY = 30.0
 _EMPHASIS = np.array([[1.0, 0.3, 0.3], [0.05, 0.05, 0.05]])
 """The share of the variance that peaks, and then ratios, have at each level of the pyramid."""
 _SHRINKAGE = 0.7
-_OVER_TIME = (np.arange(PLACES.max() + 1)[:, None] == PLACES) / np.bincount(PLACES)[:, None]
-_LEVELS = LEVELS[_OVER_TIME.argmax(1)]
-
-
-def over_time(features: FloatArray) -> FloatArray:
-    """From (..., 73, k) to (..., 21, k). A window may begin at any phase, so cells at one place share their weight."""
-    return np.asarray(_OVER_TIME @ features, np.float32)
 
 
 def fit_svm(features: FloatArray, actions: IntArray) -> tuple[FloatArray, FloatArray]:
     """Weights (actions, 2, 73, k) and offsets, from features (n, 2, 21, k) that are `over_time`."""
     from sklearn.svm import SVC
 
-    mean, whiten = features.mean(0), _whitener(features[:, 0, _LEVELS < 2], actions)
+    mean, whiten = features.mean(0), _whitener(features[:, 0, PLACE_LEVELS < 2], actions)
     white = (features - mean) @ whiten
-    by_level = np.stack([np.bincount(_LEVELS, row) for row in np.einsum("nabk,nabk->ab", white, white) / len(white)])
-    scale = np.sqrt(_EMPHASIS / _EMPHASIS.sum() / np.maximum(by_level, 1e-12))[:, _LEVELS, None]
+    by_level = np.stack(
+        [np.bincount(PLACE_LEVELS, row) for row in np.einsum("nabk,nabk->ab", white, white) / len(white)]
+    )
+    scale = np.sqrt(_EMPHASIS / _EMPHASIS.sum() / np.maximum(by_level, 1e-12))[:, PLACE_LEVELS, None]
     white *= scale
     flat = white.reshape(len(white), -1)
     gram = (flat @ flat.T).astype(np.float64)
@@ -34,7 +29,7 @@ def fit_svm(features: FloatArray, actions: IntArray) -> tuple[FloatArray, FloatA
         machine = SVC(C=_PENALTY, kernel="precomputed", class_weight="balanced").fit(gram, actions == action)
         dual[machine.support_], offsets[action] = machine.dual_coef_[0], machine.intercept_[0]
     weights = ((duals @ flat).reshape(-1, *mean.shape) * scale) @ whiten
-    return (_OVER_TIME.T @ weights).astype(np.float32), offsets - np.tensordot(weights, mean, 3)
+    return (OVER_TIME.T @ weights).astype(np.float32), offsets - np.tensordot(weights, mean, 3)
 
 
 def _whitener(peaks: FloatArray, actions: IntArray) -> FloatArray:

@@ -14,13 +14,15 @@ from ..core import InputError
 from ..files.recording.layout import read_patterns
 from ..patterns import PatternSet
 from ..processors.smashed.bank import Bank
+from ..processors.smashed.features import over_time
 from .clips import Clip
 from .examples import Example, prepare
 from .form import Form
 from .model_file import read_bank
 from .surveys import Survey, survey
-from .svm import over_time
 from .templates import align, make_filter
+
+KINDS = ("windows", "soft_windows")
 
 
 def survey_clip(clip: Clip, patterns: Path) -> Arrays:
@@ -42,12 +44,14 @@ def make_filters(prepared: Sequence[Path], parts: Sequence[int], form: Form, cou
 
 
 def match_windows(prepared: Path, bank_file: Path) -> Arrays:
-    bank = _bank(bank_file)
-    whole = [window for window in load(prepared)["windows"] if np.isfinite(window).all()]
-    features = [bank.match(window, near).features for window in whole if (near := bank.motion(window)) is not None]
-    if not features:
+    bank, arrays, found = _bank(bank_file), load(prepared), {}
+    for kind in KINDS:
+        whole = [window for window in arrays[kind] if np.isfinite(window).all()]
+        features = [bank.match(window, near).features for window in whole if (near := bank.motion(window)) is not None]
+        found[kind] = over_time(np.array(features)) if features else np.zeros(0)
+    if not len(found["windows"]):
         raise InputError("Its readings show no motion. If the subject is faint, give a smaller `least_change`.")
-    return {"features": over_time(np.array(features))}
+    return found
 
 
 def example(prepared: Path) -> Example:

@@ -1,8 +1,10 @@
 """Trains an action model, in stages of one task for each clip or action."""
 
+import math
+import statistics
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,16 +17,18 @@ from ..core import FloatArray, InputError, Shape
 from ..patterns import PatternSet
 from ..processors.smashed import ActionModel, View
 from ..processors.smashed.bank import Bank
+from ..processors.smashed.model import Classifier
 from ..processors.smashed.projection import blur_cells
 from . import tasks
+from .classifier import fit_classifier
 from .clips import Clip, find_clips
 from .form import choose_form
 from .model_file import write_bank, write_patterns
 from .surveys import Survey, choose_cell, choose_frames, choose_zooms
-from .svm import fit_svm
 
 _WINDOWS_PER_ACTION = 24
 _PARTS = 4
+_SAME_RATE = 0.1
 _CLIPS_FOR_FORM = 8
 
 
@@ -75,13 +79,20 @@ class Trainer:
     def __init__(self, patterns: PatternSet, settings: Settings, workspace: Workspace) -> None:
         self._patterns = PatternSet(patterns.family, patterns.matrix.stored_if_small())
         self._settings, self._space = settings, workspace
+        self._paced: dict[Clip, Clip] = {}
+        """Each clip, as it is read at the rate of the others."""
         digest = self._patterns.matrix.digest.hex()
         self._patterns_file = self._share(partial(write_patterns, patterns=self._patterns), digest)
 
     def train(self, clips: Sequence[Clip]) -> Training:
         labels = tuple(dict.fromkeys(clip.label for clip in clips))
         self._by_action(labels, clips)
+        self._paced = {clip: clip for clip in clips}
         surveys = self._survey(clips)
+        fps = statistics.median_low([found.fps for found in surveys.values()] or [0.0])
+        if odd := [clip for clip, found in surveys.items() if not math.isclose(found.fps, fps, rel_tol=_SAME_RATE)]:
+            self._paced |= {clip: replace(clip, fps=fps) for clip in odd}
+            surveys = self._survey(surveys)
         by_action = self._by_action(labels, surveys)
         frames = self._settings.filter_frames or choose_frames(surveys)
         zooms = choose_zooms(surveys)
@@ -92,11 +103,18 @@ class Trainer:
         banks = self._banks(by_action, prepared, parts, cell, sorted(set(zooms.values())), frames)
         matched = self._match(prepared, parts, banks)
         self._by_action(labels, matched)
-        features = [load(path)["features"] for path in matched.values()]
-        actions = np.repeat([labels.index(clip.label) for clip in matched], [len(rows) for rows in features])
-        weights, offsets = fit_svm(np.concatenate(features), actions)
-        fps = float(np.median([found.fps for found in surveys.values()]))
-        model = ActionModel(labels, banks[-1], weights, offsets, self._patterns, fps)
+        features = {clip: load(path) for clip, path in matched.items()}
+
+        def classifier(kind: str) -> Classifier | None:
+            own = [clip for clip in features if len(features[clip][kind])]
+            if any(sum(clip.label == label for clip in own) < 2 for label in labels):
+                return None
+            actions = [labels.index(clip.label) for clip in own]
+            return fit_classifier([features[clip][kind] for clip in own], actions, [parts[clip] for clip in own])
+
+        sharp, soft = map(classifier, tasks.KINDS)
+        assert sharp is not None
+        model = ActionModel(labels, banks[-1], sharp, self._patterns, fps, soft)
         failed = {clip.name: self._space.failed[clip.name] for clip in clips if clip not in matched}
         return Training(model, tuple(clip for clip in clips if clip in matched), failed)
 
@@ -118,6 +136,7 @@ class Trainer:
 
     def _survey(self, clips: Iterable[Clip]) -> dict[Clip, Survey]:
         def task(clip: Clip) -> Task:
+            clip = self._paced[clip]
             depends_on = (*_source(clip), self._patterns_file.name if clip.is_recording else None)
             return Task(clip.name, partial(tasks.survey_clip, clip, self._patterns_file), depends_on)
 
@@ -137,8 +156,8 @@ class Trainer:
             count = max(2, -(-_WINDOWS_PER_ACTION // len(own)))
             for clip in own:
                 choices = (cell, zooms[surveys[clip].shape], frames, count)
-                compute = partial(tasks.prepare_clip, clip, surveys[clip], self._patterns_file, *choices)
-                work[clip] = Task(clip.name, compute, (*_source(clip), self._patterns_file.name, choices))
+                compute = partial(tasks.prepare_clip, self._paced[clip], surveys[clip], self._patterns_file, *choices)
+                work[clip] = Task(clip.name, compute, (*_source(self._paced[clip]), self._patterns_file.name, choices))
         return self._space.run("Sensing clips", work)
 
     def _banks(

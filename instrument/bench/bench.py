@@ -176,7 +176,8 @@ class Bench(Closeable):
             plan = replace(plan, schedule=schedule, fps=video.fps)
         about = {"bench": self.settings.shareable(), "frozen": bool(self.rig and not self.rig.stage.fps)}
         starting = partial(self._cue, placement, average)
-        return Acquisition(self.modulator, self.detector, plan, average, keep_raw, about, starting, notes)
+        stepped = bool(self.rig and not self.rig.stage.fps and len(self.rig.stage.scene) > 1)
+        return Acquisition(self.modulator, self.detector, plan, average, keep_raw, about, starting, notes, stepped)
 
     def acquire(self, patterns: PatternSet, calibration: Calibration, **options: Any) -> Frame:
         """One frame, with the options of `prepare`. A pass that was spoilt is taken again.

@@ -87,6 +87,8 @@ def processing(tasks: Sequence[ProcessorSpec], stem: Destination) -> Iterator[St
         skipped = f", and {worker.skipped:,} skipped to keep up" * bool(worker.skipped)
         where = f" Saved {' and '.join(map(str, saver.paths))}." * bool(saver.paths)
         say(f"{worker.name}: {plural(worker.processed, 'frame')} processed{skipped}.{where}")
+        if saver.warning:
+            note(f"Warning: {worker.name}: {saver.warning}")
     if any(worker.skipped for worker in workers):
         note("To process every frame, run muxcam replay on the recording.")
     if failed:

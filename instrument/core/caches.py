@@ -7,10 +7,10 @@ from typing import Any, TypeVar, cast
 from cachetools import LRUCache, cached
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_FEWEST, _MOST = 4, 128
+_FEWEST = 4
 
 
-def cached_by_size(size: Callable[[Any], int], room: int) -> Callable[[Function], Function]:
-    """Keeps the latest results, as many as have `size`s that fit in `room`."""
-    cache = LRUCache[Any, Any](room, lambda found: min(max(size(found), room // _MOST), room // _FEWEST))
+def cached_by_size(size: Callable[[Any], int], room: int, most: int = 128) -> Callable[[Function], Function]:
+    """Keeps the latest results, as many as have `size`s that fit in `room`, up to `most`."""
+    cache = LRUCache[Any, Any](room, lambda found: min(max(size(found), room // most), room // _FEWEST))
     return cast("Callable[[Function], Function]", cached(cache, lock=Lock()))

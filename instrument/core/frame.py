@@ -19,6 +19,8 @@ from .solvers import Operator
 _LEAST_SHARE = 0.1
 # The variance says which readings these spoil.
 _LOCAL_FLAGS = Flag.SATURATED | Flag.MISSING_READINGS | Flag.DAMAGED
+SCENE_STEP = "scene_step"
+"""The coordinate that counts the steps of a scene which stands still while each frame is taken."""
 LUMA = (0.299, 0.587, 0.114)
 
 
@@ -126,6 +128,11 @@ class Frame:
         if self.flags:
             return f"flagged: {self.flags.describe()}"
         return self.findings.describe() if self.findings else "good"
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether its times are the scene's too. They are not if the scene moves on only between frames."""
+        return SCENE_STEP not in self.coordinates
 
     @property
     def colour(self) -> bool:

@@ -1,11 +1,16 @@
 """An ideal camera: exactly y = phi x, with no optics."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import cycle, pairwise
 
 import numpy as np
 
-from ..core import FloatArray, Frame, InputError, Sensing
+from ..core import FloatArray, Frame, InputError, Sensing, Shape
 from . import PatternSet
+from .schedules import Schedule, multiplexed
+
+_SLOW_PARTS, _SLOW_EXPOSURES = 50, 4
 
 
 def sense(picture: FloatArray, patterns: PatternSet, noise: float = 0.0, seed: int = 0) -> Frame:
@@ -37,3 +42,33 @@ def sense_video(
         yield Frame(
             sensing, readings, np.full_like(readings, noise**2), np.array([index, index + 1]) / fps, index=index
         )
+
+
+def sense_schedule(pictures: Sequence[FloatArray], block: Shape, fps: float, noise: float = 0.003) -> Iterator[Frame]:
+    """A grey video as a slow camera reads it: four multiplexed exposures for each picture, each at its own time.
+
+    `noise` is a share of a typical reading.
+    """
+    schedule, generator = _slow_schedule(block), np.random.default_rng(0)
+    bank = Sensing.ideal(schedule.exposures.displayed, (pictures[0].shape[0], pictures[0].shape[1]))
+    shares = (np.arange(_SLOW_EXPOSURES, dtype=np.float32) + 0.5) / _SLOW_EXPOSURES
+    for index, (pair, shown) in enumerate(zip(pairwise([*pictures, pictures[-1]]), cycle(schedule.parts))):
+        sensing = bank.select(schedule.rows(shown))
+        before, after = (sensing.forward(bank.pad(picture)) for picture in pair)
+        sigma = noise * float(np.abs(pictures[0]).max()) * block[0] * block[1] / 4
+        readings = before + shares * (after - before) + sigma * generator.standard_normal(before.shape)
+        times_s = np.array([index, index + 1]) / fps
+        yield Frame(
+            sensing,
+            readings,
+            np.full(readings.shape, sigma**2),
+            times_s,
+            index=index,
+            offsets_s=shares / fps,
+            schedule_fps=fps,
+        )
+
+
+@cache
+def _slow_schedule(block: Shape) -> Schedule:
+    return multiplexed(block, _SLOW_PARTS, _SLOW_EXPOSURES)

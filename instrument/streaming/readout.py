@@ -24,6 +24,10 @@ class Readout:
     """The box is only where the subject was last seen."""
     scores: Mapping[str, float] = field(default_factory=dict)
     """From 0 to 1, by label."""
+    others: tuple["Readout", ...] = ()
+    """Further objects in the same frame, each with a box and a row of its own."""
+    warning: str = ""
+    """Why the results are unreliable, if they are."""
 
 
 def readout_of(value: Any) -> Readout:

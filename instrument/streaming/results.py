@@ -14,7 +14,7 @@ from .worker import Result
 
 
 class ResultFiles:
-    """STEM.csv has a row for each frame that was processed, and STEM.npy its picture, if there are pictures.
+    """STEM.csv has a row for each object in each frame that was processed, and STEM.npy any pictures.
 
     Give it to `Stream.add` as `deliver`, for a processor whose results are each a `Readout`.
     """
@@ -24,6 +24,8 @@ class ResultFiles:
         self._table_file, self._stack_file = (stem.beside(stem.path.name + end).claim() for end in (".csv", ".npy"))
         self.paths: list[Path] = []
         """The files written so far."""
+        self.warning = ""
+        """The first that a result gave."""
         self._lock = threading.Lock()
         self._files = ExitStack()
         self._table: TableWriter | None = None
@@ -40,16 +42,18 @@ class ResultFiles:
 
     def __call__(self, result: Result) -> None:
         readout: Readout = result.value
-        if readout.picture is None and not readout.values:
+        if readout is None or (readout.picture is None and not readout.values):
             return
         with self._lock:
             table = self._table = self._table or self._begin(readout)
             if (() if readout.picture is None else readout.picture.shape) != self._shape:
                 raise InputError(f"Its pictures change size at frame {result.number}, so they do not fit one file.")
-            row = {"frame": result.number, **readout.values, "flags": result.frame.flags.describe()}
-            if unknown := sorted(row.keys() - self._names):
-                raise InputError(f"'{unknown[0]}' was not in its first result. Return the same names for every frame.")
-            table.write(map(row.get, self._names))
+            for each in (readout, *readout.others):
+                row = {"frame": result.number, **each.values, "flags": result.frame.flags.describe()}
+                if unknown := sorted(row.keys() - self._names):
+                    raise InputError(f"'{unknown[0]}' was not in its first result. Return the same names every time.")
+                table.write(map(row.get, self._names))
+            self.warning = self.warning or readout.warning
             if self._stack and readout.picture is not None:
                 self._stack.write(readout.picture.astype("<f4", copy=False))
 

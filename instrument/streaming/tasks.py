@@ -15,11 +15,14 @@ from ..patterns import PatternSet
 from ..processors.integral import HAAR_KINDS, BoxFilter
 from ..processors.reconstruction import Reconstruction, StandardErrors
 from ..processors.smashed import NOTHING, Recognition, recogniser
-from ..processors.tracking import Track, Tracking
+from ..processors.tracking import Detection, Objects, Track, Tracking
 from .host import Present
 from .readout import Cell, Readout, readout_of
 
-FORMS = "reconstruct[=METHOD], track=X,Y,W,H[,TRACKER], box-filter[=SIZE[,KIND]], recognise=MODEL.h5 or FILE.py:CLASS"
+FORMS = (
+    "reconstruct[=METHOD], track=X,Y,W,H[,TRACKER], detect, box-filter[=SIZE[,KIND]], recognise=MODEL.h5 or "
+    "FILE.py:CLASS"
+)
 FILTER_KINDS = ("mean", *HAAR_KINDS)
 
 
@@ -51,6 +54,10 @@ def reconstruct(method: str | None = None, *, errors: bool = False) -> Processor
 
 def track(box: Sequence[float], tracker: str | None = None) -> ProcessorSpec:
     return ProcessorSpec("track", Tracking, (tuple(box), tracker), _track_readout)
+
+
+def detect() -> ProcessorSpec:
+    return ProcessorSpec("detect", Detection, (), _objects_readout)
 
 
 def box_filter(size: int = 7, kind: str = "mean") -> ProcessorSpec:
@@ -101,6 +108,8 @@ def _parse(text: str) -> ProcessorSpec:
                 return reconstruct(*parts)
             case "track", [x, y, w, h, *tracker] if len(tracker) < 2:
                 return track([float(side) for side in (x, y, w, h)], *tracker)
+            case "detect", []:
+                return detect()
             case "box-filter", []:
                 return box_filter()
             case "box-filter", [size, *kind] if len(kind) < 2:
@@ -121,9 +130,16 @@ def _picture_readout(_: object, picture: FloatArray) -> Readout:
     return Readout(np.abs(picture) if picture.dtype.kind == "c" else picture)
 
 
-def _track_readout(_: Tracking, found: Track) -> Readout:
+def _track_readout(_: object, found: Track) -> Readout:
     values = {**_box_cells(found.box), "status": found.status, "confidence": found.confidence}
     return Readout(None, values, found.box, found.status, found.status != "tracked")
+
+
+def _objects_readout(_: object, found: Objects) -> Readout:
+    each = {number: _track_readout(None, track) for number, track in found.tracks.items()}
+    readouts = [replace(own, values={**own.values, "object": n}, caption=str(n)) for n, own in each.items()]
+    empty = Readout(values=dict.fromkeys((*"xywh", "status", "confidence", "object")), caption="nothing moves")
+    return replace(readouts[0], others=tuple(readouts[1:])) if readouts else empty
 
 
 def _recognition(path: Path) -> Processor[Any, Any]:
@@ -136,9 +152,9 @@ def _recognition_readout(processor: Any, found: Recognition) -> Readout:
     label = found.label if found.ready else "waiting"
     caption = f"{label} {found.score:.0%}" if found.ready and label != NOTHING else label
     scores = {name: found.scores.get(name, 0.0) for name in processor.model.labels}
-    return Readout(
-        None, {"label": label, "score": found.score, **_box_cells(found.box)}, found.box, caption, False, scores
-    )
+    others = tuple(_recognition_readout(processor, other) for other in found.others)
+    values = {"label": label, "score": found.score, **_box_cells(found.box)}
+    return Readout(None, values, found.box, caption, False, scores, others, found.warning)
 
 
 def _box_cells(box: Sequence[float] | None) -> dict[str, Cell]:

@@ -27,6 +27,7 @@ from ...core import (
     duration,
     ignore,
 )
+from ...core.frame import SCENE_STEP
 from ...files.recording import Raw, Recorder, Setup
 from .decode import decode, decode_part
 from .plan import Plan
@@ -59,7 +60,10 @@ class Acquisition:
         about: Mapping[str, Any] | None = None,
         starting: Callable[[int], None] = ignore,
         notes: Mapping[str, str | float] | None = None,
+        stepped: bool = False,
     ) -> None:
+        """A `stepped` scene moves on only between frames."""
+        self._stepped = stepped
         if average < 1:
             raise InputError(f"A frame is the average of at least 1 pass, not {average}.")
         self.plan, self.average, self._starting = plan, average, starting
@@ -158,6 +162,7 @@ class Acquisition:
                     frame = decode_part(self.plan, next(watched(passes)), index, started)
                 else:
                     frame = decode(self.plan, watched(passes), index, started)
+                frame = frame.at(**{SCENE_STEP: index}) if self._stepped else frame
                 yield Capture(frame, self.setup, *latest[0], _raw(kept) if kept else None)
 
     def frames(self, count: int | None = None, continuous: bool = False) -> Generator[Frame, None, None]:

@@ -7,21 +7,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from ... import actions
 from ...actions import reports
-from ...actions.clips import PICTURE_CLIP_SUFFIXES, Clip, recorded_patterns
+from ...actions.classifier import FEWEST_TO_CALIBRATE
+from ...actions.clips import PICTURE_CLIP_SUFFIXES, Clip, recorded_patterns, scene_frames
 from ...actions.model_file import load_actions
 from ...actions.puppets import ACTIONS, write_puppets
 from ...core import Frame, InputError, plural
 from ...files.output import CSV, PLOT_SUFFIXES, Destination
 from ...files.pattern_sources import load_patterns
-from ...files.recording import Recording, Sampling
+from ...files.recording import Recording
+from ...files.scenes import open_scene
 from ...files.writers import save_table
 from ...patterns import PatternSet
-from ...patterns.ideal import sense_video
 from ...processors import smashed
+from ...processors.smashed.pacing import slow_rate_warning
 from ...processors.smashed.projection import describe
 from .. import options
 from ..batch_work import WorkOptions, report_failures
@@ -31,7 +34,6 @@ from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_fl
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="DIR/<label>/<clip>: videos, frame folders or recordings.")]
 Source = Annotated[Path, typer.Argument(metavar="RECORDING", help="Or a video, which is sensed as the model suits.")]
-_RATE_TOLERANCE = 1.3
 _USUAL_OUTPUT = Destination("confusion.png")
 
 
@@ -54,7 +56,7 @@ def _study(
         float | None, options.fraction("--least-change", "Less is 'nothing'. Default: 0.025 of the brightest part.")
     ] = None,
     group: Annotated[str | None, typer.Option(help="A regular expression that finds the person in a name.")] = None,
-    fps: Annotated[float | None, typer.Option(help="Resample the videos to your camera's frame rate.")] = None,
+    fps: Annotated[float | None, typer.Option(help="Learn at this rate. Default: the clips' own.")] = None,
 ) -> _Study:
     settings = actions.Settings(filters_per_action, filter_frames, cell, mirror, least_change)
     clips, named = actions.find_clips(folder, group, fps), (patterns, sizes["block"], sizes["count"], sizes["rate"])
@@ -83,7 +85,14 @@ def train(
     mirrors = "the same action" if any(own.mirrored for own in bank.views) else "told apart"
     say(f"Learnt {', '.join(training.model.labels)} from {plural(len(training.clips), 'clip')}.")
     say(f"{len(bank.filters)} filters need clips of {bank.frames} frames or more. Mirror images are {mirrors}.")
-    say(f"Saved {output}, which suits {describe(chosen)}.")
+    say(f"Saved {output}, which suits {describe(chosen)}, or any schedule from acquire --fps.")
+    if training.model.classifier.familiarity is None:
+        note(
+            f"Warning: with under {FEWEST_TO_CALIBRATE} clips of an action, scores are not calibrated, and an action "
+            "that was not taught is seldom called unknown. Add clips of more people."
+        )
+    if warning := slow_rate_warning((clips[0].fps or training.model.fps) / training.model.fps, training.model.fps):
+        note(f"Warning: {warning}")
 
 
 @command("actions")
@@ -102,13 +111,26 @@ def classify(
     loaded = load_actions(model).seen_from(*parse_views(view))
     with _opened(source, loaded, segment) as (numbers, frames):
         result = smashed.classify(track(frames, len(numbers), "Reading"), loaded)
+    subjects = [result, *result.others]
+    if result.warning:
+        note(f"Warning: {result.warning}")
     if boxes:
-        rows = ([number, *box] for number, box in zip(numbers, result.boxes.tolist(), strict=True))
-        save_table(boxes, ("frame", "x", "y", "w", "h"), rows)
+        names, several = ("frame", "x", "y", "w", "h", "subject"), bool(result.others)
+        rows = (
+            [number, *each.boxes[place].tolist(), *[subject] * several]
+            for place, number in enumerate(numbers)
+            for subject, each in enumerate(subjects, 1)
+        )
+        save_table(boxes, names[: 5 + several], rows)
     if as_json:
-        say(json.dumps({"label": result.label, "score": result.score, "scores": result.scores, "frames": len(numbers)}))
+        main, *others = ({"label": each.label, "score": each.score, "scores": each.scores} for each in subjects)
+        say(json.dumps({**main, "frames": len(numbers), "others": others, "warning": result.warning}))
+    elif not result.scores:
+        say(f"{result.label} (no motion was found)")
     else:
-        say(f"{result.label} (score {result.score:.2f})" if result.scores else f"{result.label} (no motion was found)")
+        for each in subjects:
+            x, y = np.nanmedian(each.boxes[:, :2] + each.boxes[:, 2:] / 2, 0)
+            say(f"{each.label} (score {each.score:.2f})" + f" at x {x:.0f}, y {y:.0f}" * bool(result.others))
 
 
 @command("actions")
@@ -123,7 +145,7 @@ def watch(
     """Follow a long recording with a sliding window, as the live view does."""
     loaded = load_actions(model).seen_from(*parse_views(view))
     with _opened(source, loaded, segment) as (numbers, frames):
-        results = smashed.watch(track(frames, len(numbers), "Watching"), loaded)
+        results = _warned(smashed.watch(track(frames, len(numbers), "Watching"), loaded))
         tally = reports.save_timeline(output, zip(numbers, results, strict=True))
     found = ", ".join(f"{label} in {count:,}" for label, count in tally.most_common()) or "too few to tell anything"
     say(f"Saved {plural(len(numbers), 'frame')} to {output}: {found}.")
@@ -175,24 +197,16 @@ def example(
 def _opened(source: Path, model: smashed.ActionModel, segment: int | None) -> Iterator[tuple[range, Iterator[Frame]]]:
     """The frames and their numbers. Any warnings about them come at the end."""
     if source.is_dir() or source.suffix.lower() in PICTURE_CLIP_SUFFIXES:
-        scene, _ = Clip(source).scene()
-        yield range(len(scene)), sense_video(scene, model.patterns)
+        yield range(len(open_scene(source))), Clip(source).sensed(model.patterns)
         return
     with Recording(source) as run:
-        frames = Sampling(run, segment)
-        # A schedule has no frames of its own, so it is sampled at the rate that the model knows.
-        frames = Sampling(run, segment, model.fps) if frames.is_video else frames
-        yield frames.numbers, iter(frames)
-        _warn(frames, model)
+        yield run.numbers(segment), scene_frames(run, segment)
+        warn_of_flags(run, run.numbers(segment))
 
 
-def _warn(run: Sampling, model: smashed.ActionModel) -> None:
-    warn_of_flags(run.run, run.sources)
-    settings = run.run.segments[0].settings
-    # Imported readings have no clock, and a frozen scene steps on at any frame rate.
-    timed = settings.get("source") != "import" and not settings.get("frozen", "simulator" in settings.get("bench", {}))
-    if timed and not 1 / _RATE_TOLERANCE < run.fps / model.fps < _RATE_TOLERANCE:
-        note(
-            f"Warning: the recording has {run.fps:.3g} frames a second and the training clips had {model.fps:.3g}, "
-            f"so actions will seem to have the wrong speed. Train with --fps {run.fps:.3g}."
-        )
+def _warned(results: Iterator[smashed.Recognition]) -> Iterator[smashed.Recognition]:
+    warning = ""
+    for result in results:
+        if result.warning and not warning:
+            note(f"Warning: {(warning := result.warning)}")
+        yield result

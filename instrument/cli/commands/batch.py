@@ -16,7 +16,7 @@ from ...files.writers import save_table
 from .. import options
 from ..batch_work import Scheduler, WorkerCount, WorkOptions, report_failures
 from ..command import command
-from ..console import say, showing_progress
+from ..console import note, say, showing_progress
 from ..recognition_work import ModelPath, Views, parse_views
 
 Sources = Annotated[list[Path], typer.Argument(metavar="FILES", help="Files, wildcards, or folders to search.")]
@@ -67,6 +67,9 @@ def classify(
             else (clip.name, None, None, space.failed[clip.name])
             for clip in clips
         ]
+        for clip, answer in answers.items():
+            if answer.warning:
+                note(f"Warning: {clip.name}: {answer.warning}")
         save_table(output, ("clip", "label", "score", "error"), rows)
     say(f"Saved the labels of {plural(len(answers), 'clip')} to {output}.")
     _finish(space.failed, "clip", "Run it again with --force")

@@ -15,14 +15,14 @@ from ....drivers.arrays import FloatArray
 from ....drivers.errors import InputError
 from ....drivers.events import Flag
 from ..assessment import assess, assessed, unflagged
-from ..frame import Frame
+from ..frame import LUMA, Frame
 from ..matrices import DenseMatrix
 from ..sensing import Sensing
 from ..spectra import Spectra, usable_bands
 from .cuts import CutDetector
 from .joint import MOST_EXPOSURES, JointShot
 from .separate import SeparateShot, feature_series, is_separable
-from .shot import Estimate, Series, Shot
+from .shot import Estimate, Series, Shot, Snapshot
 
 __all__ = ["Estimate", "Instant", "Instants", "check_fps", "count_instants", "resampled", "span_s"]
 
@@ -47,6 +47,22 @@ class Instant:
     """Whether it is the first of a new shot."""
     spectra: Spectra | None = None
     """If the estimates are of components, and not of the bands themselves."""
+
+    def snapshot(self, move_px: float) -> Snapshot | None:
+        """Of the luminance, or the mean of the bands, with NaN where it is unknown. A coarse sensor gives none."""
+        source, usable = self.source, self.source.trusted_by_band.any(1)
+        if not self.estimates or source.sensing.coarse or not usable.any():
+            return None
+        parts = [each.snapshot(self.times_s[1] - self.times_s[0], move_px) for each in self.estimates]
+        canvas, trusted = parts[0].canvas, np.asarray(source.trusted_by_band[usable].all(0))
+        if source.bands:
+            bands = np.array([part.canvas for part in parts])
+            bands = self.spectra.bands(bands) if self.spectra else bands
+            usable &= np.isfinite(bands[:, 0, 0])
+            canvas = np.average(bands[usable], 0, np.compress(usable, LUMA) if source.colour else None).astype("f")
+        canvas = canvas if trusted.all() else np.where(source.sensing.seen_by(~trusted), np.nan, canvas)
+        moving = [part.moving for part in parts if part.moving is not None]
+        return Snapshot(canvas, parts[0].detail_px, np.any(moving, 0) if moving else None)
 
     def frame(self) -> Frame:
         """As if the whole pattern bank had been shown in this instant, with the noise that would say as much."""

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ....drivers.arrays import FloatArray, IntArray
+from ....drivers.arrays import BoolArray, FloatArray, IntArray
 from .. import prior
 from ..assessment.covariance import Covariance
 from ..assessment.plane import footprint_px
 from ..assessment.timeline import Timeline
 from ..sensing import Sensing
 from ..whitening import Whitening
-from .shot import DISTANCES_PX, SHIFTS, Estimate, Forecast, Series, Shot
+from .shot import DISTANCES_PX, SHIFTS, Estimate, Forecast, Series, Shot, Snapshot
+from .snapshot import snapshot
 
 MOST_EXPOSURES = 300
 """In a frame. A window holds three such frames, or more short ones."""
@@ -29,6 +30,8 @@ _CACHED_VALUES = 2**25
 # The evidence on the speed at an instant is that of the readings within about this many exposures, and is softened.
 _NEAR, _TEMPERATURE = 24, 2.0
 _ROUNDING = 1e-5
+# A channel moves if its slowest few speeds are less likely than this.
+_STILL_SPEEDS, _STILL_ODDS = 3, 0.02
 
 
 class _Model:
@@ -91,6 +94,11 @@ class JointEstimate(Estimate):
     """For each: its rotation, its gains, and its map to the bank's features."""
     shares: FloatArray
     """(3, speeds, channels, 1)"""
+    time_s: float
+    moving: BoolArray
+
+    def snapshot(self, period_s: float, move_px: float) -> Snapshot:
+        return snapshot(self.sensing, self.series, self.time_s, period_s, move_px)._replace(moving=self.moving)
 
     def changes(self, views: FloatArray) -> FloatArray:
         residual = self.series.values - (views @ self.patterns.T)[:, self.series.rows]
@@ -160,6 +168,8 @@ class JointShot(Shot):
             self._model.patterns,
             parts,
             shares[..., None].astype(np.float32),
+            time_s,
+            odds[:_STILL_SPEEDS].sum(0) < _STILL_ODDS,
         )
 
     def _ticks(self, series: Series) -> IntArray:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import cv2
 import numpy as np
 
 from ....drivers.arrays import BoolArray, FloatArray, IntArray
@@ -37,6 +38,16 @@ class Series(NamedTuple):
 
     def select(self, which: BoolArray | IntArray) -> "Series":
         return Series._make(array[..., which] for array in self)
+
+
+class Snapshot(NamedTuple):
+    """A quick, soft picture of one instant."""
+
+    canvas: FloatArray
+    detail_px: float
+    """The side of the square that one reading stands for."""
+    moving: BoolArray | None = None
+    """(channels,): where the scene may be moving, if that is known. Elsewhere, changes are the patterns' own."""
 
 
 class Forecast(NamedTuple):
@@ -84,6 +95,12 @@ class Estimate(ABC):
             crosstalk = sensing.views(extended(sensing, canvas)) - sensing.to_blocks(canvas)
             canvas = sensing.from_blocks(self.features.blocks(self._mean(crosstalk)) + level)
         return canvas
+
+    def snapshot(self, period_s: float, move_px: float) -> Snapshot:
+        """For pictures that lie this far apart, of a scene that moves about this far from one to the next."""
+        detail_px = float(np.sqrt(max(1, np.prod(self.sensing.block) / (1 + self.known[1].mean()))))
+        # The blur takes out the edges of the patterns.
+        return Snapshot(cv2.GaussianBlur(self.canvas(), (0, 0), detail_px / 3), detail_px)
 
     def still(self) -> tuple[FloatArray, FloatArray]:
         """Readings of the whole bank, and their variance, with which a still scene would say as much."""

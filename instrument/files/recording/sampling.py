@@ -1,13 +1,17 @@
 """A recording as a job goes through it: frame by frame, or at evenly spaced instants."""
 
 from collections.abc import Iterator
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
-from ...core import MAX_FRAMES, Frame, InputError, check_limit, resampled
+from ...core import MAX_FRAMES, Frame, InputError, Instant, Instants, Processor, check_limit, resampled
 from ...core.video import check_fps, count_instants, span_s
 from ..annotated import About
 from .reader import Recording
+
+T = TypeVar("T")
 
 
 class Sampling:
@@ -36,6 +40,20 @@ class Sampling:
 
     def __iter__(self) -> Iterator[Frame]:
         return resampled(self.recorded(), self.fps, self.live) if self.is_video else self.recorded()
+
+    def results(self, processor: Processor[Frame, T]) -> Iterator[T]:
+        """What the processor makes of each."""
+        if self.is_video:
+            return map(processor.process_instant, Instants(self.fps, self.live).all(self.recorded()))
+        return map(processor.process, self.recorded())
+
+    def spread(self, most: int, seconds: float) -> Iterator[Frame | Instant]:
+        """Frames or instants that are evenly spread over the first `seconds`."""
+        count = min(len(self), max(most, round(seconds * self.fps)))
+        step = -(-count // most)
+        if self.is_video:
+            return islice(Instants(self.fps, self.live).all(self.recorded()), 0, count, step)
+        return map(self.run.__getitem__, self.sources[:count:step])
 
     def about(self, method: str, **options: object) -> About:
         """For saving what `method` makes of these frames."""

@@ -3,12 +3,13 @@
 from .clip import ClipRecognition, classify
 from .filters import View
 from .model import ActionModel
-from .recognition import NOTHING, Recognition
+from .recognition import NOTHING, UNKNOWN, Recognition
 from .stream import ActionRecogniser, watch
 from .targets import TargetFinder, TargetModel
 
 __all__ = [
     "NOTHING",
+    "UNKNOWN",
     "ActionModel",
     "ActionRecogniser",
     "ClipRecognition",

@@ -9,11 +9,11 @@ import numpy as np
 from ...core import FloatArray, IntArray, Shape
 from .features import SIDELOBE, pooled
 from .filters import View, in_views
-from .motion import find_motion
+from .motion import find_motion, separated
 from .recognition import box_scale
 from .responses import Correlator, cut
 
-_SEARCH = 2.5
+SEARCH = 2.5
 """The side of the area that is searched about the motion, in filters."""
 _BOX_ROOM = 1.8
 """The rectangle of the box rule, in subjects: a filter's size at one instant."""
@@ -26,6 +26,8 @@ class Match(NamedTuple):
     """(2, 73, k), whatever the subject's contrast."""
     strength: float
     """The RMS of the filters' peaks, in the units of the pictures."""
+    peaks: FloatArray
+    """(k,): each filter's highest response, in those units."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +60,24 @@ class Bank:
     def size(self) -> Shape:
         return self.filters.shape[2], self.filters.shape[3]
 
+    @property
+    def reach(self) -> Shape:
+        """The size of the filters in the largest of their views."""
+        return self._in_views.shape[3], self._in_views.shape[4]
+
     def motion(self, pictures: FloatArray) -> Shape | None:
         return find_motion(pictures, self.size, self.least_change)
+
+    def subjects(self, pictures: FloatArray, recent: int = 0) -> list[tuple[FloatArray, Shape]]:
+        """For each subject that moves, the strongest first: the pictures with the others held still, and its place.
+
+        With `recent`, it must move in that many pictures at the end.
+        """
+        near = self.motion(pictures[-recent:])
+        if near is None or len(parts := separated(pictures)) < 2:
+            return [] if near is None else [(pictures, near)]
+        found = [(part, own) for part in parts if (own := self.motion(part[-recent:])) is not None]
+        return found or [(pictures, near)]
 
     def match(self, pictures: FloatArray, near: Shape) -> Match:
         """For a window (T, H, W), from the view and sign that fit best.
@@ -77,7 +95,7 @@ class Bank:
         mirrored = self.views[view].mirrored
         part = cut(responses, (int(centre[0]) - rows // 2, int(centre[1]) - cols // 2 + mirrored), (rows, cols))
         times = np.pad(np.rint(np.linspace(0, steps - 1, 4 * -(-steps // 4))).astype(int), SIDELOBE[2], "edge")
-        return Match(pooled((part[:, ::-1] if mirrored else part).take(times, 2) * (sign / strength)), strength)
+        return Match(pooled((part[:, ::-1] if mirrored else part).take(times, 2) * (sign / strength)), strength, peaks)
 
     def locate(self, pictures: FloatArray, near: Shape, action: int) -> FloatArray:
         """(T, 4): the subject's x, y, width and height in pixels in each picture, from one action's filters."""
@@ -111,7 +129,7 @@ class Bank:
 
     def _respond(self, correlator: Correlator, pictures: FloatArray, near: Shape) -> tuple[FloatArray, Shape]:
         """Responses (rows, cols, steps, views, k) about `near`, and their first cell. A wide field costs no more."""
-        shape = np.minimum(pictures.shape[1:], np.multiply(_SEARCH, correlator.filters.shape[2:])).astype(int)
+        shape = np.minimum(pictures.shape[1:], np.multiply(SEARCH, correlator.filters.shape[2:])).astype(int)
         top, left = np.clip(near - shape // 2, 0, pictures.shape[1:] - shape)
         responses = correlator(np.diff(pictures[:, top : top + shape[0], left : left + shape[1]], axis=0))
         return responses.reshape(*responses.shape[:3], len(self.views), -1), (int(top), int(left))

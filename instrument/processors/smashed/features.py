@@ -8,6 +8,8 @@ LEVELS = np.repeat([0, 1, 2], [1, 8, 64])
 """The pyramid level of each of the 73 cells."""
 PLACES = np.repeat(np.arange(21), [1] + [2] * 4 + [4] * 16)
 """The same number for cells that differ only in time."""
+OVER_TIME = (np.arange(PLACES.max() + 1)[:, None] == PLACES) / np.bincount(PLACES)[:, None]
+PLACE_LEVELS = LEVELS[OVER_TIME.argmax(1)]
 SIDELOBE = (2, 2, 1)
 """How far a peak's neighbourhood reaches: rows, columns and frames."""
 _LEAST_SIDELOBE = 0.02
@@ -34,6 +36,16 @@ def pooled(responses: FloatArray) -> FloatArray:
     fine = np.stack([peaks, ratios])
     middle = _strongest(fine.reshape(2, 2, 2, 2, 2, 2, 2, count).transpose(0, 1, 3, 5, 2, 4, 6, 7).reshape(2, 8, 8, -1))
     return np.concatenate([_strongest(middle[:, None]), middle, fine], 1)
+
+
+def over_time(features: FloatArray) -> FloatArray:
+    """From (..., 73, k) to (..., 21, k). A window may begin at any phase, so cells at one place share their weight."""
+    return np.asarray(OVER_TIME @ features, np.float32)
+
+
+def signature(features: FloatArray) -> FloatArray:
+    """From (..., 2, 21, k) to (..., 5 k): the peaks of the pyramid's two coarse levels."""
+    return np.asarray(features[..., 0, PLACE_LEVELS < 2, :].reshape(*features.shape[:-3], -1))
 
 
 def _strongest(cells: FloatArray) -> FloatArray:

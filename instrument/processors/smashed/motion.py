@@ -2,12 +2,16 @@
 
 import cv2
 import numpy as np
-from scipy import fft, special
+from scipy import fft, ndimage, special
 
 from ...core import FloatArray, Shape
 
 _FALSE_ALARMS = 1e-6
 _LEAST_RATIO = 1.3
+MOST_SUBJECTS = 8
+# A subject is about 14 cells tall. Parts that move closer together than this, or pause for less, are one subject.
+_GAP_CELLS, _PAUSE_FRAMES = 9, 21
+_BUSY_SHARE, _OVER_NOISE, _LEAST_MASS = 0.005, 6.0, 0.01
 _LEAST_FREEDOM = 8
 """Any patterns that are of use give a subject this many readings, whose noise is independent."""
 
@@ -50,3 +54,18 @@ def _not_white(changes: FloatArray) -> bool:
     overlaps = (quiet @ quiet.T)[np.triu_indices(size, 1)] / noise
     freedom = size * max(1 / np.mean([*overlaps**2, *[1 / _LEAST_FREEDOM] * 2]), _LEAST_FREEDOM)
     return bool(special.fdtrc(freedom, freedom, signal / noise) < _FALSE_ALARMS)
+
+
+def separated(pictures: FloatArray) -> list[FloatArray]:
+    """One volume for each subject that keeps clear of the others, in which only it moves. The strongest is first."""
+    changes = np.diff(pictures, axis=0)
+    energy = ndimage.uniform_filter(np.square(changes), (5, 3, 3))
+    busy = energy > max(_BUSY_SHARE * energy.max(), _OVER_NOISE * np.median(energy[:, ::2, ::2]))
+    owners, count = ndimage.label(ndimage.maximum_filter(busy, (_PAUSE_FRAMES, _GAP_CELLS, _GAP_CELLS)))
+    if count < 2:
+        return [pictures]
+    masses = np.bincount(owners.ravel(), (energy * busy).ravel())[1:]
+    kept = [1 + each for each in np.argsort(-masses)[:MOST_SUBJECTS] if masses[each] > _LEAST_MASS * masses.max()]
+    if len(kept) < 2:
+        return [pictures]
+    return [np.cumsum([pictures[0], *(changes * ~np.isin(owners, np.setdiff1d(kept, own)))], 0) for own in kept]

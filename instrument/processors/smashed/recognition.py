@@ -9,19 +9,23 @@ from ...core import FloatArray, Shape
 from ..tracking.box import Box
 from .responses import cut
 
-NOTHING = "nothing"
+NOTHING, UNKNOWN = "nothing", "unknown"
 
 
 @dataclass(frozen=True)
 class Recognition:
     label: str = NOTHING
     score: float = 0.0
-    """From 0 to 1, and 0 for "nothing"."""
+    """How likely the label is to be right, from 0 to 1. It is 0 for "nothing"."""
     box: Box | None = None
     scores: Mapping[str, float] = field(default_factory=dict)
     """Of every label."""
     ready: bool = True
     """False while there are too few good frames, or too few with motion, to tell."""
+    others: tuple["Recognition", ...] = ()
+    """Any further subjects, which move less than this one."""
+    warning: str = ""
+    """Why the answers are unreliable, if they are."""
 
 
 SHARE = 0.7

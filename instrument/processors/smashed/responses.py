@@ -6,7 +6,7 @@ from scipy import fft
 
 from ...core import FloatArray, Shape
 
-_KEPT_SHAPES = 3
+_KEPT_SHAPES = 8
 
 
 class Correlator:

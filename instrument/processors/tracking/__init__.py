@@ -1,7 +1,8 @@
-"""Follows one object from frame to frame."""
+"""Follows objects from frame to frame: from given boxes, or whatever moves."""
 
 from .box import Box
-from .processor import Track, Tracking
+from .detection import Detection
+from .processor import Objects, SeveralTracking, Track, Tracking
 from .supervisor import DEFAULT_TRACKER, TRACKERS
 
-__all__ = ["DEFAULT_TRACKER", "TRACKERS", "Box", "Track", "Tracking"]
+__all__ = ["DEFAULT_TRACKER", "TRACKERS", "Box", "Detection", "Objects", "SeveralTracking", "Track", "Tracking"]

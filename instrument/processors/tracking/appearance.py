@@ -10,14 +10,15 @@ from .interface import ImageScale
 
 _CELLS = 12
 _LEARNING_RATE = 0.1
-_UNCHANGED = 0.9
+_UNCHANGED, _RECOGNISED = 0.9, 0.85
 _TINY = 1e-6
 
 
 class Appearance:
     def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
         self._image_scale, self._last_seen = image_scale, integral
-        self._thumbnail = self._look(integral, box)
+        self._first = self._look(integral, box)
+        self._thumbnail = self._first.copy()
 
     def likeness(self, integral: IntegralImage, box: Box) -> float:
         """1 for the same shading and contrast, and 0 or less for a blank or unrelated patch."""
@@ -27,8 +28,11 @@ class Appearance:
         """Whether this patch looked the same when the target was last seen."""
         return _likeness(self._look(integral, box), self._look(self._last_seen, box)) > _UNCHANGED
 
+    def is_as_at_first(self, integral: IntegralImage, box: Box) -> bool:
+        return _likeness(self._look(integral, box), self._first) > _RECOGNISED
+
     def learn(self, integral: IntegralImage, box: Box) -> None:
-        self._thumbnail += _LEARNING_RATE * (self._look(integral, box) - self._thumbnail)
+        self._thumbnail += self._image_scale.rate(_LEARNING_RATE) * (self._look(integral, box) - self._thumbnail)
         self._last_seen = integral
 
     def search(self, integral: IntegralImage, last: Box, reach_px: float) -> Box:

@@ -15,7 +15,7 @@ _SEARCHES = ((25, 4), (10, 1))
 _POSITIVE_RADIUS = 4
 _NEGATIVE_RADII = (8, 30)
 _NEGATIVES = 50
-_MEMORY = 0.85
+_LEARNING_RATE = 0.15
 _LEAST_VARIANCE = 1e-8
 
 
@@ -24,6 +24,7 @@ class FastCompressive:
 
     def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
         self._window = Window(box, image_scale, integral.shape)
+        self._memory = 1 - image_scale.rate(_LEARNING_RATE)
         self._random = np.random.default_rng(0)
         features = [_random_feature(self._window.size, self._random) for _ in range(_FEATURES)]
         self._features = FeatureBank(features, 1 / image_scale.span)
@@ -39,9 +40,9 @@ class FastCompressive:
 
     def learn(self, integral: IntegralImage, found: Finding) -> None:
         means, variances = self._observe(integral, found.box)
-        variances += _MEMORY * (self._means - means) ** 2
-        self._variances = _MEMORY * self._variances + (1 - _MEMORY) * variances
-        self._means = _MEMORY * self._means + (1 - _MEMORY) * means
+        variances += self._memory * (self._means - means) ** 2
+        self._variances = self._memory * self._variances + (1 - self._memory) * variances
+        self._means = self._memory * self._means + (1 - self._memory) * means
 
     def _observe(self, integral: IntegralImage, box: Box) -> tuple[FloatArray, FloatArray]:
         """The features' means and variances on the target and off it, each (2, features)."""

@@ -25,6 +25,7 @@ _TURN_STEP = 0.08
 _ZOOMS = (0.25, 4.0)
 _GAIN = 15.0  # steps taken for each share by which one trial fits better than the other
 _REMINDER_FRAMES = 10  # the first view is learnt again this often, which holds back drift
+_LEARNING_RATE = 0.03
 _SAMPLES = 2 * CELLS
 _SPARE = 1.375  # of the window: what a view takes in
 _SHIFTS = fft.fftfreq(CELLS, 1 / CELLS)
@@ -53,7 +54,9 @@ class Correlation:
         wanted = np.exp(-moved / (2 * max(_PEAK_WIDTH * side / cell_px, 0.5) ** 2)).astype(np.float32)
         self._on_target = np.exp(-penalty / 1.5).astype(np.float32)
         self._first = self._sample(integral, box)
-        self._filter = CorrelationFilter(wanted, penalty.astype(np.float32), self._first)
+        self._filter = CorrelationFilter(
+            wanted, penalty.astype(np.float32), self._first, image_scale.rate(_LEARNING_RATE)
+        )
         # No later frame fits the filter as well as the one that it was made from.
         self._usual_peak = max(0.7 * float(self._filter.response(self._first).max()), 1e-9)
 

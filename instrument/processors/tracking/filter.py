@@ -5,7 +5,6 @@ from scipy import fft
 
 from ...core import FloatArray
 
-_LEARNING_RATE = 0.03
 _FIRST_STEPS = 40
 _LATER_STEPS = 3
 
@@ -13,10 +12,12 @@ _LATER_STEPS = 3
 class CorrelationFilter:
     """Least squares over every sample so far, with older ones fading. All arrays are (n, n), and shifts wrap round.
 
-    `wanted` is the response to a sample, the same at opposite shifts. `penalty` weighs each tap's square.
+    `wanted` is the response to a sample, the same at opposite shifts. `penalty` weighs each tap's square. A new sample
+    gets the share `rate`.
     """
 
-    def __init__(self, wanted: FloatArray, penalty: FloatArray, first: FloatArray) -> None:
+    def __init__(self, wanted: FloatArray, penalty: FloatArray, first: FloatArray, rate: float) -> None:
+        self._rate = rate
         self._wanted = fft.rfft2(wanted).real
         self._penalty = penalty
         self._spectrum = np.zeros_like(fft.rfft2(first))
@@ -31,7 +32,7 @@ class CorrelationFilter:
 
     def learn(self, sample: FloatArray) -> None:
         self._samples += 1
-        rate, spectrum = max(_LEARNING_RATE, 1 / self._samples), fft.rfft2(sample, norm="ortho")
+        rate, spectrum = max(self._rate, 1 / self._samples), fft.rfft2(sample, norm="ortho")
         self.mean_sample += rate * (sample - self.mean_sample)
         self._covariance += rate * (spectrum[:, None] * spectrum.conj() - self._covariance)
         self._correlation += rate * (spectrum * self._wanted - self._correlation)

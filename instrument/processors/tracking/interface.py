@@ -20,17 +20,23 @@ class ImageScale(NamedTuple):
     white: float
     detail_px: float
     """The side of the square that one reading stands for."""
+    pace: float = 1.0
+    """The time between pictures, in thirtieths of a second."""
 
     @classmethod
-    def of(cls, integral: IntegralImage, box: Box, detail_px: float) -> "ImageScale":
+    def of(cls, integral: IntegralImage, box: Box, detail_px: float, pace: float = 1.0) -> "ImageScale":
         picture = integral.picture()
         black, white = viewing_range(picture)
         # A small, bright target must not be taken for a few hot pixels.
-        return cls(black, max(white, float(picture[box.slices(integral.shape)].max())), detail_px)
+        return cls(black, max(white, float(picture[box.slices(integral.shape)].max())), detail_px, pace)
 
     @property
     def span(self) -> float:
         return self.white - self.black
+
+    def rate(self, usual: float) -> float:
+        """The share to learn from each picture, for a memory as long in seconds as `usual` gives at 30 a second."""
+        return float(1 - (1 - usual) ** self.pace)
 
     def extent(self, box: Box, details: float = _SMEAR) -> FloatArray:
         """The height and width over which a target shows. Few readings smear it by some `details`."""

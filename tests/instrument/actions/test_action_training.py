@@ -101,7 +101,7 @@ def test_a_folds_model_does_not_depend_on_the_person_left_out(tmp_path):
     save(tmp_path, "walk", "person0", puppet_clip("bow", 5, 9, (200, 200))[0])
     after = first_model()
     np.testing.assert_array_equal(before.bank.filters, after.bank.filters)
-    np.testing.assert_array_equal(before.weights, after.weights)
+    np.testing.assert_array_equal(before.classifier.weights, after.classifier.weights)
 
 
 def test_an_evaluation_that_cannot_work_is_refused_at_once(tmp_path):

@@ -101,7 +101,7 @@ def test_given_boxes_are_read_and_interpolated(clip, text):
     ("text", "words"),
     [
         ("frame,x1,y1,x2,y2\n0,1,2,10,20\n4,9,2,10,20\n", "frame,x,y,w,h"),
-        ("1,2,10,20\n9,2,10,20\n", "frame,x,y,w,h"),
+        ("1,2,10\n9,2,10\n", "frame,x,y,w,h"),
         ("0,1,2,10,20\n0,9,2,10,20\n", "two rows"),
         ("0,100,2,10,20\n9,100,2,10,20\n", "within the clip"),
     ],

@@ -16,7 +16,7 @@ ACTIONS, TARGETS = (ROOT / "tests" / "fixtures" / f"{kind}-model-format-1.h5" fo
 def test_a_saved_model_gives_the_same_answers(tmp_path):
     model, frames = model_for().seen_from(View(), View(zoom=1.2)), sensed(stranger("wave")[0])
     save_model(model, tmp_path / "model.h5")
-    assert classify(frames, load_model(tmp_path / "model.h5")).scores == classify(frames, model).scores
+    assert classify(frames, load_model(tmp_path / "model.h5")).score == classify(frames, model).score
     with h5py.File(tmp_path / "model.h5") as file:
         assert file.attrs["suits"] == "10 designed patterns on 16x16 blocks"
     with pytest.raises(InputError, match="force=True"):
@@ -40,7 +40,7 @@ def replace_data(name, values):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda file: file.attrs.modify("format_version", 2), "Upgrade muxcam"),
+        (lambda file: file.attrs.modify("format_version", 3), "Upgrade muxcam"),
         (lambda file: file.attrs.pop("format"), "not a muxcam action model"),
         (lambda file: file.pop("weights"), "damaged"),
         (replace_data("offsets", [0, np.nan]), "not finite"),

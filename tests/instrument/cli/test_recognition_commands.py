@@ -73,7 +73,7 @@ def test_evaluate_draws_the_confusion_matrix(cli):
     write_clips("clips", ("walk", "wave"), frames=20).joinpath("wave").rename("clips/$wave^$")
     arguments = ("actions", "evaluate", "clips", *SMALL, "--work", "work")
     result = json.loads(cli(*arguments, "--json").succeeded())
-    assert (result["accuracy"], result["chance"], result["confusion"]) == (1, 0.5, [[3, 0, 0], [0, 3, 0]])
+    assert (result["accuracy"], result["chance"], result["confusion"]) == (1, 0.5, [[3, 0, 0, 0], [0, 3, 0, 0]])
     assert {clip["group"] for clip in result["clips"]} == {"person0", "person1", "person2"}
     with Image.open("confusion.png") as picture:
         assert picture.width > 300
@@ -112,7 +112,7 @@ def test_recordings_that_do_not_suit_are_explained(cli, ready):
     cli("actions", "classify", "short.h5", "--model", "model.h5").refused("too short")
     cli("actions", "classify", "run.h5", "--model", "run.h5").refused("not a muxcam action model")
     cli("targets", "find", "run.h5", "--model", "model.h5").refused("muxcam actions classify")
-    assert "--fps 5" in cli("actions", "classify", "slow.h5", "--model", "model.h5").err
+    assert "come at 5 a second" in cli("actions", "classify", "slow.h5", "--model", "model.h5").err
 
 
 def test_views_are_read_as_people_type_them():

@@ -5,11 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from action_support import LABELS, PATTERNS, SHAPE, centre_errors, label_of, model_for, sensed, stranger
+from action_support import LABELS, PATTERNS, SHAPE, centre_errors, label_of, model_for, sensed, stranger, write_clips
 from benches import calibration_of, small_bench
 
-from muxcam.instrument import Flag, InputError, patterns, sense, sense_video
-from muxcam.instrument.processors.smashed import NOTHING, ActionRecogniser, View, classify, recogniser, watch
+from muxcam.instrument import Flag, InputError, Video, patterns, sense, sense_video
+from muxcam.instrument.actions import train
+from muxcam.instrument.processors.smashed import NOTHING, UNKNOWN, ActionRecogniser, View, classify, recogniser, watch
 from support import photo
 
 WHOLE_FRAME = patterns.gaussian(SHAPE, 200)
@@ -32,7 +33,7 @@ def test_a_stranger_is_recognised_and_located(action, chosen):
     pictures, truth = stranger(action)
     result = classify(sensed(pictures, chosen), model_for(chosen))
     assert result.label == action
-    assert result.score == max(result.scores.values()) > 0.5
+    assert max(result.scores.values()) >= result.score > 0.5
     assert np.median(centre_errors(result.boxes, truth)) < 6
     assert 0.5 < np.median(result.boxes[:, 3] / truth[:, 3]) < 1.6
 
@@ -172,3 +173,64 @@ def test_a_streams_memory_is_flat(model):
     finally:
         tracemalloc.stop()
     assert held[1] - held[0] < 4000
+
+
+def test_actions_that_were_not_taught_are_mostly_unknown_and_the_taught_are_not(tmp_path):
+    model = train(write_clips(tmp_path, people=8, frames=32), PATTERNS).model
+    taught, untaught = (
+        [classify(sensed(stranger(action, 36, person)[0]), model) for action in actions for person in range(11, 15)]
+        for actions in (LABELS, ("bounce", "bow", "hop"))
+    )
+    assert np.sum(np.array([each.label for each in taught]) == np.repeat(LABELS, 4)) >= 11
+    assert sum(each.label == UNKNOWN for each in untaught) >= 7
+    assert not any(each.label != UNKNOWN and each.score > 0.9 for each in untaught)
+
+
+@pytest.mark.parametrize("zoom", [0.7, 1.5])
+@pytest.mark.parametrize("action", LABELS)
+def test_a_subject_of_another_size_is_recognised_and_boxed(model, action, zoom):
+    pictures, truth = stranger(action, 32)
+    frames = sensed([cv2.resize(each, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA) for each in pictures])
+    result = classify(frames, model)
+    assert result.label == list(watch(frames, model))[-1].label == action
+    assert np.nanmedian(centre_errors(result.boxes, zoom * truth)) < 6 * zoom
+
+
+@pytest.mark.parametrize("fps", [12, 30, 50])
+@pytest.mark.parametrize("action", LABELS)
+def test_a_model_follows_the_frames_own_times(model, action, fps):
+    pictures, truth = stranger(action, 36)
+    shown = np.rint(np.arange(0, 35, 25 / fps)).astype(int)
+    frames = list(sense_video(pictures[shown], PATTERNS, fps=fps))
+    result, last = classify(frames, model), list(watch(frames, model))[-1]
+    assert (result.label, result.warning) == (last.label, last.warning) == (action, "")
+    assert np.nanmedian(centre_errors(result.boxes, truth[shown])) < 6
+
+
+def test_a_rate_that_is_too_low_is_said_to_be(model):
+    frames = list(sense_video(stranger("wave", 50)[0][::5], PATTERNS, fps=5))
+    assert "5 a second" in classify(frames, model).warning
+    assert "--fps 25" in list(watch(frames, model))[-1].warning
+
+
+def test_each_of_two_people_gets_a_label_and_a_box(model):
+    (waving, left), (jumping, right) = stranger("wave", 34), stranger("star", 34, 12)
+    frames = sensed(np.concatenate([waving, jumping], 2), noise=0.01)
+    truth = {"wave": left, "star": np.add(right, (SHAPE[1], 0, 0, 0))}
+    clip, last = classify(frames, model), list(watch(frames, model))[-1]
+    assert {each.label for each in (clip, *clip.others)} == {each.label for each in (last, *last.others)} == set(truth)
+    for each in (clip, *clip.others):
+        assert np.median(centre_errors(each.boxes, truth[each.label])) < 6
+    for each in (last, *last.others):
+        assert centre_errors([each.box], truth[each.label][-1:]) < 8
+
+
+@pytest.mark.parametrize("chosen", [Video(25, 16), PATTERNS.shown_as("offset")], ids=["schedule", "passes"])
+def test_a_scene_that_plays_by_the_clock_is_recognised_and_a_still_one_is_nothing(model, chosen):
+    pictures = stranger("walk", 50)[0]
+    with small_bench("testbed") as bench:
+        for scene, label in ((pictures, "walk"), (pictures[:1], NOTHING)):
+            bench.set_scene(0.1 + 0.8 * scene)
+            run = bench.prepare(chosen, calibration_of("testbed"))
+            frames = list(run.frames(run.frames_in(1.9), continuous=True))
+            assert classify(frames, model).label == list(watch(frames, model))[-1].label == label

@@ -11,7 +11,7 @@ def test_the_filter_is_the_penalised_least_squares_one():
     random = np.random.default_rng(0)
     samples, penalty = random.normal(size=(2, 2, 8, 8)), 0.2 + random.random((8, 8))
     wanted = np.outer(*[[1, 0.5, 0.1, 0, 0, 0, 0.1, 0.5]] * 2)
-    found = CorrelationFilter(wanted, penalty, samples[0])
+    found = CorrelationFilter(wanted, penalty, samples[0], 0.03)
     for sample in [samples[1], *list(samples) * 7]:
         found.learn(sample)
     shifted = [[np.roll(sample, (-i, -j), (1, 2)).ravel() / 8 for i, j in np.ndindex(8, 8)] for sample in samples]
