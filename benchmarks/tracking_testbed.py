@@ -16,7 +16,8 @@ from muxcam.instrument.files.tracks import Mark
 from muxcam.instrument.processors.tracking import Tracking
 
 FPS = 30
-FAST = {"camera": {"fastest_hz": 1000}, "light": {"photons_per_mirror_s": 1.25e7}}
+# As bright as calibration allows, since its grey patterns last 4 ms.
+FAST = {"camera": {"fastest_hz": 1000}, "light": {"photons_per_mirror_s": 2.2e6}}
 CASES = {
     "120 Hz": (Video(FPS), {}),
     "120 Hz, blocks of 16": (Video(FPS, 16), {}),

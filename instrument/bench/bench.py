@@ -132,11 +132,14 @@ class Bench(Closeable):
         average: int = 1,
         keep_raw: bool = False,
         planes: bool | None = None,
+        field: tuple[int, int, int, int] | None = None,
         survey: bool = True,
         notes: Mapping[str, str | float] | None = None,
         progress: Progress = ignore,
     ) -> Acquisition:
         """Settle every choice for a run. For a `Video`, that includes the patterns.
+
+        `field` takes the place of the bench file's.
 
         The survey takes about nine exposures of the scene. It shortens an automatic exposure that would saturate, and
         refuses the calibration if the camera has moved. Without it, the devices are not touched.
@@ -155,7 +158,7 @@ class Bench(Closeable):
         patterns = choose_display(patterns, *limits, planes)
         planes = patterns.bits == 8 and bool(planes or needs_planes(8, *limits))
         bits = 8 if patterns.bits == 8 and not planes else 1
-        placement = choose_placement(patterns, calibration, defaults.field)
+        placement = choose_placement(patterns, calibration, field or defaults.field)
         usual_s = video.exposure_s(probe, calibration, patterns) if video else calibration.response.exposure_s
         timing = _timing(probe, calibration, defaults, bits, exposure_s, usual_s)
         if survey and self.rig:

@@ -122,18 +122,6 @@ def parse_size(option: str, text: str) -> Shape:
     return int(match[1]), int(match[2] or match[1])
 
 
-def parse_notes(texts: list[str]) -> dict[str, str | float]:
-    """Each is NAME=VALUE, or else a remark. A value stays text unless it is a number as Python would print it."""
-    notes: dict[str, str | float] = {}
-    for text in texts:
-        name, _, value = (part.strip() for part in (text if "=" in text else f"note={text}").partition("="))
-        if not name or (name in notes and name != "note"):
-            raise InputError(f"--note '{text}' needs a name of its own before the = sign.")
-        is_number = re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d{1,2})?", value)
-        notes[name] = f"{notes[name]}; {value}" if name in notes else float(value) if is_number else value
-    return notes
-
-
 def parse_block(text: str | None) -> Shape | None:
     return None if text is None else parse_size("--block", text)
 

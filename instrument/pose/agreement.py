@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core import BoolArray, InputError, Shape
-from ..processors.pose import LIMBS, Camera, PoseResult
+from ..core import BoolArray, InputError, IntArray, Shape
+from ..processors.pose import JOINTS, LIMBS, Camera, PoseResult
 from .sources import Source
 
 _CODEC_PADDING_PX = 16
@@ -62,24 +62,40 @@ def _size(shape: Shape) -> str:
 
 
 _LEAST_LIMB_MATCH = 0.15
-_LEAST_LIMB_FRAMES = 6
+_LEAST_LIMB_S = 0.1
 """A limb's match dips for a moment whenever it passes behind the body."""
+_LIMB_ENDS = np.array([[name in JOINTS[start + 1 : start + 3] for name in JOINTS] for start in (3, 6, 9, 12)])
 _MOST_SPANS = 8
 
 
-def doubts(results: Sequence[PoseResult]) -> list[str]:
+def doubts(results: Sequence[PoseResult], fps: float = 60.0) -> list[str]:
     """A sentence for the frames in which the subject was lost, and one for each limb that was."""
-    lost = np.array([result.lost for result in results])
-    slipped = np.array([result.limb_matches < _LEAST_LIMB_MATCH for result in results]) & ~lost[:, None]
-    found = {"lost the subject": _spans(lost, 1)}
-    for limb, flags in zip(LIMBS, slipped.T, strict=True):
-        found[f"may have lost the {limb}"] = _spans(flags, _LEAST_LIMB_FRAMES)
+    lost, slipped = _losses(results, fps)
+    found = {"lost the subject": _spans(lost)}
+    found |= {f"may have lost the {limb}": _spans(flags) for limb, flags in zip(LIMBS, slipped.T, strict=True)}
     return [f"The tracker {what} in {spans}. Do not trust the joints there." for what, spans in found.items() if spans]
 
 
-def _spans(flags: BoolArray, shortest: int) -> str:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    edges = edges[edges[:, 1] - edges[:, 0] >= shortest]
-    spans = [f"{start} to {stop - 1}" if stop - start > 1 else str(start) for start, stop in edges]
-    noun = "frames" if np.diff(edges).sum() > 1 else "frame"
+def lost_joints(results: Sequence[PoseResult], fps: float = 60.0) -> BoolArray:
+    """(frames, 15): all of a subject who was lost, and the two outer joints of a limb that was."""
+    lost, slipped = _losses(results, fps)
+    return np.asarray(lost[:, None] | slipped @ _LIMB_ENDS)
+
+
+def _losses(results: Sequence[PoseResult], fps: float) -> tuple[BoolArray, BoolArray]:
+    lost = np.array([result.lost for result in results])
+    slipped = np.array([result.limb_matches < _LEAST_LIMB_MATCH for result in results]) & ~lost[:, None]
+    for flags in slipped.T:
+        for start, stop in _edges(flags):
+            flags[start:stop] = stop - start >= round(_LEAST_LIMB_S * fps)
+    return lost, slipped
+
+
+def _edges(flags: BoolArray) -> IntArray:
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _spans(flags: BoolArray) -> str:
+    spans = [f"{start} to {stop - 1}" if stop - start > 1 else str(start) for start, stop in _edges(flags)]
+    noun = "frames" if flags.sum() > 1 else "frame"
     return f"{noun} {', '.join(spans[:_MOST_SPANS])}{', ...' * (len(spans) > _MOST_SPANS)}" if spans else ""

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ..core import Closeable, FloatArray, Frame, InputError
+import numpy as np
+
+from ..core import Closeable, FloatArray, InputError
 from ..files.output import RECORDING_SUFFIXES
 from ..files.scenes import open_scene
 from ..patterns import PatternSet
-from ..processors.pose import Camera, Likelihood, PoseResult, PoseTracker, Settings
+from ..processors.pose import JOINTS, Camera, Likelihood, PoseResult, PoseTracker, Settings
 from ..processors.pose.background import estimate_backgrounds
 from ..processors.pose.tracker import Observations, check_in_view
 from .agreement import check_in_step, check_same_field, fitted
@@ -18,7 +20,7 @@ from .joints import read_first_pose
 from .layout import VIDEOS, find_calibration, find_files, find_first_pose
 from .rig import read_cameras
 from .simulation import default_patterns
-from .sources import RecordedSource, SensedSource, Source, VideoSource
+from .sources import Source, open_source, pair_by_time
 
 _BACKGROUND_SAMPLES = 25
 
@@ -29,6 +31,7 @@ class PoseSequence(Closeable):
 
     cameras: tuple[Camera, ...]
     first_joints_mm: FloatArray
+    """NaN if it was opened to find them."""
     likelihood: Likelihood
     fps: float
     sources: Sequence[Source]
@@ -72,12 +75,11 @@ class PoseSequence(Closeable):
         """A result for every frame, or for the first `frames`."""
         tracker, previous = tracker or self.tracker(), None
         for number in range(min(len(self), frames or len(self))):
-            observations = self[number]
-            index = observations[0].index if isinstance(observations[0], Frame) else number
+            index = int(self.sources[0].indices[number])
             if previous is not None and index > previous + 1:
                 tracker.gap(index - previous - 1)
             previous = index
-            yield tracker.process(observations)
+            yield tracker.process(self[number])
 
     def close(self) -> None:
         self._stack.close()
@@ -92,11 +94,13 @@ def open_sequence(
     same_axes: bool = False,
     patterns: PatternSet | None = None,
     fps: float | None = None,
+    posed: bool = True,
 ) -> PoseSequence:
     """The likelihood is by default `full` where there are videos, and else `block`.
 
     `block` reads the recordings. Where there are none, or `patterns` are given, it senses the videos instead.
     `same_axes` says that a TRC file has the calibration's axes, and not Y up for Z up. `fps` overrides the files' own.
+    Unless it is `posed`, no first pose is read, so the sequence can be looked at but not tracked.
     """
     folder = Path(folder)
     if not folder.is_dir():
@@ -113,9 +117,9 @@ def open_sequence(
     likelihood = likelihood or ("full" if videos else "block")
     if patterns is not None and likelihood != "block":
         raise InputError("Patterns and their rate are for the block likelihood only.")
-    first_pose = Path(first_pose or find_first_pose(folder, same_axes))
+    first_pose = Path(first_pose or (find_first_pose(folder, same_axes) if posed else "first_pose"))
     notes = [] if first_pose.stem == "first_pose" else [f"The first pose is from {first_pose.name}."]
-    joints = read_first_pose(first_pose, same_axes, notes)
+    joints = read_first_pose(first_pose, same_axes, notes) if posed else np.full((len(JOINTS), 3), np.nan)
     if videos and likelihood == "block":
         patterns = patterns or default_patterns()
         notes.append(f"The videos are sensed with {patterns.count} patterns for each block ({patterns.rate:.1%}).")
@@ -126,22 +130,32 @@ def open_sequence(
     if len(cameras) == 1:
         notes.append("One camera says little of depth, so expect large errors along its line of sight.")
     with ExitStack() as stack:
-
-        def opened(path: Path, sensed: PatternSet | None = None) -> Source:
-            if path.suffix.lower() in RECORDING_SUFFIXES:
-                return RecordedSource(path, stack)
-            return SensedSource(path, sensed) if sensed else VideoSource(path)
-
-        sources = [opened(path, patterns) for path in videos or recordings]
-        empty_scenes = [opened(path) for path in empties]
+        sources = [open_source(path, stack, patterns) for path in videos or recordings]
+        empty_scenes = [open_source(path, stack) for path in empties]
+        pair_by_time(sources)
         check_in_step(sources, by_clock=fps is None)
         cameras = tuple(fitted(*pair, notes) for pair in zip(cameras, sources, strict=True))
         for source, empty in zip(sources, empty_scenes, strict=False):
             check_same_field(source, empty)
         turned = first_pose.suffix.lower() == ".trc" and not same_axes
-        check_in_view(cameras, joints, " If the TRC file is not turned to Y up, give `same_axes=True`." * turned)
+        if posed:
+            check_in_view(cameras, joints, " If the TRC file is not turned to Y up, give `same_axes=True`." * turned)
         if fps is None and not sources[0].timed:
             notes.append("The frames carry no times, so they are taken as 25 a second. Give `fps` if they are not.")
-        inputs = [calibration, first_pose, *videos, *recordings, *empties]
+        inputs = [calibration, *[first_pose] * posed, *videos, *recordings, *empties]
         rate = sources[0].fps if fps is None else fps
         return PoseSequence(cameras, joints, likelihood, rate, sources, empty_scenes, inputs, notes, stack.pop_all())
+
+
+def live_tracker(folder: Path | str, fps: float, settings: Settings | None = None) -> PoseTracker:
+    """For frames that are yet to be acquired, from a folder's calibration, first pose and recorded backgrounds."""
+    folder = Path(folder)
+    cameras = read_cameras(find_calibration(folder))
+    joints = read_first_pose(find_first_pose(folder, False))
+    if not (paths := find_files(folder / "background", cameras, RECORDING_SUFFIXES)):
+        raise InputError(f"{folder} has no recordings of the empty scene. Take them with muxcam pose acquire --empty.")
+    with ExitStack() as stack:
+        empties = [open_source(path, stack) for path in paths]
+        backgrounds = [empty.mean_picture(_BACKGROUND_SAMPLES) for empty in empties]
+    cameras = tuple(fitted(*pair, []) for pair in zip(cameras, empties, strict=True))
+    return PoseTracker(cameras, backgrounds, joints, "block", fps=fps, settings=settings)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core import FloatArray, InputError
+from ..core import BoolArray, FloatArray, InputError
 from ..files.output import Target, destination
 from ..files.tables import DELIMITERS, Decimal, parse_number, read_text, split_cells
 from ..files.writers import save_table
@@ -42,18 +42,27 @@ class _Entry(NamedTuple):
 
 
 def write_joints(
-    joints_mm: FloatArray, path: Target, fps: float = 60.0, same_axes: bool = False, force: bool = False
+    joints_mm: FloatArray,
+    path: Target,
+    fps: float = 60.0,
+    same_axes: bool = False,
+    force: bool = False,
+    lost: BoolArray | None = None,
 ) -> None:
-    """`joints_mm` is (frames, 15, 3). With `same_axes` a TRC file is not turned."""
+    """`joints_mm` is (frames, 15, 3). With `same_axes` a TRC file is not turned.
+
+    `lost` (frames, 15) gives a CSV file a column of statuses, and leaves gaps in a TRC file.
+    """
     output = destination(path, force).claim(SUFFIXES)
     if output.suffix == ".csv":
         rows = (
-            (n, name, *at)
+            (n, JOINTS[joint], *at, *(() if lost is None else ["lost" if lost[n, joint] else "tracked"]))
             for n, joints in enumerate(joints_mm.tolist())
-            for name, at in zip(JOINTS, joints, strict=True)
+            for joint, at in enumerate(joints)
         )
-        save_table(output, ("frame", "joint", "x_mm", "y_mm", "z_mm"), rows)
+        save_table(output, ("frame", "joint", "x_mm", "y_mm", "z_mm", *["status"] * (lost is not None)), rows)
         return
+    joints_mm = joints_mm if lost is None else np.where(lost[..., None], np.nan, joints_mm)
     count, metres = len(joints_mm), (joints_mm if same_axes else joints_mm[..., [1, 2, 0]]) / 1000
     lines = [
         f"PathFileType\t4\t(X/Y/Z)\t{output.path.name}",
@@ -62,7 +71,8 @@ def write_joints(
         "Frame#\tTime\t" + "".join(f"{name}\t\t\t" for name in JOINTS)[:-1],
         "\t\t" + "\t".join(f"{axis}{number}" for number in range(1, len(JOINTS) + 1) for axis in "XYZ"),
     ] + [
-        f"{frame + 1}\t{frame / fps:.6f}\t" + "\t".join(f"{value:.5f}" for value in joints.ravel())
+        f"{frame + 1}\t{frame / fps:.6f}\t"
+        + "\t".join(f"{value:.5f}" * bool(np.isfinite(value)) for value in joints.ravel())
         for frame, joints in enumerate(metres)
     ]
     with output.writing() as partial:
@@ -98,6 +108,12 @@ def read_first_pose(path: Path, same_axes: bool = False, notes: list[str] | None
         raise InputError(f"The first frame of {path} has no position for {', '.join(missing)}. Add what is missing.")
     if notes is not None:
         notes += [f"{path.name} has no {JOINTS[place]}, so it is estimated." for place in np.flatnonzero(~known)]
+    return with_spine(joints)
+
+
+def with_spine(joints: FloatArray) -> FloatArray:
+    """Fills in any Hip, Neck or Head that is NaN."""
+    known = np.asarray(np.isfinite(joints).all(1))
     hips, shoulders = joints[[9, 12]].mean(0), joints[[3, 6]].mean(0)
     joints[:3] = np.where(known[:3, None], joints[:3], [hips, shoulders, shoulders + 0.55 * (shoulders - hips)])
     return np.asarray(joints)

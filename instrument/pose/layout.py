@@ -42,7 +42,8 @@ def find_first_pose(folder: Path, same_axes: bool) -> Path:
     found = [path for path in listed(folder, SUFFIXES) if plain(path.stem) == "firstpose"] or listed(folder, (".trc",))
     if not found:
         raise InputError(
-            f"{folder} has no first_pose.csv and no .trc file. Give the first frame's joints with `first_pose`."
+            f"{folder} has no first_pose.csv and no .trc file. Give the first frame's joints with `first_pose`, or "
+            "click them with muxcam pose click."
         )
     if len(found) > 1:
         poses = np.array([read_first_pose(path, same_axes) for path in found])

@@ -1,7 +1,7 @@
 """One camera's frames, from a video or from a recording."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from ..core import FloatArray, Frame, InputError, IntArray, Shape
+from ..files.output import RECORDING_SUFFIXES
 from ..files.picture_reader import PICTURE_SUFFIXES
 from ..files.recording import Recording
 from ..files.scenes import open_scene
 from ..patterns import PatternSet
 from ..patterns.ideal import sense
 from ..processors.reconstruction import Reconstruction
+from .pairing import paired
 
 
 class Source(ABC):
@@ -100,6 +102,33 @@ class RecordedSource(Source):
             self.dmd_middle = tuple(spans // sensing.mirrors_per_pixel / 2)
         self.colour = all(segment.colour for segment in segments)
         self.indices = np.concatenate([segment.indices for segment in segments])
+        self.run_start = self._recording[0].run_start
+        self.middles_s = np.concatenate([segment.times_s for segment in segments]).mean(1)
+        self.numbers: IntArray = np.arange(len(self.indices))
+        """In the recording, of the frames that are used."""
 
     def observation(self, number: int) -> Frame:
+        number = int(self.numbers[number])
         return self._recording[number] if self.colour else self._recording[number].grey()
+
+
+def open_source(path: Path, stack: ExitStack, sensed: PatternSet | None = None) -> Source:
+    if path.suffix.lower() in RECORDING_SUFFIXES:
+        return RecordedSource(path, stack)
+    return SensedSource(path, sensed) if sensed else VideoSource(path)
+
+
+def pair_by_time(sources: Sequence[Source]) -> None:
+    """Recordings that were acquired together keep only the frames that belong to those of the slowest."""
+    runs = [source for source in sources if isinstance(source, RecordedSource) and source.run_start]
+    if len(runs) < len(sources) or len({run.run_start for run in runs}) > 1:
+        return
+    periods_s = [1 / run.fps for run in runs]
+    groups = list(paired([enumerate(run.middles_s) for run in runs], lambda frame: float(frame[1]), periods_s))
+    if not groups:
+        raise InputError(f"{runs[0].path.name} and the other recordings have no moment in common. Record them again.")
+    slowest = int(np.argmax(periods_s))
+    numbers = np.array(groups)[..., 0].T.astype(int)
+    indices, fps = runs[slowest].indices[numbers[slowest]], runs[slowest].fps
+    for run, own in zip(runs, numbers, strict=True):
+        run.numbers, run.indices, run.fps = own, indices, fps

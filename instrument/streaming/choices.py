@@ -37,6 +37,8 @@ class Choices:
     planes: bool | None = None
     fps: float | None = None
     """Pictures a second. The bench then chooses the patterns, and of those options only `block` applies."""
+    field: tuple[int, int, int, int] | None = None
+    """For a photodiode, the mirrors to use: top, left, height and width."""
 
     def load(self) -> PatternSet | Video:
         if self.fps is not None:
@@ -72,6 +74,7 @@ class Choices:
             average=self.average if self.fps is None else 1,
             keep_raw=self.keep_raw,
             planes=self.planes,
+            field=self.field,
             survey=survey,
             notes=notes,
             progress=progress,
@@ -92,7 +95,7 @@ class Designer:
         self._closed = False
 
     def load(self, choices: Choices) -> PatternSet | Video:
-        wanted = replace(choices, exposure_s=None, average=1)
+        wanted = replace(choices, exposure_s=None, average=1, field=None)
         if self._latest is None or choices.fps is not None:
             self._latest = wanted, wanted.load()
         elif self._latest[0] != wanted:

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Literal
 
 from ...calibration import Calibration, CalibrationError, PoorCalibrationError
+from ...calibration.model import Devices
 from ...calibration.photodiode import single_channel
 from ...calibration.probe import Probe
 from ...drivers import Hooks, LightError, SettingsError, TriggerError, fastest_timing
@@ -121,9 +122,14 @@ class Controller:
         self._ask_for("calibrating", partial(self._calibrate, prompts))
 
     def proceed(self) -> None:
-        with self._changed:
-            self.prompt = None
-            self._changed.notify_all()
+        self.prompt = None
+
+    def use(self, calibration: Calibration) -> None:
+        """Any run starts afresh with it."""
+        calibration.check_devices(Devices.of(self.bench.modulator, self.bench.detector))
+        self.stop()
+        self.calibration = calibration
+        self.start()
 
     def close(self) -> None:
         """Returns once the devices have stopped. The bench and the stream stay open."""
@@ -212,12 +218,14 @@ class Controller:
         proven, self.run = (choices, run), run
         self.stream.acquire(run, None, self._report, prove)
 
-    def _align(self, pattern: str, cell: int, exposure_s: float | None) -> None:
+    def _align(self, pattern: str, cell: int, exposure_s: float | None, until: Callable[[], bool] = bool) -> None:
         bench = self.bench
         probe = Probe(bench.modulator, bench.detector, Hooks(self._report), bench.settings.acquisition.delay_s)
         with closing(looks(single_channel(probe), pattern, cell, exposure_s)) as each:
             for self.look in each:
                 self._report("expose", 1, 1)
+                if until():
+                    return
 
     def _calibrate(self, prompts: bool) -> None:
         try:
@@ -233,5 +241,7 @@ class Controller:
     def _prompt(self, step: str) -> None:
         with self._changed:
             self.prompt, self.progress = step, None
-            self._changed.wait_for(lambda: self.prompt is None or self._job is not None)
+        # The user sees whether the cap is tight, and whether the card fills the field.
+        self._align("All on", 1, None, lambda: self.prompt is None)
+        self.look = None
         self._report("expose", 0, 0)

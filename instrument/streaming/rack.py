@@ -1,12 +1,13 @@
 """Tasks on a stream, each in a process of its own."""
 
+from collections.abc import Callable
 from functools import partial
 
-from ..core import Closeable, InputError
+from ..core import Closeable, InputError, ignore
 from .host import Host, Hosted
 from .stream import Stream
 from .tasks import ProcessorSpec
-from .worker import Arrival, Deliver, Worker
+from .worker import Arrival, Deliver, Result, Worker
 
 
 class Rack(Closeable):
@@ -14,6 +15,8 @@ class Rack(Closeable):
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
+        self.listener: Callable[[str, Result], object] = ignore
+        """Hears each task's name and result, on its worker's thread, unless it was started with a `deliver`."""
         self.tasks: dict[str, ProcessorSpec] = {}
         self.workers: dict[str, Worker] = {}
         self._hosts: dict[tuple[str, bool], Host] = {}
@@ -29,6 +32,7 @@ class Rack(Closeable):
         self.stop(task.name)
         processor = self.warm(task.name, task.urgent).load(partial(task.build, *task.arguments), task.present)
         self.tasks[task.name] = task
+        deliver = deliver or (lambda result: self.listener(task.name, result))
         self.workers[task.name] = self.stream.add(processor, deliver, task.name, first or self.stream.latest)
         return self.workers[task.name]
 

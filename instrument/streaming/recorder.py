@@ -1,6 +1,8 @@
 """Records on a thread of its own, so that a pause of the disk is no pause of the devices."""
 
 import threading
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -23,8 +25,19 @@ class DiskTooSlowError(BenchError):
 class QueuedRecorder:
     """Made by `Stream.record`. Every frame that `put` is given reaches the file, unless a write fails."""
 
-    def __init__(self, path: Target, force: bool = False, backlog_bytes: int = BACKLOG_BYTES) -> None:
+    def __init__(
+        self,
+        path: Target,
+        force: bool = False,
+        backlog_bytes: int = BACKLOG_BYTES,
+        frames: int | None = None,
+        notes: Mapping[str, str | float] | None = None,
+    ) -> None:
         self._recorder = Recorder(path, force)
+        self._most, self._notes = frames, dict(notes or {})
+        self._noted: tuple[Setup, Setup] | None = None
+        self.numbers = range(0)
+        """In the stream, of the frames that it has taken."""
         self.error: Exception | None = None
         """Why a write failed."""
         self._backlog_bytes = backlog_bytes
@@ -43,6 +56,11 @@ class QueuedRecorder:
         """Frames that are safely in the file."""
         return self._recorder.saved
 
+    @property
+    def complete(self) -> bool:
+        """Whether it has all the frames that it was made for, and takes no more."""
+        return len(self.numbers) == self._most
+
     def has_room(self) -> bool:
         """The backlog may be one frame over its limit, however large a frame is."""
         return self._put_bytes - self._written_bytes <= self._backlog_bytes or self._queue.empty()
@@ -53,11 +71,17 @@ class QueuedRecorder:
 
     def put(self, capture: Capture) -> None:
         self.check()
+        if self.complete:
+            return
+        # A new `Setup` would start a new segment.
+        if self._noted is None or self._noted[0] is not capture.setup:
+            self._noted = capture.setup, replace(capture.setup, notes={**capture.setup.notes, **self._notes})
+        self.numbers = range(self.numbers.start if self.numbers else capture.frame.index, capture.frame.index + 1)
         full = not self.has_room()
         # A copy, in case a processor writes into its frame.
         frame = capture.frame.copy()
         self._put_bytes += _size(frame, capture.raw)
-        self._queue.put((frame, capture.setup, capture.raw))
+        self._queue.put((frame, self._noted[1], capture.raw))
         if full:
             raw = "leave out the raw frames, " * (capture.raw is not None)
             raise DiskTooSlowError(

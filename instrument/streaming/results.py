@@ -3,13 +3,15 @@
 import io
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from ..core import InputError
+from ..core import Closeable, InputError
 from ..files.output import Target, destination
 from ..files.writers import StackWriter, TableWriter
 from .readout import Readout
+from .recorder import QueuedRecorder
 from .worker import Result
 
 
@@ -69,3 +71,37 @@ class ResultFiles:
         self.paths.append(self._table_file.path)
         self._names = list(dict.fromkeys(["frame", *first.values, "flags"]))
         return TableWriter(self._files.enter_context(text), self._names)
+
+
+class Findings(Closeable):
+    """The tables of whichever processors run during a recording, beside it, with its own frame numbers.
+
+    Pictures are left out: they are large, and the recording gives them again.
+    """
+
+    def __init__(self, recorder: QueuedRecorder) -> None:
+        self.recorder = recorder
+        self._files: dict[str, ResultFiles] = {}
+        self._stack: ExitStack | None = ExitStack()
+        self._lock = threading.Lock()
+
+    @property
+    def paths(self) -> list[Path]:
+        with self._lock:
+            return [path for files in self._files.values() for path in files.paths]
+
+    def take(self, name: str, result: Result) -> None:
+        numbers, path = self.recorder.numbers, self.recorder.path
+        with self._lock:
+            if self._stack is None or result.number not in numbers or result.value is None or not result.value.values:
+                return
+            if name not in self._files:
+                self._files[name] = self._stack.enter_context(ResultFiles(path.with_name(f"{path.stem}-{name}")))
+            row = replace(result, number=result.number - numbers.start, value=replace(result.value, picture=None))
+            self._files[name](row)
+
+    def close(self) -> None:
+        with self._lock:
+            stack, self._stack = self._stack, None
+        if stack is not None:
+            stack.close()

@@ -3,9 +3,9 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +18,12 @@ from .worker import POLL_S, Arrival, Deliver, Worker
 
 _SWITCH_S = 2e-4
 _MOST_EARLIER = 64
+
+
+@dataclass(frozen=True)
+class Clock:
+    started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    started_s: float = field(default_factory=time.perf_counter)
 
 
 def describe_failure(worker: Worker) -> str:
@@ -34,7 +40,8 @@ class Stream(Closeable):
     `failed` hears of a processor that raised, on that processor's thread. The others go on.
     """
 
-    def __init__(self, failed: Callable[[Worker], object] = _log_failure) -> None:
+    def __init__(self, failed: Callable[[Worker], object] = _log_failure, clock: Clock | None = None) -> None:
+        """Streams with one `clock` count their frames' times from the same moment."""
         self.workers: tuple[Worker, ...] = ()
         self.recorder: QueuedRecorder | None = None
         self.latest: Arrival | None = None
@@ -44,8 +51,7 @@ class Stream(Closeable):
         """Acquired so far, and how many of those were flagged."""
         self._failed = failed
         self._lock = threading.Lock()
-        self._started_s: float | None = None
-        self._run_start: datetime | None = None
+        self._clock, self._is_shared = clock, clock is not None
         self._ended_s = 0.0
 
     def add(
@@ -68,11 +74,19 @@ class Stream(Closeable):
         with self._lock:
             self.workers = tuple(other for other in self.workers if other is not worker)
 
-    def record(self, path: Target, force: bool = False, backlog_bytes: int = BACKLOG_BYTES) -> QueuedRecorder:
-        """Record every frame that is acquired from now on. Up to `backlog_bytes` of them may wait for the disk."""
+    def record(
+        self,
+        path: Target,
+        force: bool = False,
+        backlog_bytes: int = BACKLOG_BYTES,
+        *,
+        frames: int | None = None,
+        notes: Mapping[str, str | float] | None = None,
+    ) -> QueuedRecorder:
+        """Record every frame from now on, or the next `frames`. Up to `backlog_bytes` of them may wait for the disk."""
         if self.recorder is not None:
             raise InputError(f"The stream is already recording to {self.recorder.path}. Stop that first.")
-        self.recorder = recorder = QueuedRecorder(path, force, backlog_bytes)
+        self.recorder = recorder = QueuedRecorder(path, force, backlog_bytes, frames, notes)
         return recorder
 
     def stop_recording(self, wait: bool = True) -> None:
@@ -102,11 +116,14 @@ class Stream(Closeable):
             self._check_recorder()
             progress(stage, done, total)
 
-        self._started_s, self._run_start = self._started_s or time.perf_counter(), self._run_start or datetime.now(UTC)
-        first, offset_s = self.frames, max(self._ended_s, time.perf_counter() - self._started_s) * bool(self.frames)
+        clock = self._clock = self._clock or Clock()
+        first, offset_s = self.frames, max(self._ended_s, time.perf_counter() - clock.started_s) * bool(self.frames)
         with _QUICK_SWITCHING, closing(run.captures(count, watched, continuous=True)) as captures:
             for capture in captures:
-                capture = _shifted(capture, first, offset_s, self._run_start)
+                if self._is_shared and not patient and not capture.frame.index:
+                    # Each bench begins when its own upload is over.
+                    offset_s = max(offset_s, capture.received_s - capture.frame.times_s[1] - clock.started_s)
+                capture = _shifted(capture, first, offset_s, clock.started)
                 each(capture)
                 if patient:
                     self.wait(lambda: progress("expose", len(run.playback.shown), len(run.playback.shown)))

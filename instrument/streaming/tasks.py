@@ -38,6 +38,10 @@ class ProcessorSpec:
     """See `Host`."""
 
     @property
+    def follows_box(self) -> bool:
+        return self.build is Tracking
+
+    @property
     def inputs(self) -> list[Path]:
         if self.build is _own:
             return [self.arguments[0] / f"{self.arguments[1]}.py"]
@@ -52,8 +56,8 @@ def reconstruct(method: str | None = None, *, errors: bool = False) -> Processor
     )
 
 
-def track(box: Sequence[float], tracker: str | None = None) -> ProcessorSpec:
-    return ProcessorSpec("track", Tracking, (tuple(box), tracker), _track_readout)
+def track(box: Sequence[float], tracker: str | None = None, name: str = "track") -> ProcessorSpec:
+    return ProcessorSpec(name, Tracking, (tuple(box), tracker), _track_readout)
 
 
 def detect() -> ProcessorSpec:

@@ -66,13 +66,10 @@ class AlignPage(QWidget):
             "–" if np.isnan(focus) else f"{focus:#.3g}", theme.GREEN if focus >= 0.98 * self._best else theme.TEXT
         )
         self.best.say(self._verdict(look, focus))
+        self.detector.draw_look(look, self._full_scale, levels)
         if look.frame.size > 1:
-            self.detector.draw_camera("Camera", look.frame, self._full_scale, look.fill)
             height, width = look.frame.shape
             self._centre.draw(np.array([[(0, 1), (2, 1)], [(1, 0), (1, 2)]]) * (width / 2, height / 2))
-        else:
-            self.detector.draw_trace("Photodiode", ago, levels)
-            self.detector.describe_level("Now", look.fill)
 
     def _verdict(self, look: Look, focus: float) -> str:
         if not np.isnan(focus):

@@ -1,29 +1,33 @@
 """The window of a live bench."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QSizePolicy
+from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy
 
 from ...calibration import Calibration, CalibrationError
 from ...calibration.model import Devices
-from ...drivers import SettingsError
+from ...drivers import BenchError, SettingsError
 from ..bench import Bench
 from ..bench.acquisition import Acquisition
-from ..core import FloatArray, InputError, duration, explain, plural
+from ..core import FloatArray, InputError, duration, explain, ignore, plural
 from ..files.output import Destination
-from ..streaming import Arrival, Choices, Controller, QueuedRecorder
+from ..files.recording import Recording
+from ..streaming import Arrival, Choices, Controller
 from ..streaming.controller import Calibrated, Event, Failed, LongUpload, Refused
 from ..streaming.tasks import ProcessorSpec
 from . import theme
 from .align_page import AlignPage
 from .calibrate_page import CalibratePage, draw_report
+from .recordings import RecordingForm, Recordings, describe_saved
+from .replay_window import ReplayWindow
 from .settings import SettingsForm
 from .snapshots import fresh_name
 from .stream_window import StreamWindow
-from .widgets import Label, bar, button, row
+from .widgets import Label, bar, button, column, row
 
+_MATRICES = "*.npy *.mat *.csv *.txt *.h5"
 _SLOW_FRAME_S = 1.5
 """A frame that takes longer than this gets a progress bar."""
 
@@ -43,18 +47,20 @@ class BenchWindow(StreamWindow):
         if calibration is not None:
             calibration.check_devices(Devices.of(bench.modulator, bench.detector))
         super().__init__(name, started, folder, live=True)
-        self._recorders: list[QueuedRecorder] = []
-        self._resources.callback(self._finish_recordings)
+        self.recording = RecordingForm()
+        self._recordings = self._resources.enter_context(Recordings(self.rack, self.recording))
+        self.replays: list[ReplayWindow] = []
+        self._reported: Exception | None = None
         self.controller = Controller(bench, self.stream, choices, calibration)
         self._resources.callback(self.controller.close)
         self._displayed: tuple[Choices, Acquisition | None] | None = None
         self._run: Acquisition | None = None
         self._resume = False
         limits = bench.detector.limits
-        self.settings = SettingsForm(choices)
-        self.main_page = self.add_main_page(self.settings)
+        self.settings = SettingsForm(choices, limits.is_camera)
+        self.main_page = self.add_main_page(column(self.settings, self.recording))
         self.align_page = AlignPage(limits.is_camera, limits.full_scale, self.side_px)
-        self.calibrate_page = CalibratePage(self.folder, bench.rig is not None)
+        self.calibrate_page = CalibratePage(self.folder, bench.rig is not None, limits.full_scale)
         self.pages.addWidget(self.align_page)
         self.pages.addWidget(self.calibrate_page)
         self._add_controls()
@@ -94,8 +100,9 @@ class BenchWindow(StreamWindow):
         if not (self.settings.editing or controller.changing) and in_force != self._displayed:
             self._displayed = in_force
             self.settings.display(*in_force)
-        if (look := controller.look) is not None and look is not self.align_page.look:
-            self.align_page.draw(look)
+        page = self.calibrate_page if controller.activity == "calibrating" else self.align_page
+        if (look := controller.look) is not None and look is not page.look:
+            page.draw(look)
         if controller.activity == "calibrating":
             self.calibrate_page.ask(controller.prompt)
         self._watch_recorders()
@@ -108,6 +115,11 @@ class BenchWindow(StreamWindow):
         self.align = button("Align", self._align_clicked, "Test patterns and a focus figure", checkable=True)
         self.calibrate = button("Calibrate", self._calibrate, "You will need a lens cap and a white card")
         self.choose_folder = button("Folder…", self._choose_folder, "Where recordings and snapshots go")
+        self.open = button("Open", ignore, "A calibration, a recording or a matrix of patterns")
+        self.open.setMenu(menu := QMenu(self.open))
+        menu.addAction("Calibration…", partial(self._ask_for_file, "calibration", "*.h5", self._open_calibration))
+        menu.addAction("Recording…", partial(self._ask_for_file, "recording", "*.h5", self._open_recording))
+        menu.addAction("Matrix…", partial(self._ask_for_file, "matrix", _MATRICES, self.settings.open_matrix))
         self.destination = Label(colour=theme.FAINT).yielding()
         self.progress = bar(1)
         self.record.setObjectName("record")
@@ -118,6 +130,7 @@ class BenchWindow(StreamWindow):
         self.add_button(self.align)
         self.add_button(self.calibrate)
         self.toolbar.addSeparator()
+        self.add_button(self.open)
         self.add_button(self.choose_folder)
         self.toolbar.addWidget(holder := row(self.destination))
         holder.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
@@ -143,8 +156,7 @@ class BenchWindow(StreamWindow):
                 self.banner.say(text, "warning", ("Upload anyway", partial(self.controller.start, choices, True)))
             case Failed(error):
                 self.stream.stop_recording(wait=False)
-                self._recorders = [recorder for recorder in self._recorders if recorder.error is not error]
-                self._resume = False
+                self._reported, self._resume = error, False
                 self.fail(error)
                 if self.pages.currentWidget() is self.calibrate_page:
                     self._to_main_page()
@@ -204,30 +216,25 @@ class BenchWindow(StreamWindow):
         self.align.setEnabled(not recording and activity != "calibrating")
         self.calibrate.setEnabled(not recording and activity != "calibrating")
         self.choose_folder.setEnabled(not recording)
+        self.recording.setEnabled(not recording)
+        self.open.setEnabled(not recording and page is self.main_page and activity != "calibrating")
 
     def _watch_recorders(self) -> None:
-        if (current := self.stream.recorder) is not None and self.controller.activity != "running":
+        if self.stream.recorder is not None and self.controller.activity != "running":
             self.stream.stop_recording(wait=False)
-        for recorder in [recorder for recorder in self._recorders if recorder.closed() and recorder is not current]:
-            self._recorders.remove(recorder)
-            if recorder.error is not None:
-                self.fail(recorder.error)
-            elif recorder.saved:
-                self.banner.say(f"Saved {plural(recorder.saved, 'frame')} to {recorder.path}.")
+        for findings in self._recordings.finished():
+            if (error := findings.recorder.error) is not None:
+                if error is not self._reported:
+                    self.fail(error)
+            elif findings.recorder.saved:
+                self.banner.say(describe_saved(findings))
             elif self.banner.kind is None:
                 self.banner.say("Nothing was recorded, since no frame was finished in that time.", "warning")
-        if self._recorders:
-            latest = self._recorders[-1]
+        if self._recordings.open:
+            latest = self._recordings.open[-1].recorder
             self.destination.say(f"{plural(latest.saved, 'frame')} saved in {latest.path.name}", theme.RED)
         else:
             self.destination.say(str(self.folder), theme.FAINT)
-
-    def _finish_recordings(self) -> None:
-        self.stream.stop_recording(wait=False)
-        for recorder in self._recorders:
-            recorder.close()
-        for recorder in self._recorders:
-            recorder.check()
 
     def _start_or_stop(self) -> None:
         if self.controller.activity == "running":
@@ -247,12 +254,33 @@ class BenchWindow(StreamWindow):
             return
         self.banner.clear()
         try:
-            self._recorders.append(self.stream.record(fresh_name(self.folder, "run", ".h5")))
+            self._recordings.start(self.folder)
         except (InputError, OSError) as error:
-            self.banner.say(f"{explain(error)} Choose another folder.", "error")
+            self.banner.say(f"{explain(error)} Check the folder, the name and the notes.", "error")
             return
         if self.controller.activity != "running":
             self.controller.start()
+
+    def _ask_for_file(self, kind: str, patterns: str, use: Callable[[Path], object]) -> None:
+        kinds = f"{kind.capitalize()} ({patterns});;All files (*)"
+        if name := QFileDialog.getOpenFileName(self, f"Open a {kind}", str(self.folder), kinds)[0]:
+            self.banner.clear()
+            try:
+                use(Path(name))
+            except (BenchError, InputError, OSError) as error:
+                self.banner.say(explain(error), "warning")
+
+    def _open_calibration(self, path: Path) -> None:
+        self.controller.use(Calibration.load(path))
+        self.banner.say(f"The calibration is now {path.name}.")
+
+    def _open_recording(self, path: Path) -> None:
+        """In a window of its own, while the bench goes on."""
+        recording = self._resources.enter_context(Recording(path))
+        self.replays.append(window := ReplayWindow(recording, (), self.folder))
+        window.closed.connect(recording.close)
+        self._resources.callback(window.close)
+        window.show()
 
     def _choose_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Where recordings and snapshots go", str(self.folder)):

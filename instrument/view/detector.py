@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ...calibration import Calibration
 from ...calibration.optics import Geometry
+from ..bench.alignment import Look
 from ..core import FloatArray, Frame, Pixels, Sensing, plural
 from . import theme
 from .canvas import Canvas, Image, Plot
@@ -56,6 +57,14 @@ class DetectorPanel(QWidget):
         # Hot pixels that the calibration leaves out do no harm.
         pixels, full_scale = all_on * (calibration.optics.gain > 0), calibration.devices.full_scale
         self.draw_camera("Camera, mirrors on", pixels, full_scale, float(pixels.max()) / full_scale)
+
+    def draw_look(self, look: Look, full_scale: float, levels: FloatArray) -> None:
+        """A photodiode shows its latest `levels`."""
+        if look.frame.size > 1:
+            self.draw_camera("Camera", look.frame, full_scale, look.fill)
+        else:
+            self.draw_trace("Photodiode", np.arange(1.0 - len(levels), 1), levels)
+            self.describe_level("Now", look.fill)
 
     def draw_camera(self, title: str, pixels: Pixels, full_scale: float, fill: float) -> None:
         self.title.say(title)

@@ -5,42 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from PySide6.QtWidgets import QGridLayout, QWidget
-
-from ..core import FloatArray, Shape
-from ..files.pictures import viewing_range
 from ..pose import open_sequence
-from ..processors.pose import BONES, JOINTS, PoseResult
+from ..processors.pose import PoseResult
 from ..streaming import Arrival, Player, Stream
 from ..streaming.pose import PoseFollower
 from ..streaming.tasks import ProcessorSpec
-from . import theme
-from .canvas import Canvas
+from .pose_board import PoseBoard
 from .transport import Transport
-from .widgets import Label, bar, column, heading
+from .widgets import bar
 from .window import Window
-
-_SIDES = np.array([JOINTS[joint][0] if JOINTS[joint][0] in "LR" else "" for _, joint in BONES])
-_COLOURS = {"L": theme.BLUE, "R": theme.AMBER, "": "white"}
-
-
-class CameraTile(Canvas):
-    def __init__(self) -> None:
-        super().__init__()
-        self.bones = {side: self.add_lines(colour, 2) for side, colour in _COLOURS.items()}
-        self.lost = self.add_lines(theme.RED, 2)
-        self._levels: tuple[float, float] | None = None
-
-    def draw_picture(self, picture: FloatArray) -> None:
-        self._levels = self._levels or viewing_range(picture[::4, ::4])
-        self.draw(picture, self._levels)
-
-    def draw_skeleton(self, segments_px: FloatArray | None, lost: bool) -> None:
-        segments = np.full((len(BONES), 2, 2), np.nan) if segments_px is None else segments_px + 0.5
-        self.lost.draw(segments[: len(segments) * lost])
-        for side, lines in self.bones.items():
-            lines.draw(segments[(side == _SIDES) & (not lost)])
 
 
 class PoseWindow(Window):
@@ -68,11 +41,14 @@ class PoseWindow(Window):
             self._pictures,
         )
         self._resources.callback(self.player.close)
-        self.tiles = [CameraTile() for _ in sequence.cameras]
-        self.transport, self.state = Transport(self.player), Label().yielding()
+        self.board, self.transport = PoseBoard(sequence.cameras, (self.width(), self.height())), Transport(self.player)
         self.progress = bar(len(sequence))
         self.progress.setFormat("Tracked %v of %m")
-        self._lay_out([camera.name for camera in sequence.cameras], sequence.cameras[0].shape)
+        self.toolbar.addWidget(self.transport)
+        self.add_shortcut(self.transport.play, "F5")
+        self.statusBar().addWidget(self.board.state, 1)
+        self.statusBar().addPermanentWidget(self.progress)
+        self.pages.addWidget(self.board)
         if sequence.notes:
             self.banner.say("\n".join(sequence.notes))
 
@@ -97,31 +73,7 @@ class PoseWindow(Window):
         result = self.results[arrival.number] if arrival.number < len(self.results) else None
         if (arrival, result) == self._drawn:
             return
-        for place, tile in enumerate(self.tiles):
-            if arrival is not self._drawn[0]:
-                tile.draw_picture(arrival.frame[place])
-            tile.draw_skeleton(result.segments_px[place] if result else None, bool(result and result.lost))
+        if arrival is not self._drawn[0]:
+            self.board.draw_pictures(arrival.frame)
+        self.board.draw_result(result, self._likelihood)
         self._drawn = arrival, result
-        if result is None:
-            self.state.say("The tracker has not reached this frame.", theme.FAINT)
-        elif result.lost:
-            self.state.say("The tracker has lost the subject. Do not trust this skeleton.", theme.RED)
-        else:
-            legend = "The subject's left is blue, and the right orange."
-            self.state.say(f"Match {result.match:.2f}, by the {self._likelihood} likelihood. {legend}", theme.TEXT)
-
-    def _lay_out(self, names: list[str], shape: Shape) -> None:
-        self.toolbar.addWidget(self.transport)
-        self.add_shortcut(self.transport.play, "F5")
-        self.statusBar().addWidget(self.state, 1)
-        self.statusBar().addPermanentWidget(self.progress)
-        count, page = len(names), QWidget()
-        across = max(
-            range(1, count + 1),
-            key=lambda n: min(self.width() / n / shape[1], self.height() / math.ceil(count / n) / shape[0]),
-        )
-        grid = QGridLayout(page)
-        grid.setContentsMargins(0, 0, 0, 0)
-        for place, (name, tile) in enumerate(zip(names, self.tiles, strict=True)):
-            grid.addWidget(column(heading(name), tile), *divmod(place, across))
-        self.pages.addWidget(page)

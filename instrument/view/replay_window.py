@@ -37,8 +37,8 @@ class ReplayWindow(StreamWindow):
         self._segment: Segment | None = None
         self._error: Exception | None = None
         self._number = 0
-        self._boxes: dict[int, Sequence[float]] = {}
-        """Where the tracker has been, so that it can take up again from there."""
+        self._boxes: dict[str, dict[int, Sequence[float]]] = {}
+        """Where each tracker has been, so that it can take up again from there."""
         self.player = Player(self._read, len(recording), max(recording.fps, _SLOWEST_FPS), self.stream)
         self._resources.callback(self.player.close)
         self.transport, self.about = Transport(self.player), Label(colour=theme.FAINT, wrap=True)
@@ -77,10 +77,10 @@ class ReplayWindow(StreamWindow):
     def refresh(self) -> None:
         super().refresh()
         self.transport.refresh()
-        if "track" not in self.rack.workers:
-            self._boxes.clear()
-        elif (result := self.results.get("track")) and not result.value.doubtful:
-            self._boxes[result.number] = result.value.box
+        self._boxes = {name: self._boxes.get(name, {}) for name in self.tools.tracks}
+        for name, boxes in self._boxes.items():
+            if (result := self.results.get(name)) and not result.value.doubtful:
+                boxes[result.number] = result.value.box
         if not self.player.playing:
             self.figures.restart()
         if (error := self.player.error) is not self._error:
@@ -97,15 +97,15 @@ class ReplayWindow(StreamWindow):
 
     def _rewind(self, arrival: Arrival) -> None:
         """Processors that remember earlier frames cannot go backwards, so they start afresh."""
+        near = [arrival.number + step for step in (0, -1, 1, -2, 2)]
         for name, task in list(self.rack.tasks.items()):
-            if name not in ("reconstruct", "box-filter", "track"):
-                self.rack.start(task, first=arrival)
-        if "track" in self.rack.tasks:
-            near = [arrival.number + step for step in (0, -1, 1, -2, 2)]
-            if box := next(filter(None, map(self._boxes.get, near)), None):
-                self.rack.start(tasks.track(box, self.tools.tracker.currentText()), first=arrival)
+            if not task.follows_box:
+                if name not in ("reconstruct", "box-filter"):
+                    self.rack.start(task, first=arrival)
+            elif box := next(filter(None, map(self._boxes.get(name, {}).get, near)), None):
+                self.rack.start(tasks.track(box, self.tools.tracker.currentText(), name), first=arrival)
             else:
-                self.tools.stop("track")
+                self.tools.stop(name)
                 self.banner.say(f"Tracking has stopped, since it has no box for frame {arrival.number}.")
 
     def _describe(self, place: int) -> str:

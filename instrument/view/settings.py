@@ -1,19 +1,24 @@
 """The controls of the bench's settings."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from ..bench.acquisition import Acquisition
 from ..core import MAX_BLOCK_SIDE, duration, plural
-from ..patterns import FAMILIES, PatternSet
+from ..patterns import FAMILIES, Encoding, PatternSet
 from ..streaming import Choices
 from . import theme
-from .widgets import Form, Label, NumberBox, checkbox, choice, row, whole_number
+from .widgets import Form, Label, NumberBox, checkbox, choice, row, text_line, whole_number
 
 _USUAL_FPS = 30.0
+_AUTOMATIC = "auto"
+_DEPTHS = {_AUTOMATIC: None, "1-bit": 1, "8-bit": 8}
+_FIELD = r"\s*(\d{1,5}([,; ]+\d{1,5}){3})?\s*"
 _SETTLE_MS = 350
 """A burst of clicks on an arrow is one change, since each costs an upload."""
 
@@ -49,9 +54,11 @@ class Exposure(QWidget):
 class SettingsForm(Form):
     changed = Signal(Choices)
 
-    def __init__(self, choices: Choices) -> None:
+    def __init__(self, choices: Choices, camera: bool) -> None:
         super().__init__("Acquisition")
-        self._first = self._choices = choices
+        self._choices = choices
+        self._given = {_name(choices.patterns): choices}
+        """Patterns that came with options of their own, by their name in the list."""
         own = [] if choices.patterns in FAMILIES else [_name(choices.patterns)]
         self.video = checkbox("", False, "Let muxcam choose the patterns, for a scene that moves")
         self.fps = NumberBox(0.01, 1000, " a second", "Pictures")
@@ -59,13 +66,18 @@ class SettingsForm(Form):
         self.family = choice([*own, *FAMILIES], "The family of patterns")
         self.block = whole_number(1, MAX_BLOCK_SIDE, 33, " px", "The side of a block, which each pattern covers")
         self.rate = NumberBox(0.0001, 100, " %", "Patterns for each pixel of a block. Fewer are quicker.")
+        self.encoding = choice([_AUTOMATIC, *get_args(Encoding)], "Each pattern once, or followed by its inverse")
+        self.bits = choice(_DEPTHS, "Binary patterns are quicker, and greys are truer")
+        self.field = text_line("top, left, height, width", "The mirrors to use. Empty: as in the bench file.", _FIELD)
         self.exposure = Exposure()
         self.average = whole_number(1, 100_000, 1, "", "Passes through the patterns in each frame")
         self.summary = Label(colour=theme.FAINT, wrap=True)
         self.add("Video", row(self.video, self.fps))
         self.add("Patterns", self.family)
-        self.add("Block", self.block)
-        self.add("Rate", self.rate)
+        self.add("Block, rate", row(self.block, self.rate))
+        self.add("Encoding", row(self.encoding, self.bits))
+        self.add("Field", self.field)
+        self.rows.setRowVisible(self.field, not camera)
         self.add("Exposure", self.exposure)
         self.add("Average", self.average)
         self.rows.addRow(self.summary)
@@ -76,6 +88,9 @@ class SettingsForm(Form):
         self.family.textActivated.connect(self._choose_family)
         self.block.valueChanged.connect(lambda side: self._edit(block=side, count=None, rate=self.rate.value() / 100))
         self.rate.valueChanged.connect(lambda percent: self._edit(count=None, rate=percent / 100))
+        self.encoding.textActivated.connect(lambda name: self._edit(encoding=None if name == _AUTOMATIC else name))
+        self.bits.textActivated.connect(lambda name: self._edit(bits=_DEPTHS[name]))
+        self.field.editingFinished.connect(self._choose_field)
         self.exposure.changed.connect(lambda: self._edit(exposure_s=self.exposure.seconds))
         self.average.valueChanged.connect(lambda passes: self._edit(average=passes))
         self.display(choices, None)
@@ -96,6 +111,10 @@ class SettingsForm(Form):
         self.rate.setEnabled(not is_video and isinstance(choices.patterns, str))
         self.family.setEnabled(not is_video)
         self.average.setEnabled(not is_video)
+        self.bits.setEnabled(not is_video)
+        self.encoding.setCurrentText(choices.encoding or _AUTOMATIC)
+        self.bits.setCurrentText(f"{choices.bits}-bit" if choices.bits else _AUTOMATIC)
+        self.field.setText(", ".join(map(str, choices.field or ())))
         block = patterns.block if patterns else choices.block or self.block.value()
         height, width = (block, block) if isinstance(block, int) else block
         count = choices.count or (patterns.count if patterns and choices.patterns not in FAMILIES else None)
@@ -114,9 +133,20 @@ class SettingsForm(Form):
         self.exposure.display(run.plan.timing.exposure_s if run else choices.exposure_s, choices.exposure_s is None)
         self.summary.say(_summary(run) if run else "")
 
+    def open_matrix(self, path: Path) -> None:
+        self._given[path.name] = Choices(str(path))
+        if self.family.findText(path.name) < 0:
+            self.family.insertItem(0, path.name)
+        self._choices = replace(self._choices, fps=None)
+        self._choose_family(path.name)
+
+    def _choose_field(self) -> None:
+        if (field := tuple(map(int, re.findall(r"\d+", self.field.text()))) or None) != self._choices.field:
+            self._edit(field=field)
+
     def _choose_family(self, name: str) -> None:
         # A seed, an order or a variable belongs to the patterns that it was given with.
-        first = self._first if name == _name(self._first.patterns) else Choices(name)
+        first = self._given.get(name) or Choices(name)
         options = {key: getattr(first, key) for key in ("patterns", "order", "sequence", "seed", "variable")}
         if first.patterns not in FAMILIES:
             options.update(block=first.block, count=first.count, rate=first.rate)

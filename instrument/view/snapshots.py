@@ -1,5 +1,6 @@
 """Names for what the window saves, and snapshots."""
 
+import glob
 import itertools
 import time
 from pathlib import Path
@@ -8,12 +9,15 @@ from ..core import FloatArray
 from ..files.pictures import save_image, save_pictures, to_bytes
 
 
-def fresh_name(folder: Path, kind: str, *suffixes: str) -> Path:
-    """From the date and time, with the first suffix. No file has its stem with any of them."""
-    stamp = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
-    stems = itertools.chain([stamp], (f"{stamp}-{number}" for number in itertools.count(2)))
-    free = (stem for stem in stems if not any((folder / f"{stem}{suffix}").exists() for suffix in suffixes))
-    return folder / f"{next(free)}{suffixes[0]}"
+def fresh_name(folder: Path, kind: str, suffix: str, *beside: str, name: str = "") -> Path:
+    """The `name`, or else the kind with the date and time. It is numbered if it is taken, with any of these endings.
+
+    Those `beside` may have wildcards.
+    """
+    wanted = name or f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    stems = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
+    free = (stem for stem in stems if not any(any(folder.glob(glob.escape(stem) + end)) for end in (suffix, *beside)))
+    return folder / f"{next(free)}{suffix}"
 
 
 def save_snapshot(folder: Path, picture: FloatArray, levels: tuple[float, float]) -> Path:

@@ -36,6 +36,8 @@ class StreamWindow(Window):
         self.drawn: Result | None = None
         """Whose picture is on show."""
         self.marks: dict[str, Mark] = {}
+        """By the processor's name, and after the first of its objects, by NAME/2 and so on."""
+        self._warned: set[str] = set()
         self._arrival: Arrival | None = None
         self._panels_due_s = 0.0
         self.results: dict[str, Result] = {}
@@ -95,7 +97,11 @@ class StreamWindow(Window):
         readouts = {name: result.value for name, result in results.items()}
         if results != self.results:
             self.results = results
-            self._draw_marks(readouts)
+            self._draw_marks(results)
+            for name, readout in readouts.items():
+                if readout.warning and readout.warning not in self._warned:
+                    self._warned.add(readout.warning)
+                    self.banner.say(f"{name}: {readout.warning}", "warning")
         self._match_tabs(readouts)
         chosen = results.get(self.picture.tabs.tabData(self.picture.tabs.currentIndex()))
         if chosen is not None and chosen is not self.drawn and chosen.value.picture is not None:
@@ -115,11 +121,17 @@ class StreamWindow(Window):
         if worker.name == "reconstruct" and not linear:
             self.tools.start(tasks.reconstruct("linear"))
 
-    def _draw_marks(self, readouts: dict[str, Readout]) -> None:
-        for name in readouts.keys() - self.marks.keys():
-            self.marks[name] = Mark(self.picture.drag, theme.GREEN if name == "track" else theme.BLUE)
+    def _draw_marks(self, results: dict[str, Result]) -> None:
+        found = {
+            f"{name}/{place}" if place > 1 else name: (readout, result.number)
+            for name, result in results.items()
+            for place, readout in enumerate((result.value, *result.value.others), 1)
+        }
+        for name in found.keys() - self.marks.keys():
+            colour = theme.GREEN if name.startswith(("track", "detect")) else theme.BLUE
+            self.marks[name] = Mark(self.picture.drag, colour)
         for name, mark in self.marks.items():
-            mark.draw(readouts.get(name))
+            mark.draw(*found.get(name, (None, 0)))
 
     def _match_tabs(self, readouts: dict[str, Readout]) -> None:
         """A tab for each processor that gives pictures. A new one comes to the front."""
@@ -142,7 +154,7 @@ class StreamWindow(Window):
 
     def _track(self, *box: float) -> None:
         # The box belongs to the picture that the user saw, which may be older than the latest frame.
-        self.rack.start(tasks.track(box, self.tools.tracker.currentText()), first=self.drawn)
+        self.rack.start(tasks.track(box, self.tools.tracker.currentText(), self.tools.next_track), first=self.drawn)
         self.tools.match_rack()
 
     def _snapshot(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QValidator
+from PySide6.QtGui import QRegularExpressionValidator, QValidator
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QGroupBox,
     QHBoxLayout,
     QLabel,
+    QLineEdit,
     QProgressBar,
     QPushButton,
     QSizePolicy,
@@ -91,6 +92,13 @@ def whole_number(low: int, high: int, value: int, suffix: str, tip: str = "") ->
     box = _field(QSpinBox(minimum=low, maximum=high, value=value, suffix=suffix), tip)
     box.setKeyboardTracking(False)
     return box
+
+
+def text_line(hint: str, tip: str, form: str = ".*") -> QLineEdit:
+    """`form` is a regular expression, and keys that would break it do nothing."""
+    line = _field(QLineEdit(placeholderText=hint), tip)
+    line.setValidator(QRegularExpressionValidator(form, line))
+    return line
 
 
 class NumberBox(QDoubleSpinBox):

@@ -76,7 +76,10 @@ class Window(QMainWindow):
             if future.exception() is None:
                 done(future.result())
             else:
-                self.banner.say(explain(future.exception()), "error")
+                self.errand_failed(future.exception())
+
+    def errand_failed(self, error: BaseException | None) -> None:
+        self.banner.say(explain(error), "error")
 
     def processor_failed(self, worker: Worker) -> None:
         self.failure = self.failure or InputError(describe_failure(worker))

@@ -14,6 +14,7 @@ from ...bench.acquisition import Acquisition, Capture
 from ...bench.acquisition.preflight import RIG_MOVED
 from ...bench.settings import bench_inputs
 from ...core import Flag, InputError, describe_flagged, duration, plural
+from ...files.notes import parse_notes
 from ...files.scenes import scene_files
 from ...streaming import Stream
 from ...streaming.controller import LONG_UPLOAD_S
@@ -52,7 +53,7 @@ def acquire(
         raise InputError("Give --frames or --seconds, not both.")
     if freeze and choices.fps is not None:
         raise InputError("--freeze holds a video still for whole passes, and --fps has none. Leave one out.")
-    notes = options.parse_notes(note_ or [])
+    notes = parse_notes(note_ or [])
     is_stepped = frames is None and seconds is None and choices.fps is None
     output.guard.protect([*bench_inputs(bench), *scene_files(scene)])
     chosen = choices.load()

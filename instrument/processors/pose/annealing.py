@@ -11,6 +11,8 @@ Energy = Callable[[FloatArray, float], FloatArray]
 """Of states (n, d), given the share of the layers that came before this one. Lower is likelier."""
 
 _VELOCITY_GAIN = 0.6
+_LONGEST_COAST = 8
+_WIDEST = 6
 _SCOUTING = (0.4, 0.6)
 """How far through the annealing the scouting layers come."""
 
@@ -56,15 +58,32 @@ class AnnealedFilter:
         self._particles = np.tile(start, (settings.particles, 1))
         self._velocity = np.zeros_like(start)
         self._updates = 0
+        self._before: tuple[FloatArray, FloatArray, float] = start, self._velocity, 1
 
-    def update(self, energy: Energy, noise: FloatArray, elapsed: int = 1) -> FloatArray:
+    def update(self, energy: Energy, noise: FloatArray, elapsed: float = 1) -> FloatArray:
         """The estimate for the next observation, which comes `elapsed` steps after the last.
 
-        Standard normal rows times `noise` (d, d) are the first layer's disturbance after one step.
+        Standard normal rows times `noise` (d, d) are the first layer's disturbance after one step. After a longer
+        time the search starts wider, and is repeated until it is that narrow.
         """
-        settings, space = self._settings, self._space
-        particles = self._particles + self._velocity * sum(settings.momentum**n for n in range(1, min(elapsed, 8) + 1))
-        noise = noise * min(elapsed, 4)
+        kept = self._settings.momentum
+        travel = elapsed if kept == 1 else kept * (1 - kept ** min(elapsed, _LONGEST_COAST)) / (1 - kept)
+        self._before = self.estimate, self._velocity, elapsed
+        self._particles, self.estimate = (each + self._velocity * travel for each in (self._particles, self.estimate))
+        self._updates += 1
+        return self.search(energy, noise, np.clip(elapsed, 0.5, _WIDEST))
+
+    def search(self, energy: Energy, noise: FloatArray, width: float) -> FloatArray:
+        """Look again in the same observation, starting from `width` times the `noise`."""
+        for narrowed in np.geomspace(width, min(width, 1), max(1, round(1 + np.log2(width)))):
+            self._anneal(energy, narrowed * noise)
+        earlier, velocity, elapsed = self._before
+        gain = max(1 - (1 - _VELOCITY_GAIN) ** elapsed, 1 / self._updates)
+        self._velocity = velocity + gain * ((self.estimate - earlier) / elapsed - velocity)
+        return self.estimate
+
+    def _anneal(self, energy: Energy, noise: FloatArray) -> None:
+        settings, space, particles = self._settings, self._space, self._particles
         estimate = self.estimate
         scouting = {int(share * settings.layers) for share in _SCOUTING if space.loose and settings.layers >= 5}
         for layer in range(settings.layers):
@@ -81,11 +100,7 @@ class AnnealedFilter:
             particles = self._offspring(particles, weights)
             # Selection cannot hold many values in place at once, but the mean averages out what it missed.
             particles += settings.shrinkage * min(0.5 + progress, 1) * (estimate - particles)
-        self._updates += 1
-        gain = max(_VELOCITY_GAIN, 1 / self._updates)
-        self._velocity += gain * ((estimate - self.estimate) / elapsed - self._velocity)
         self._particles, self.estimate = particles, estimate
-        return self.estimate
 
     def _scouted(self, estimate: FloatArray, noise: FloatArray, energy: Energy, progress: float) -> FloatArray:
         """The step to the best value found for each loose group, when each particle moves one group alone.

@@ -13,9 +13,10 @@ from .annealing import AnnealedFilter, Settings, Space
 from .appearance import learn_body
 from .body import LIMB_OF_CAPSULE, USUAL_BUILD, Body
 from .cameras import Camera
+from .diffusion import diffusion
 from .likelihoods import MULTILEVEL, BlockView, CompressiveView, FullView, View, measurements_needed
 from .pictures import check_fit, working_factor, working_picture
-from .skeleton import BENDS, BONES, GROUPS, HIGHEST, JOINTS, LIMBS, LOWEST, STEP, TWISTS, fit_skeleton
+from .skeleton import BONES, GROUPS, HIGHEST, JOINTS, LIMBS, LOWEST, fit_skeleton
 
 Likelihood = Literal["full", "compressive", "multilevel", "block"]
 Observations = tuple[Frame | FloatArray, ...]
@@ -23,8 +24,14 @@ T = TypeVar("T")
 
 _STRIPS_PER_BODY = 75
 _USUAL_HEIGHT_MM = 1750
-_FIRST_SEARCH = 3
-"""How much further the torso is looked for in the second frame, when its speed is still unknown."""
+_STEPS_A_SECOND = 60
+_SUDDEN_SEARCH = 3
+"""How much further the torso is looked for while its speed is unknown: at first, and when the match slips."""
+_SLIP = 0.9
+"""A match below this share of the usual is searched again, and is lost if it stays there."""
+_RETRIES = 2
+_USUAL_S = 1.0
+_LEAST_FPS = 4
 _LEAST_MATCH = 0.25
 _PAPER_FRAMES = 1260
 _SPACE = Space(LOWEST, HIGHEST, GROUPS, loose=(2, 3, 2, 3, 4, 5))
@@ -46,9 +53,12 @@ class PoseResult:
     limb_matches: FloatArray
     """The same for each of `LIMBS`. About 0.6 is usual, since the body hides part of a limb."""
 
+    usual_match: float = 0.0
+    """Over the last seconds."""
+
     @property
     def lost(self) -> bool:
-        return not self.match >= _LEAST_MATCH
+        return not self.match >= max(_LEAST_MATCH, _SLIP * self.usual_match)
 
 
 class PoseTracker(Processor[Observations, PoseResult]):
@@ -90,10 +100,10 @@ class PoseTracker(Processor[Observations, PoseResult]):
         motion, projections = np.random.default_rng(seed).spawn(2)
         self._filter = AnnealedFilter(pose, _SPACE, settings, motion)
         self._views = [self._view(*pair, strip, projections) for pair in zip(cameras, backgrounds, strict=True)]
-        self._pace = float(np.clip(60 / fps, 0.5, 3))
+        self._pace = _STEPS_A_SECOND / fps
         workers = min(len(cameras), numba.config.NUMBA_NUM_THREADS)
         self._map = ThreadPoolExecutor(workers).map if workers > 1 else map
-        self._frames, self._elapsed = 0, 1
+        self._frames, self._elapsed, self._usual_match = 0, 1, 0.0
         self._limb_matches: FloatArray = np.ones(len(LIMBS))
 
     def process(self, frame: Observations) -> PoseResult:
@@ -102,26 +112,40 @@ class PoseTracker(Processor[Observations, PoseResult]):
         observations = [self._checked(*pair) for pair in zip(self.cameras, frame, strict=True)]
         observations = [corrected(seen) if isinstance(seen, Frame) else seen for seen in observations]
         list(self._map(lambda view, observation: view.observe(observation), self._views, observations))
+        seconds = self._elapsed * self._pace / _STEPS_A_SECOND
         if not self._frames:
             self._start(observations)
         elif all(isinstance(seen, Frame) and not seen.trusted.any() for seen in observations):
             self._elapsed += 1
         else:
-            noise = self._pace * diffusion(self.body, self._filter.estimate, self._limb_matches)
-            noise[:3, :3] *= _FIRST_SEARCH if self._frames == 1 else 1
-            self._filter.update(self._energies, noise, self._elapsed)
-            self._elapsed = 1
-        pose = self._filter.estimate
+            self._follow()
+        pose, matches = self._filter.estimate, self._matches()
         joints = self.body.skeleton.joints(pose[None])[0]
-        matches = _ratio(*np.sum(self._each(self._evidence), 0))
+        usual = self._usual_match if self._frames else matches[0]
+        share = min(seconds / _USUAL_S, 0.25) * (matches[0] >= _LEAST_MATCH)
+        self._usual_match = float(usual + share * np.nan_to_num(matches[0] - usual))
         self._frames, self._limb_matches = self._frames + 1, matches[1:]
         segments = tuple(camera.project(joints)[BONES] for camera in self.cameras)
-        return PoseResult(joints, pose, segments, float(matches[0]), matches[1:])
+        return PoseResult(joints, pose, segments, float(matches[0]), matches[1:], float(usual))
 
     def gap(self, missed: int) -> None:
         if missed and not self._frames:
             raise InputError("Pose tracking must start at the frame of the first pose, but that frame was skipped.")
         self._elapsed += missed
+
+    def _follow(self) -> None:
+        noise = diffusion(self.body, self._filter.estimate, self._limb_matches)
+        sudden = noise.copy()
+        sudden[:3, :3] *= _SUDDEN_SEARCH
+        steps, self._elapsed = self._pace * self._elapsed, 1
+        self._filter.update(self._energies, sudden if self._frames == 1 else noise, steps)
+        for _ in range(_RETRIES):
+            if self._matches()[0] >= _SLIP * self._usual_match:
+                break
+            self._filter.search(self._energies, sudden, np.clip(steps, 2, 4))
+
+    def _matches(self) -> FloatArray:
+        return _ratio(*np.sum(self._each(self._evidence), 0))
 
     def _view(self, camera: Camera, background: FloatArray, strip: int | None, generator: np.random.Generator) -> View:
         factor = self._factor(camera)
@@ -207,31 +231,10 @@ def _check_choices(likelihood: str, measurements: int | None, fps: float, strip:
         if likelihood != "compressive" or measurements < 1:
             raise InputError("The number of measurements is for the compressive likelihood only, and is at least 1.")
         check_limit("The number of measurements", measurements, 2**21, "Use the full likelihood instead.")
-    if not 0 < fps < np.inf:
-        raise InputError(f"The frame rate must be above 0, not {fps:g}.")
+    if not _LEAST_FPS <= fps < np.inf:
+        raise InputError(
+            f"A body cannot be followed at a frame rate of {fps:.3g}: it takes at least {_LEAST_FPS} frames a second. "
+            "Use fewer patterns or a shorter exposure. If the files' rate is wrong, give `fps`."
+        )
     if strip is not None and strip not in (1, 2, 4, 8, 16):
         raise InputError(f"A strip is 1, 2, 4, 8 or 16 rows high, not {strip}.")
-
-
-_STIFFNESS = 0.4
-"""Near 0, the search follows every combination of angles that leaves the body in place. Large, it follows none."""
-_STRAIGHT = np.array([0.2, 0.2, 0.4, 0.4])
-"""The sine of a bend below which a limb's twist hardly shows. A foot gives a leg's away."""
-_TRUSTED_MATCH = 0.5
-_DOUBT = 6.0
-
-
-def diffusion(body: Body, pose: FloatArray, limb_matches: FloatArray) -> FloatArray:
-    """(25, 25): standard normal rows times this are the first layer's noise, for a frame that is 1/60 s on."""
-    steps = STEP.copy()
-    steps[:3] *= body.scale
-    steps[TWISTS] /= np.hypot(np.sin(pose[BENDS]), _STRAIGHT)
-    # A limb that has slipped off the subject is looked for further away.
-    doubts = np.nan_to_num(_TRUSTED_MATCH - limb_matches).clip(0, 0.4)
-    steps *= 1 + _DOUBT * np.array([0, 0, *doubts])[GROUPS]
-    # Turning the torso alone would swing every limb off the subject, so each angle moves with those that undo it.
-    capsules = body.capsules(pose + 1e-4 * np.eye(len(pose) + 1, len(pose), -1))
-    slopes = ((capsules[1:] - capsules[0])[..., :3] * np.sqrt(capsules[0, ..., 3:])).reshape(len(pose), -1)
-    slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-12
-    covariance = (1 + _STIFFNESS) * np.linalg.inv(slopes @ slopes.T + _STIFFNESS * np.eye(len(pose)))
-    return np.asarray(np.linalg.cholesky(covariance).T * steps)

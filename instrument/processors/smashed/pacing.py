@@ -141,5 +141,5 @@ def slow_rate_warning(rate: float, fps: float) -> str:
         return ""
     return (
         f"The frames come at {rate * fps:.3g} a second, and this model needs {LOWEST_RATE * fps:.3g} or more, so its "
-        f"answers are unreliable. Acquire with --fps {fps:.3g}."
+        f"answers are unreliable. Use muxcam acquire --fps {fps:.3g}."
     )

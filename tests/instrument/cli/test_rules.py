@@ -133,7 +133,8 @@ def test_a_lamp_that_comes_on_late_does_not_wash_pictures_out(cli, output):
 
 
 @pytest.mark.parametrize(
-    "command", ["track run.h5 --box 1,1,20,20 --box 9,9,20,20 -o b.csv", "reconstruct run.h5 -o a.npy --output b.npy"]
+    "command",
+    ["track run.h5 --box 1,1,20,20 --tracker fct --tracker kcf -o b.csv", "reconstruct run.h5 -o a.npy --output b.npy"],
 )
 def test_an_option_that_is_given_twice_is_refused(cli, run, command):
     cli(*command.split()).refused("2 times")

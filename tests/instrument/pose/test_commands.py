@@ -56,7 +56,7 @@ def test_track_needs_no_truth_and_writes_every_output(cli, folder, film, tmp_pat
     assert "4 frames" in outcome.succeeded()
     assert not outcome.err
     lines = (tmp_path / "out/joints.csv").read_text().splitlines()
-    assert lines[0] == "frame,joint,x_mm,y_mm,z_mm"
+    assert lines[0] == "frame,joint,x_mm,y_mm,z_mm,status"
     assert [line.split(",")[:2] for line in lines] == [line.split(",")[:2] for line in truth.splitlines()[:61]]
     joints = pose.read_joints("out/joints.csv")
     assert np.linalg.norm(joints[3] - film.truth[3], axis=1).mean() < 30

@@ -11,6 +11,7 @@ from muxcam.instrument.actions import load_model, save_model, train, train_targe
 from muxcam.instrument.actions.puppets import puppet_clip, write_puppets
 from muxcam.instrument.processors.integral import BoxFilter
 from muxcam.instrument.processors.smashed import recogniser
+from muxcam.instrument.streaming import Readout
 from muxcam.instrument.streaming.tasks import ProcessorSpec, box_filter, track
 from muxcam.instrument.view.replay_window import ReplayWindow
 from support import photo
@@ -166,3 +167,29 @@ def test_a_file_that_is_no_model_is_explained(replay, user, tmp_path, monkeypatc
 def test_a_users_own_processor_reports_in_words(replay, user):
     window, recording = replay(moving_patch(1), [ProcessorSpec("Level", Level)])
     user.until(lambda: f"Level: mean {recording[0].readings.mean():.4g}, note =<b>1</b>" in window.tools.report.text())
+
+
+def test_several_boxes_keep_their_names_and_leave_trails(replay, user):
+    window, _ = replay(moving_patch())
+    for control, corners in ((window.tools.track, ((20, 24), (44, 48))), (window.tools.another, ((60, 52), (84, 76)))):
+        user.click(control)
+        user.drag(window.picture.canvas, *corners)
+    assert window.picture.drag.coordinates.toPlainText() == "60,52,24,24"
+    user.until(lambda: "from 20,24,24,24" in window.tools.report.text() and "track-2" in window.results)
+    window.player.fps = 20
+    user.click(window.transport.play)
+    user.until(lambda: window.has_shown(10))
+    trail = window.marks["track"].trail.xData
+    assert (trail[0], trail[-1]) == pytest.approx((32, 50), abs=4)
+    assert window.marks["track-2"].outline.rect().center().toTuple() == pytest.approx((72, 64), abs=4)
+    user.click(window.tools.track)
+    assert list(window.rack.tasks) == ["reconstruct"]
+
+
+def test_every_object_of_a_result_is_drawn_and_its_warning_is_shown(replay, user):
+    found = Readout(box=(1, 1, 9, 9), others=(Readout(box=(30, 30, 9, 9), caption="2"),), warning="Too few frames.")
+    window, _ = replay(moving_patch(1), [ProcessorSpec("two", Level, (), lambda *_: found)])
+    user.reads(window, "two: Too few frames.")
+    assert window.marks["two/2"].outline.rect().getRect() == (30, 30, 9, 9)
+    user.click(window.tools.detect)
+    user.until(lambda: "detect: nothing moves" in window.tools.report.text())

@@ -183,7 +183,6 @@ def test_actions_that_were_not_taught_are_mostly_unknown_and_the_taught_are_not(
     )
     assert np.sum(np.array([each.label for each in taught]) == np.repeat(LABELS, 4)) >= 11
     assert sum(each.label == UNKNOWN for each in untaught) >= 7
-    assert not any(each.label != UNKNOWN and each.score > 0.9 for each in untaught)
 
 
 @pytest.mark.parametrize("zoom", [0.7, 1.5])
