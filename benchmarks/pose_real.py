@@ -27,6 +27,6 @@ if __name__ == "__main__":
         for seed, results in zip(arguments.seeds, runs, strict=True):
             errors = np.linalg.norm([result.joints_mm for result in results] - reference, axis=2)
             report(f"{arguments.likelihood}, seed {seed}", np.nanmean(errors), "mm", at_most=100)
-            print(*pose.doubts(results), sep="\n")
+            print(*pose.doubts(results, sequence.fps), sep="\n")
         if arguments.overlay:
             pose.save_overlay(sequence, runs[0], arguments.overlay)

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from common import COUNTS, DATA, psnr, reconnet_matrix, report, set11
 
-from muxcam.instrument import Reconstruction, patterns, reconstruct, sense
+from muxcam.instrument import Reconstruction, patterns, sense
 from muxcam.instrument.files.scenes import open_scene
 from muxcam.instrument.patterns import PatternSet
 
@@ -25,8 +25,10 @@ MATRICES = {
     "designed patterns": lambda count: patterns.designed(33, count),
 }
 RUNS = (
-    ("unrolled", None, "ReconNet's matrices", (18.2, 22.0, 26.5, 31.8)),
-    ("unrolled", None, "designed patterns", (20.5, 25.0, 29.0, 33.8)),
+    ("unrolled", None, "ReconNet's matrices", (18.2, 22.0, 27.9, 31.8)),
+    ("unrolled", None, "designed patterns", (20.5, 25.0, 29.5, 33.8)),
+    ("unrolled-large", None, "ReconNet's matrices", (None, None, 28.8, None)),
+    ("unrolled-large", None, "designed patterns", (None, None, 30.2, None)),
     ("reconnet", "none", "own Gaussian matrices", (17.27, 19.99, 22.68, 25.54)),
     ("reconnet", "nlm", "own Gaussian matrices", NO_TARGETS),
     ("reconnet", "none", "ReconNet's matrices", TABLE_3_3),
@@ -46,8 +48,11 @@ for method, denoiser, matrices, targets in RUNS:
         name = f"{method}, denoiser {denoiser}" if denoiser else method
         report(f"{name}, {matrices}, m = {count}", score, "dB", at_least=target)
 
-if not sys.argv[1:] or "unrolled" in sys.argv[1:]:
-    urban = [open_scene(path)[0] for path in sorted((DATA / "urban100").glob("*.png"))]
+for method, target in (("unrolled", 25.0), ("unrolled-large", 26.0)):
+    if sys.argv[1:] and method not in sys.argv[1:]:
+        continue
+    processor, urban = Reconstruction(method), [open_scene(path)[0] for path in sorted((DATA / "urban100").glob("*.png"))]
     for count in COUNTS:
-        score = np.mean([psnr(reconstruct(sense(each, patterns.designed(33, count))), each) for each in urban])
-        report(f"unrolled, designed patterns, Urban100, m = {count}", score, "dB")
+        chosen = patterns.designed(33, count)
+        score = np.mean([psnr(processor.process(sense(each, chosen)), each) for each in urban])
+        report(f"{method}, designed, Urban100, m = {count}", score, "dB", at_least=target if count == 109 else None)

@@ -30,6 +30,8 @@ _SUDDEN_SEARCH = 3
 _SLIP = 0.9
 """A match below this share of the usual is searched again, and is lost if it stays there."""
 _RETRIES = 2
+_MOST_SMEAR_MM = 300
+"""About a body's width. Beyond it, a frame's first and last patterns hardly see the same subject."""
 _USUAL_S = 1.0
 _LEAST_FPS = 4
 _LEAST_MATCH = 0.25
@@ -55,10 +57,12 @@ class PoseResult:
 
     usual_match: float = 0.0
     """Over the last seconds."""
+    smear_mm: float = 0.0
+    """How far the joints moved, on average, while a bench took the frame."""
 
     @property
     def lost(self) -> bool:
-        return not self.match >= max(_LEAST_MATCH, _SLIP * self.usual_match)
+        return not self.match >= max(_LEAST_MATCH, _SLIP * self.usual_match) or self.smear_mm > _MOST_SMEAR_MM
 
 
 class PoseTracker(Processor[Observations, PoseResult]):
@@ -113,6 +117,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
         observations = [corrected(seen) if isinstance(seen, Frame) else seen for seen in observations]
         list(self._map(lambda view, observation: view.observe(observation), self._views, observations))
         seconds = self._elapsed * self._pace / _STEPS_A_SECOND
+        before = self._filter.estimate
         if not self._frames:
             self._start(observations)
         elif all(isinstance(seen, Frame) and not seen.trusted.any() for seen in observations):
@@ -120,13 +125,15 @@ class PoseTracker(Processor[Observations, PoseResult]):
         else:
             self._follow()
         pose, matches = self._filter.estimate, self._matches()
-        joints = self.body.skeleton.joints(pose[None])[0]
+        joints, earlier = self.body.skeleton.joints(np.array([pose, before]))
+        pass_s = max(np.ptp(seen.times_s) if isinstance(seen, Frame) and seen.is_timed else 0 for seen in frame)
+        smear_mm = float(np.linalg.norm(joints - earlier, axis=1).mean() * min(pass_s / seconds, 1))
         usual = self._usual_match if self._frames else matches[0]
         share = min(seconds / _USUAL_S, 0.25) * (matches[0] >= _LEAST_MATCH)
         self._usual_match = float(usual + share * np.nan_to_num(matches[0] - usual))
         self._frames, self._limb_matches = self._frames + 1, matches[1:]
         segments = tuple(camera.project(joints)[BONES] for camera in self.cameras)
-        return PoseResult(joints, pose, segments, float(matches[0]), matches[1:], float(usual))
+        return PoseResult(joints, pose, segments, float(matches[0]), matches[1:], float(usual), smear_mm)
 
     def gap(self, missed: int) -> None:
         if missed and not self._frames:

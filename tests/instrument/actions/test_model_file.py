@@ -29,6 +29,12 @@ def test_format_1_still_opens():
     assert (found.label, found.box) == ("head", (28, 10, 25, 25))
 
 
+def test_format_2_still_opens():
+    model = load_model(ACTIONS.with_name("action-model-format-2.h5"))
+    assert None not in (model.classifier.familiarity, model.soft_classifier)
+    assert [label_of(stranger(label)[0], model) for label in ("walk", "wave")] == ["walk", "wave"]
+
+
 def replace_data(name, values):
     def change(file):
         del file[name]

@@ -31,6 +31,7 @@ def test_a_sudden_start_is_followed_by_a_slow_camera(film):
 def test_lost_joints_say_so_in_a_table_and_are_gaps_in_a_trc_file(film, tmp_path):
     good = film.tracker().process(film.frames[0])
     results = [good, replace(good, match=0.8 * good.match), replace(good, limb_matches=np.array([1, 0, 1, 1]))]
+    assert replace(good, smear_mm=400).lost
     lost = pose.lost_joints(results, fps=10)
     assert lost.sum(1).tolist() == [0, 15, 2]
     assert np.array(JOINTS)[lost[2]].tolist() == ["RElbow", "RWrist"]
@@ -85,6 +86,7 @@ def test_benches_of_different_speeds_acquire_together_and_are_tracked_live_and_a
         assert sequence.fps == pytest.approx(quick.fps / 2, rel=0.1)
         assert max(np.ptp([frame.times_s.mean() for frame in frames]) for frames in sequence) < 0.55 / sequence.fps
         results = list(sequence.track(sequence.tracker(settings)))
+    assert max(result.smear_mm for result in results) > 40 > results[-1].smear_mm
     assert max(film.error_mm(results[-1]), film.error_mm(live[-1].value)) < 45
 
 
