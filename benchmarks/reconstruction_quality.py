@@ -51,7 +51,10 @@ for method, denoiser, matrices, targets in RUNS:
 for method, target in (("unrolled", 25.0), ("unrolled-large", 26.0)):
     if sys.argv[1:] and method not in sys.argv[1:]:
         continue
-    processor, urban = Reconstruction(method), [open_scene(path)[0] for path in sorted((DATA / "urban100").glob("*.png"))]
+    processor, urban = (
+        Reconstruction(method),
+        [open_scene(path)[0] for path in sorted((DATA / "urban100").glob("*.png"))],
+    )
     for count in COUNTS:
         chosen = patterns.designed(33, count)
         score = np.mean([psnr(processor.process(sense(each, chosen)), each) for each in urban])

@@ -34,5 +34,5 @@ def read_boxes(path: Path, numbers: IntArray) -> FloatArray:
     if not (np.diff(rows[:, 0]) > 0).all() or not np.isfinite(rows[:, 0]).all():
         raise InputError(f"{path.name} has a row with no frame number, or two rows for one frame.")
     # Benchmarks write zeros where the object is out of sight.
-    rows[~(rows[:, 3:] > 0).all(1), 1:] = np.nan
+    rows[~(rows[:, 3:] > 0).all(1) | ~np.isfinite(rows).all(1), 1:] = np.nan
     return np.column_stack([np.interp(numbers, rows[:, 0], column, np.nan, np.nan) for column in rows[:, 1:].T])

@@ -26,8 +26,7 @@ class ClickWindow(Window):
         self._cameras, self._output = sequence.cameras, output
         self.saved = False
         self.pixels = np.full((len(self._cameras), len(JOINTS), 2), np.nan)
-        self.board = PoseBoard(self._cameras, (self.width(), self.height()))
-        self.board.skeleton.hide()
+        self.board = PoseBoard(self._cameras, (self.width(), self.height()), in_3d=False)
         self.board.draw_pictures([source.picture(0) for source in sequence.sources])
         self.joint, self.prompt = choice(JOINTS[place] for place in _ASKED), heading("").yielding()
         self.next = button("Next", self._next, "Go on to the next joint")

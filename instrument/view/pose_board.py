@@ -78,7 +78,7 @@ class SkeletonView(QWidget):
 
 
 class PoseBoard(QWidget):
-    def __init__(self, cameras: Sequence[Camera], room: tuple[int, int]) -> None:
+    def __init__(self, cameras: Sequence[Camera], room: tuple[int, int], in_3d: bool = True) -> None:
         """`room` is the width and height that it will have."""
         super().__init__()
         self.tiles, self.skeleton = [CameraTile() for _ in cameras], SkeletonView(cameras)
@@ -93,7 +93,8 @@ class PoseBoard(QWidget):
             grid.addWidget(column(heading(camera.name), tile), *divmod(place, across))
             grid.setColumnStretch(place % across, 3)
         grid.addWidget(self.skeleton, 0, across, -1, 1)
-        grid.setColumnStretch(across, across)
+        grid.setColumnStretch(across, across * in_3d)
+        self.skeleton.setVisible(in_3d)
 
     def draw_pictures(self, pictures: Sequence[FloatArray]) -> None:
         for tile, picture in zip(self.tiles, pictures, strict=True):

@@ -44,6 +44,7 @@ class PoseWindow(Window):
         self.board, self.transport = PoseBoard(sequence.cameras, (self.width(), self.height())), Transport(self.player)
         self.progress = bar(len(sequence))
         self.progress.setFormat("Tracked %v of %m")
+        self.progress.setMinimumWidth(self.progress.maximumWidth())
         self.toolbar.addWidget(self.transport)
         self.add_shortcut(self.transport.play, "F5")
         self.statusBar().addWidget(self.board.state, 1)

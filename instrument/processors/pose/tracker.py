@@ -30,8 +30,8 @@ _SUDDEN_SEARCH = 3
 _SLIP = 0.9
 """A match below this share of the usual is searched again, and is lost if it stays there."""
 _RETRIES = 2
-_MOST_SMEAR_MM = 300
-"""About a body's width. Beyond it, a frame's first and last patterns hardly see the same subject."""
+_MOST_SMEAR_MM = 150
+"""Wider than a limb. Beyond it, a frame's first and last patterns see the limb in different places."""
 _USUAL_S = 1.0
 _LEAST_FPS = 4
 _LEAST_MATCH = 0.25

@@ -1,3 +1,4 @@
+import threading
 from functools import partialmethod
 
 import numpy as np
@@ -8,6 +9,7 @@ from muxcam.instrument import pose
 from muxcam.instrument.files.output import Destination
 from muxcam.instrument.processors.pose import JOINTS, Settings
 from muxcam.instrument.view.click_window import ClickWindow
+from muxcam.instrument.view.ensemble_window import EnsembleWindow
 from muxcam.instrument.view.pose_window import PoseWindow
 from support import ROOT
 
@@ -55,3 +57,24 @@ def test_the_first_pose_is_clicked(user, tmp_path):
     user.click(window.save)
     assert window.saved
     assert np.linalg.norm(pose.read_joints(tmp_path / "walk/first_pose.csv")[0] - truth, axis=1)[2:].max() < 25
+
+
+def test_benches_are_shown_as_they_acquire_and_closing_stops_them(user, tmp_path):
+    pose.simulate(ROOT / "tests/instrument/pose/stride.bvh", tmp_path / "walk", frames=2, colour=False)
+    with pose.open_sequence(tmp_path / "walk", "block") as sequence:
+        frames, stopped = list(sequence), threading.Event()
+
+    def acquire(stream, waiting):
+        try:
+            stream.replay(frames)
+            while not stopped.wait(0.01):
+                waiting()
+        finally:
+            stopped.set()
+
+    tracker = pose.live_tracker(tmp_path / "walk", 60, Settings(particles=30, layers=3))
+    window = user.open(EnsembleWindow("walk", tracker, acquire))
+    user.until(lambda: "left is blue" in window.board.state.text() and window.board.tiles[3].image.image is not None)
+    window.close()
+    assert stopped.is_set()
+    assert window.failure is None
