@@ -4,10 +4,11 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import connected_components
 
 from ...core import FloatArray, Frame, Instant
 from ..reconstruction import Reconstruction
@@ -24,6 +25,7 @@ _PATIENCE_S, _HIDDEN_S = 0.5, 3.0
 _VELOCITY_S = 0.2
 # An object is sought within its own size of where it should be, and this many sizes further for each second.
 _SIZES_PER_S = 6.0
+_TOUCHING_DETAILS = 1.0
 _MOST_OBJECTS = 64
 
 
@@ -37,6 +39,11 @@ class _Mover:
     sightings: int = 1
     number: int = 0
     status: Status = "tracked"
+
+    @property
+    def is_known(self) -> bool:
+        """Whether it has been seen for long enough to trust its velocity."""
+        return bool(self.number) and self.sightings > 3 * _SIGHTINGS
 
     def expected(self, time_s: float) -> Box:
         return Box.around(self.box.centre + self.velocity * (time_s - self.seen_s), (self.box.h, self.box.w))
@@ -93,7 +100,7 @@ class Detection(Stepping[Objects]):
         self._known += 1
         if self._known > _FEWEST_PICTURES:
             patches = sorted(background.patches(picture), key=lambda patch: -patch.strength)[:_MOST_OBJECTS]
-            self._follow(patches, time_s, step.detail_px)
+            self._follow(self._joined(patches, time_s, step.detail_px), time_s, step.detail_px)
         for mover in self._movers:
             if (
                 not mover.number
@@ -108,6 +115,21 @@ class Detection(Stepping[Objects]):
             if each.number and each.status != "lost"
         }
         return Objects(dict(sorted(tracks.items())), integral, step.time_s)
+
+    def _joined(self, patches: list[Patch], time_s: float, detail_px: float) -> list[Patch]:
+        """An object's dark and light parts are separate patches. They are joined, unless known objects are passing."""
+        boxes = np.reshape([patch.box for patch in patches], (-1, 4))
+        starts, stops = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
+        gaps = np.maximum(starts[:, None] - stops, starts - stops[:, None]).max(2)
+        groups, found = connected_components(gaps < _TOUCHING_DETAILS * detail_px)[1], []
+        for own in (groups == group for group in np.unique(groups)):
+            corner, parts = starts[own].min(0), list(compress(patches, own))
+            whole = Box(*corner.tolist(), *(stops[own].max(0) - corner).tolist())
+            inside = [
+                each for each in self._movers if each.is_known and _holds(whole, each.expected(time_s), detail_px)
+            ]
+            found += parts if _are_passing(inside, whole) else [Patch(whole, parts[0].strength)]
+        return found
 
     def _follow(self, patches: list[Patch], time_s: float, detail_px: float) -> None:
         movers, costs = self._movers, np.zeros((len(self._movers), len(patches)))
@@ -125,14 +147,9 @@ class Detection(Stepping[Objects]):
             inside = [
                 row
                 for row, box in enumerate(expected)
-                if movers[row].sightings > 3 * _SIGHTINGS
-                and movers[row].number
-                and _holds(patch.box, box, detail_px / 2)
-                and costs[row].argmin() == place
+                if movers[row].is_known and _holds(patch.box, box, detail_px / 2) and costs[row].argmin() == place
             ]
-            if len(inside) > 1 and np.ptp([movers[row].velocity for row in inside], axis=0).max() * _HIDDEN_S > 2 * max(
-                patch.box.w, patch.box.h
-            ):
+            if _are_passing([movers[row] for row in inside], patch.box):
                 hidden[inside], costs[inside], costs[:, place] = True, np.inf, np.inf
                 free.remove(place)
         for mover, is_hidden in zip(movers, hidden, strict=True):
@@ -148,6 +165,12 @@ class Detection(Stepping[Objects]):
             for place in sorted(free)
             if patches[place].strength > 1
         ]
+
+
+def _are_passing(movers: list[_Mover], place: Box) -> bool:
+    """Whether they will soon have parted again."""
+    apart = np.ptp([each.velocity for each in movers], axis=0).max() * _HIDDEN_S if movers else 0
+    return bool(apart > 2 * max(place.w, place.h))
 
 
 def _holds(outer: Box, inner: Box, margin_px: float) -> bool:

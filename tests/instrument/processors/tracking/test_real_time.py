@@ -79,6 +79,15 @@ def test_a_mover_is_found_live_with_no_box():
     )
 
 
+@pytest.mark.parametrize("name", ["camera", "ascent"])
+def test_an_object_with_dark_and_light_parts_is_one(name):
+    pictures = np.tile(0.1 + 0.5 * photo(150, 200, "aero"), (50, 1, 1))
+    for number, picture in enumerate(pictures[10:]):
+        picture[90:126, 10 + 3 * number :][:, :30] = photo(36, 30, name)
+    results = list(map(Detection().process, sense_video(pictures, patterns.designed(16, 10))))
+    assert np.mean([len(each.tracks) == 1 for each in results[15:]]) > 0.8
+
+
 def crossing(rows=(70, 80)):
     across = np.append([np.nan] * 10, np.linspace(15, 225, 50))
     return np.column_stack([across, np.full(60, rows[0])]), np.column_stack([240 - across, np.full(60, rows[1])])
