@@ -71,12 +71,26 @@ class AnnealedFilter:
         self._before = self.estimate, self._velocity, elapsed
         self._particles, self.estimate = (each + self._velocity * travel for each in (self._particles, self.estimate))
         self._updates += 1
-        return self.search(energy, noise, np.clip(elapsed, 0.5, _WIDEST))
+        self._narrow(energy, noise, np.clip(elapsed, 0.5, _WIDEST))
+        return self._settled()
 
-    def search(self, energy: Energy, noise: FloatArray, width: float) -> FloatArray:
-        """Look again in the same observation, starting from `width` times the `noise`."""
+    def search(self, energy: Energy, noise: FloatArray, width: float, gain: float = 0.0) -> FloatArray:
+        """Look again in the same observation, from `width` times the `noise`.
+
+        The earlier estimate stands unless the energy falls by the share `gain`.
+        """
+        kept = self._particles, self.estimate
+        self._narrow(energy, noise, width)
+        before, after = energy(np.array([kept[1], self.estimate]), 1.0)
+        if after > (1 - gain) * before:
+            self._particles, self.estimate = kept
+        return self._settled()
+
+    def _narrow(self, energy: Energy, noise: FloatArray, width: float) -> None:
         for narrowed in np.geomspace(width, min(width, 1), max(1, round(1 + np.log2(width)))):
             self._anneal(energy, narrowed * noise)
+
+    def _settled(self) -> FloatArray:
         earlier, velocity, elapsed = self._before
         gain = max(1 - (1 - _VELOCITY_GAIN) ** elapsed, 1 / self._updates)
         self._velocity = velocity + gain * ((self.estimate - earlier) / elapsed - velocity)

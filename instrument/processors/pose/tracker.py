@@ -30,9 +30,11 @@ _SUDDEN_SEARCH = 3
 _SLIP = 0.9
 """A match below this share of the usual is searched again, and is lost if it stays there."""
 _RETRIES = 2
+_WORTH_A_JUMP = 0.03
+"""A wide search always finds something a little better, such as a shadow."""
 _MOST_SMEAR_MM = 150
 """Wider than a limb. Beyond it, a frame's first and last patterns see the limb in different places."""
-_USUAL_S = 1.0
+_USUAL_S = 0.25
 _LEAST_FPS = 4
 _LEAST_MATCH = 0.25
 _PAPER_FRAMES = 1260
@@ -56,7 +58,7 @@ class PoseResult:
     """The same for each of `LIMBS`. About 0.6 is usual, since the body hides part of a limb."""
 
     usual_match: float = 0.0
-    """Over the last seconds."""
+    """Over the last few frames."""
     smear_mm: float = 0.0
     """How far the joints moved, on average, while a bench took the frame."""
 
@@ -149,7 +151,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
         for _ in range(_RETRIES):
             if self._matches()[0] >= _SLIP * self._usual_match:
                 break
-            self._filter.search(self._energies, sudden, np.clip(steps, 2, 4))
+            self._filter.search(self._energies, sudden, np.clip(steps, 2, 4), _WORTH_A_JUMP)
 
     def _matches(self) -> FloatArray:
         return _ratio(*np.sum(self._each(self._evidence), 0))
