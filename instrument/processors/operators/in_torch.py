@@ -1,7 +1,7 @@
 """A problem's operator for torch. The work is done in NumPy, and tensors come back on their own device."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, Protocol, cast
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +9,18 @@ from torch import Tensor, nn
 from ...core import FloatArray
 from ...core.solvers import Operator
 
-if TYPE_CHECKING:
-    from .problem import Problem
+
+class Linear(Protocol):
+    """What is needed of a `Problem`."""
+
+    readings: FloatArray
+    weights: FloatArray
+
+    def forward(self, values: FloatArray, /) -> FloatArray: ...
+
+    def adjoint(self, values: FloatArray, /) -> FloatArray: ...
+
+    def nearest(self, guess: FloatArray, spread: float, readings: FloatArray | None, /) -> FloatArray: ...
 
 
 class TorchOperator(nn.Module):
@@ -19,7 +29,7 @@ class TorchOperator(nn.Module):
     readings: Tensor
     weights: Tensor
 
-    def __init__(self, problem: "Problem") -> None:
+    def __init__(self, problem: Linear) -> None:
         super().__init__()
         self.problem = problem
         self.register_buffer("readings", torch.tensor(problem.readings))
