@@ -11,7 +11,7 @@ from muxcam.drivers.arrays import BoolArray, FloatArray
 from muxcam.instrument import Frame, Reconstruction, sense_video
 from muxcam.instrument.patterns import PatternSet
 from muxcam.instrument.processors.integral import IntegralImage
-from muxcam.instrument.processors.tracking import Box, Tracking
+from muxcam.instrument.processors.tracking import TRACKERS, Box, Tracking
 from muxcam.instrument.processors.tracking.supervisor import TrackSupervisor
 
 
@@ -52,7 +52,8 @@ def on_readings(clip: Clip, patterns: PatternSet, tracker: str | None, method: R
 
 def on_full_frames(clip: Clip, tracker: str) -> Run:
     pictures, start = clip.pictures(), time.process_time()
-    pursuit = TrackSupervisor(IntegralImage.of(next(pictures)), Box(*clip.boxes[0]), 1, tracker)
+    make = TRACKERS.bind(tracker, {}, supplied=3)
+    pursuit = TrackSupervisor(IntegralImage.of(next(pictures)), Box(*clip.boxes[0]), 1, make)
     boxes, lost = [pursuit.box], [False]
     for picture in pictures:
         pursuit.follow(IntegralImage.of(picture))

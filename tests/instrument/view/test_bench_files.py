@@ -25,13 +25,13 @@ def test_a_named_recording_of_n_frames_keeps_its_notes_and_what_the_processors_f
     window = live(tasks=[tasks.ProcessorSpec("level", Level)])
     user.sees_more(window, 3)
     user.type(window.recording.name, "wi/ng.h5")
-    user.type(window.recording.frames, "4")
+    user.type(window.recording.frames, "12")
     user.type(window.recording.notes, "sample=wing 3; power=2.5")
     user.click(window.record)
     user.reads(window, "wing-2.h5, with wing-2-level.csv beside it")
     assert (tmp_path / "wing-level.csv").read_text() == "mine"
     with Recording(tmp_path / "wing-2.h5") as run, (tmp_path / "wing-2-level.csv").open() as table:
-        assert (len(run), len(run.segments)) == (4, 1)
+        assert (len(run), len(run.segments)) == (12, 1)
         assert run.segments[0].notes == {"sample": "wing 3", "power": 2.5}
         rows = list(csv.DictReader(table))
         assert rows
