@@ -130,6 +130,11 @@ class Frame:
         return self.findings.describe() if self.findings else "good"
 
     @property
+    def moment_s(self) -> float:
+        """What its picture shows: the middle of the pass, or its start if the exposures have no times of their own."""
+        return float(self.times_s[0] if self.offsets_s is None else self.times_s.mean())
+
+    @property
     def is_timed(self) -> bool:
         """Whether its times are the scene's too. They are not if the scene moves on only between frames."""
         return SCENE_STEP not in self.coordinates

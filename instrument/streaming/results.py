@@ -73,7 +73,7 @@ class ResultFiles:
         return TableWriter(self._files.enter_context(text), self._names)
 
 
-class Findings(Closeable):
+class ResultTables(Closeable):
     """The tables of whichever processors run during a recording, beside it, with its own frame numbers.
 
     Pictures are left out: they are large, and the recording gives them again.

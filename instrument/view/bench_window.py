@@ -222,12 +222,12 @@ class BenchWindow(StreamWindow):
     def _watch_recorders(self) -> None:
         if self.stream.recorder is not None and self.controller.activity != "running":
             self.stream.stop_recording(wait=False)
-        for findings in self._recordings.finished():
-            if (error := findings.recorder.error) is not None:
+        for tables in self._recordings.finished():
+            if (error := tables.recorder.error) is not None:
                 if error is not self._reported:
                     self.fail(error)
-            elif findings.recorder.saved:
-                self.banner.say(describe_saved(findings))
+            elif tables.recorder.saved:
+                self.banner.say(describe_saved(tables))
             elif self.banner.kind is None:
                 self.banner.say("Nothing was recorded, since no frame was finished in that time.", "warning")
         if self._recordings.open:

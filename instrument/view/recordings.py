@@ -6,7 +6,7 @@ from pathlib import Path
 from ..core import Closeable, plural
 from ..files.notes import parse_notes
 from ..streaming import Rack, Result
-from ..streaming.results import Findings
+from ..streaming.results import ResultTables
 from .snapshots import fresh_name
 from .widgets import Form, row, text_line, whole_number
 
@@ -29,7 +29,7 @@ class Recordings(Closeable):
 
     def __init__(self, rack: Rack, form: RecordingForm) -> None:
         self._rack, self._stream, self._form = rack, rack.stream, form
-        self.open: list[Findings] = []
+        self.open: list[ResultTables] = []
         rack.listener = self._take
 
     def start(self, folder: Path) -> None:
@@ -37,9 +37,12 @@ class Recordings(Closeable):
         notes = parse_notes([note for note in form.notes.text().split(";") if note.strip()])
         name = re.sub(r"\.h(df)?5$", "", form.name.text().strip(), flags=re.IGNORECASE)
         path = fresh_name(folder, "run", ".h5", "-[!0-9]*.csv", "-[!0-9]*.npy", name=name)
-        self.open = [*self.open, Findings(self._stream.record(path, frames=form.frames.value() or None, notes=notes))]
+        self.open = [
+            *self.open,
+            ResultTables(self._stream.record(path, frames=form.frames.value() or None, notes=notes)),
+        ]
 
-    def finished(self) -> list[Findings]:
+    def finished(self) -> list[ResultTables]:
         """Those that have ended since the last call."""
         if (current := self._stream.recorder) is not None and current.complete:
             self._stream.stop_recording(wait=False)
@@ -63,17 +66,17 @@ class Recordings(Closeable):
         for each in self.open:
             each.take(name, result)
 
-    def _is_over(self, findings: Findings) -> bool:
+    def _is_over(self, tables: ResultTables) -> bool:
         """A processor that has yet to give any row is not waited for, or a stuck one would hold up the message."""
-        last = findings.recorder.numbers.stop - 1
-        return findings.recorder.closed() and not any(
+        last = tables.recorder.numbers.stop - 1
+        return tables.recorder.closed() and not any(
             (latest := worker.latest) and latest.value and latest.value.values and latest.number < last
             for worker in self._rack.workers.values()
             if not worker.idle()
         )
 
 
-def describe_saved(findings: Findings) -> str:
-    tables = " and ".join(path.name for path in findings.paths)
-    recorder = findings.recorder
-    return f"Saved {plural(recorder.saved, 'frame')} to {recorder.path}{f', with {tables} beside it' * bool(tables)}."
+def describe_saved(tables: ResultTables) -> str:
+    names = " and ".join(path.name for path in tables.paths)
+    recorder = tables.recorder
+    return f"Saved {plural(recorder.saved, 'frame')} to {recorder.path}{f', with {names} beside it' * bool(names)}."

@@ -122,11 +122,13 @@ class PoseTracker(Processor[Observations, PoseResult]):
         before = self._filter.estimate
         if not self._frames:
             self._start(observations)
+            matches = self._matches()
         elif all(isinstance(seen, Frame) and not seen.trusted.any() for seen in observations):
             self._elapsed += 1
+            matches = self._matches()
         else:
-            self._follow()
-        pose, matches = self._filter.estimate, self._matches()
+            matches = self._follow()
+        pose = self._filter.estimate
         joints, earlier = self.body.skeleton.joints(np.array([pose, before]))
         pass_s = max(np.ptp(seen.times_s) if isinstance(seen, Frame) and seen.is_timed else 0 for seen in frame)
         smear_mm = float(np.linalg.norm(joints - earlier, axis=1).mean() * min(pass_s / seconds, 1))
@@ -142,16 +144,18 @@ class PoseTracker(Processor[Observations, PoseResult]):
             raise InputError("Pose tracking must start at the frame of the first pose, but that frame was skipped.")
         self._elapsed += missed
 
-    def _follow(self) -> None:
+    def _follow(self) -> FloatArray:
+        """Returns the matches of the pose that it finds."""
         noise = diffusion(self.body, self._filter.estimate, self._limb_matches)
         sudden = noise.copy()
         sudden[:3, :3] *= _SUDDEN_SEARCH
         steps, self._elapsed = self._pace * self._elapsed, 1
         self._filter.update(self._energies, sudden if self._frames == 1 else noise, steps)
         for _ in range(_RETRIES):
-            if self._matches()[0] >= _SLIP * self._usual_match:
-                break
+            if (matches := self._matches())[0] >= _SLIP * self._usual_match:
+                return matches
             self._filter.search(self._energies, sudden, np.clip(steps, 2, 4), _WORTH_A_JUMP)
+        return self._matches()
 
     def _matches(self) -> FloatArray:
         return _ratio(*np.sum(self._each(self._evidence), 0))

@@ -58,7 +58,7 @@ class Pacer:
         if frame.schedule_fps:
             self._instants, self._missed = self._instants or Instants(self._fps or frame.schedule_fps, self._live), 0
             return [picture for instant in self._instants.add(frame) for picture in self.add_instant(instant)]
-        time_s = float(frame.times_s[0] if frame.offsets_s is None else frame.times_s.mean())
+        time_s = frame.moment_s
         before = self.place
         self._advance(time_s, frame.is_timed)
         if self._fps and length_s * self._fps > _SLOW_PASS and Passes.suit(frame):

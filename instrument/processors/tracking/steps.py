@@ -39,7 +39,7 @@ class Steps:
     def of_frame(self, frame: Frame) -> list[Step]:
         """Up to the middle of its pass, from the middle of the one before."""
         sensing, length_s = self._checked(frame.sensing), float(np.ptp(frame.times_s))
-        middle_s = float(frame.times_s[0] if frame.offsets_s is None else frame.times_s.mean())
+        middle_s = frame.moment_s
         if steps := self._between_passes(frame, middle_s):
             return steps
         if self._reconstruction is None:
