@@ -27,6 +27,7 @@ from ...core import (
     duration,
     ignore,
 )
+from ...core.assessment.repeats import cross_checked
 from ...core.frame import SCENE_STEP
 from ...files.recording import Raw, Recorder, Setup
 from .decode import decode, decode_part
@@ -70,6 +71,7 @@ class Acquisition:
         # The halves of a thresholded pair are not each other's complement, so they do not check each other.
         is_thresholded = plan.exposures.bits == 1 and not plan.patterns.matrix.is_two_level
         unchecked = plan.sensing.channels == 1 and (plan.exposures.encoding == "offset" or is_thresholded)
+        self._cross_check = unchecked and not (plan.schedule or stepped)
         parts = plan.schedule and [part.tolist() for part in plan.schedule.parts]
         self.playback: Playback = (partial(LoopPlayback, parts=parts) if parts else Playback)(
             modulator,
@@ -81,8 +83,8 @@ class Acquisition:
             variance=plan.channels.variance,
             close_start=unchecked,
         )
-        self._watch = None if parts else Watch(plan, self.playback.shown)
-        self.playback.witnesses = self._watch.places if self._watch else frozenset()
+        self._watch = Watch(plan, self.playback.shown)
+        self.playback.witnesses = self._watch.places
         if keep_raw:
             size = 2 * average * len(self.playback.shown) * int(np.prod(detector.limits.shape))
             check_limit("The size of one frame's raw data in bytes", size, MAX_ARRAY_BYTES, "Average fewer passes.")
@@ -144,26 +146,26 @@ class Acquisition:
 
         def watched(passes: Iterator[Pass]) -> Iterator[Pass]:
             for one in itertools.islice(passes, self.average):
-                if (
-                    not one.fault
-                    and self._watch
-                    and self._watch.has_moved(one.witnesses, self.plan.channels.full_scale)
-                ):
+                if not one.fault and self._watch.has_moved(one):
                     one = replace(one, fault=Flag.RIG_MOVED)
                 latest[:] = [(one.all_on_frame, time.perf_counter())]
                 kept.extend([] if one.raw is None else [one])
                 yield one
 
-        total, loop = None if count is None else count * self.average, continuous or bool(self.plan.schedule)
+        def take(index: int) -> Capture:
+            kept.clear()
+            if self.plan.schedule:
+                frame = decode_part(self.plan, next(watched(passes)), index, started)
+            else:
+                frame = decode(self.plan, watched(passes), index, started)
+            frame = frame.at(**{SCENE_STEP: index}) if self._stepped else frame
+            return Capture(frame, self.setup, *latest[0], _raw(kept) if kept else None)
+
+        loop = bool(self.plan.schedule) or (continuous and not (self._cross_check and count == 1))
+        total = None if count is None or not loop else count * self.average
         with closing(self.playback.passes(total, loop)) as passes:
-            for index in itertools.count() if count is None else range(count):
-                kept.clear()
-                if self.plan.schedule:
-                    frame = decode_part(self.plan, next(watched(passes)), index, started)
-                else:
-                    frame = decode(self.plan, watched(passes), index, started)
-                frame = frame.at(**{SCENE_STEP: index}) if self._stepped else frame
-                yield Capture(frame, self.setup, *latest[0], _raw(kept) if kept else None)
+            captures = map(take, itertools.count() if count is None else range(count))
+            yield from _cross_checked(captures, None if loop else take) if self._cross_check else captures
 
     def frames(self, count: int | None = None, continuous: bool = False) -> Generator[Frame, None, None]:
         """As `captures`."""
@@ -181,3 +183,21 @@ class Acquisition:
 def _raw(passes: list[Pass]) -> Raw:
     faults = np.array([one.fault for one in passes], np.uint16)
     return Raw(np.array([one.raw for one in passes]), np.array([one.times_s for one in passes]), faults)
+
+
+def _cross_checked(captures: Iterator[Capture], retake: Callable[[int], Capture] | None) -> Iterator[Capture]:
+    """Each against a further pass from `retake`, or else against the one before. The first is set against the next."""
+    if retake:
+        for capture in captures:
+            yield replace(capture, frame=cross_checked(capture.frame, lambda: retake(0).frame))
+        return
+    captures, ahead = itertools.tee(captures)
+    before: Frame | Callable[[], Frame] = partial(_second_frame, ahead)
+    del ahead  # It would hold on to every frame.
+    for capture in captures:
+        before = cross_checked(capture.frame, before)
+        yield replace(capture, frame=before)
+
+
+def _second_frame(captures: Iterator[Capture]) -> Frame:
+    return next(itertools.islice(captures, 1, None)).frame

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ....calibration.flat import sample_pixels
-from ....drivers import ALL_OFF, ALL_ON
+from ....drivers import ALL_OFF, ALL_ON, Pass
 from ...core import FloatArray, IntArray, Pixels
 from .plan import Plan
 
@@ -30,6 +30,7 @@ class Watch:
     def __init__(self, plan: Plan, shown: IntArray) -> None:
         self._patterns: dict[int, tuple[int, FloatArray]] = {}
         """By place: that of its all-on reference, and the blurred pattern with its slopes, (3, pixels)."""
+        self._shown, self._full_scale, self._moved = shown, plan.channels.full_scale, False
         self._off = int(np.flatnonzero(shown == ALL_OFF)[-1])
         optics, placement = plan.calibration.optics, plan.channels.placement
         # A nominal calibration was never measured, so it is not expected to fit.
@@ -71,16 +72,20 @@ class Watch:
         """In the pass, of the frames that `has_moved` needs."""
         return frozenset(place for own, (on, _) in self._patterns.items() for place in (own, on, self._off))
 
-    def has_moved(self, frames: Mapping[int, Pixels], full_scale: float) -> bool:
-        if not self._patterns:
-            return False
+    def has_moved(self, one: Pass) -> bool:
+        """Of a schedule, only the first part has the references for this. Its answer stands until it comes again."""
+        if self._patterns and np.array_equal(one.shown, self._shown):
+            self._moved = self._shows_move(one.witnesses)
+        return self._moved
+
+    def _shows_move(self, frames: Mapping[int, Pixels]) -> bool:
         values = {place: frames[place][self._pixels].astype(float) for place in self.places}
         information, scores, blurred = np.zeros((4, 4)), np.zeros(4), 0
         for place, (on_place, (pattern, down, across)) in self._patterns.items():
             on, seen = (values[each] - values[self._off] for each in (on_place, place))
             # Where the scene has an edge, a pixel sees more of one side of the pattern. Those count for little.
             edges = np.ptp(frames[on_place][self._around], axis=0) / (np.abs(on).mean() + 1e-30)
-            trust = ((values[on_place] < full_scale) & (on > self._faint)) / np.hypot(0.05, edges)
+            trust = ((values[on_place] < self._full_scale) & (on > self._faint)) / np.hypot(0.05, edges)
             if np.count_nonzero(trust) < _FEWEST_PIXELS:
                 continue
             y, x = self._field

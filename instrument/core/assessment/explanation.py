@@ -31,6 +31,8 @@ _ISOLATION = {True: 2.8, False: 6.0}
 _PLAIN = 0.12
 # A pixel that is in every mask reads just as an offset does. No pixel is so far over the scene's mean, or its detail.
 _BRIGHTEST_PIXEL, _OVER_SHARPEST = 10.0, 1.5
+# In standard deviations, and as a share of the picture's squared error: a reading that is worth a second look.
+_UNLIKELY, _SHAPING = 2.5, 0.05
 # With less of the lamp's light than this, readings are drop-outs, and dividing by it would only amplify noise.
 LEAST_GAIN = 0.3
 
@@ -143,6 +145,24 @@ class Explanation:
             )
             losses[cause] = after / before - 1
         return losses
+
+    def doubts(self) -> FloatArray:
+        """(exposures,): for each reading that is unlikely and shapes the picture, the cost of leaving it out.
+
+        That is a share of the picture's squared error. It is NaN for the other readings.
+        """
+        fit, found = self.fit, np.full(len(self._line), np.nan)
+        for place in np.argsort(-np.abs(fit.spike_scores()) * (self._line.rows >= 0))[:_TRIED_IN_FULL]:
+            # The scene's statistics are fitted without it, or they would cover for it.
+            spike = self._blind(self._catalogue.spikes(place[None], "spike"))
+            scene = Fit(fit.covariance, fit.values, [*fit.events, spike], fit.scene).scene
+            score = Fit(fit.covariance, fit.values, fit.events, scene, 0).spike_scores()[place]
+            before, after = (
+                self._error(Fit(fit.covariance, fit.values, [self._base, *more], scene, 0)) for more in ([], [spike])
+            )
+            if abs(score) > _UNLIKELY and score**2 * (after / before - 1) > _SHAPING:
+                found[place] = after / before - 1
+        return found
 
     def has_slipped(self) -> bool:
         """Whether it is likelier that some readings belong to the patterns beside their own."""

@@ -22,7 +22,7 @@ from .timeline import Timeline, pedestal, timeline
 
 # As shares of a clean picture's squared error. A frame is flagged well before the expected loss reaches 1, which is
 # 3 dB, because the real one scatters about it, and most where it rests on a few readings.
-_MOST_LOSS = {Flag.NONE: 0.3, Flag.SPIKES: 0.1, Flag.EXCESS_NOISE: 0.5}
+MOST_LOSS = {Flag.NONE: 0.3, Flag.SPIKES: 0.1, Flag.EXCESS_NOISE: 0.5}
 # Of the all-on reading. A smaller shortfall is a bent response, which is corrected.
 _MOST_CLIPPING = 0.04
 _FEWEST_EXPOSURES = 8
@@ -74,6 +74,11 @@ def assess_pass(frame: Frame) -> Assessment:
         return found._replace(variance=np.where(missing, np.inf, found.variance).astype(np.float32))
     found = _Pass(frame).result()
     return Assessment(found.flags, found.findings, *(each.reshape(frame.readings.shape) for each in found[2:]))
+
+
+def doubts(frame: Frame) -> FloatArray:
+    """(exposures,): as `Explanation.doubts`."""
+    return _Pass(frame).doubts()
 
 
 class _Pass:
@@ -160,6 +165,13 @@ class _Pass:
         steady[np.setdiff1d(channels, moving)] = mended[np.setdiff1d(channels, moving)]
         return Assessment(flags, findings, mended, variance, steady)
 
+    def doubts(self) -> FloatArray:
+        line, found = self._line, np.full(self._frame.sensing.exposures, np.nan)
+        if self._whole.any() and len(line) >= _FEWEST_EXPOSURES:
+            values = self._shares(self._at_rest(self._measured)) @ self._measured[self._whole]
+            found[line.rows[line.rows >= 0]] = Explanation(line, values, self._times_s, False).doubts()[line.rows >= 0]
+        return found
+
     def _verdict(self, story: Explanation, findings: Findings, scene: Scene, pooling: float) -> tuple[Flag, Findings]:
         line, losses = self._line, story.losses(scene.of(np.argsort(scene.cost)[[len(scene.cost) * 3 // 4]]))
         # Without references the noise is itself only an estimate, and there is no cleaner pass to be had.
@@ -180,7 +192,7 @@ class _Pass:
         # So many are no longer exceptions, and with them almost any story would fit.
         if story.outliers.sum() > max(6, len(line) / 10):
             return Flag.SPIKES, findings
-        risks = {cause: loss / _MOST_LOSS.get(cause, _MOST_LOSS[Flag.NONE]) for cause, loss in losses.items()}
+        risks = {cause: loss / MOST_LOSS.get(cause, MOST_LOSS[Flag.NONE]) for cause, loss in losses.items()}
         return max(risks, key=risks.__getitem__) if sum(risks.values()) > 1 else Flag.NONE, findings
 
     def _at_rest(self, readings: FloatArray) -> "_AtRest":
