@@ -26,7 +26,9 @@ _LONGEST_MULTIPLEX, _LONGEST_PART = 400, 32
 # With more exposures than these for each picture, a camera does as well with fixed patterns, and a photodiode cycles.
 _MANY_FOR_CAMERA, _MANY_FOR_PHOTODIODE = 200, 64
 _USUAL_RATE = 0.035
-_WITH_REFERENCES, _LEAST_OVER_SETTLING = 1.05, 1.2
+_WITH_REFERENCES, _LEAST_OVER_SETTLING, _LEAST_OVER_IDLE = 1.05, 1.2, 4.0
+# Of the variances in a pixel.
+_SHOT_OVER_READ = 3.0
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,25 @@ class Video:
         check_fps(self.fps)
 
     def exposure_s(self, probe: Probe, calibration: Calibration, outline: PatternSet | None = None) -> float:
-        """The calibration's, if there is time for it. Given an `outline`, it is as long as a full scan allows."""
-        settling_s, usual_s = max(calibration.settling_s, probe.delay_s), calibration.response.exposure_s
-        if calibration.response.integrates:
-            # Video needs a few exposures for each picture, even if they are then dim.
-            return min(usual_s, 1 / (FEWEST_EXPOSURES * self.fps) - probe.detector.limits.gap_s - settling_s)
+        """As short as loses little light, since more patterns are then worth more than less noise in each.
+
+        Given an `outline`, it is as long as a full scan allows.
+        """
+        response, limits = calibration.response, probe.detector.limits
+        settling_s, longest_s = max(calibration.settling_s, probe.delay_s), response.exposure_s
         # A detector that averages loses nothing by short exposures but the time that it takes to settle.
-        full_scan_s = 1 / (_WITH_REFERENCES * self.fps * math.prod(outline.block)) - settling_s if outline else 0
-        return min(usual_s, max(_LEAST_OVER_SETTLING * settling_s, full_scan_s))
+        idle_s, shortest_s = settling_s, _LEAST_OVER_SETTLING * settling_s
+        if response.integrates:
+            idle_s += limits.gap_s
+            # A mid-grey scene behind a mask gives a quarter of white.
+            shot_variance = response.shot_gain * float(np.quantile(calibration.white, 0.9)) / 4 + 1e-30
+            quiet_s = longest_s * _SHOT_OVER_READ * response.read_variance / shot_variance
+            fastest_s = max(limits.shortest_period_s - idle_s, _LEAST_OVER_IDLE * idle_s)
+            shortest_s = max(quiet_s, fastest_s) if is_triggered(probe.modulator.limits, limits) else longest_s
+            # Video needs a few exposures for each picture, even if they are then dim.
+            longest_s = min(longest_s, 1 / (FEWEST_EXPOSURES * self.fps) - idle_s)
+        full_scan_s = 1 / (_WITH_REFERENCES * self.fps * math.prod(outline.block)) - idle_s if outline else 0
+        return min(longest_s, max(shortest_s, full_scan_s))
 
     def outline(self, period_s: float, is_camera: bool) -> PatternSet:
         """One pattern of the right size. A photodiode gets the most pixels that its readings can fill."""

@@ -6,7 +6,7 @@ from benches import calibration_of, scene_psnr, small_bench
 
 from muxcam.calibration.nominal import nominal
 from muxcam.drivers import LightError
-from muxcam.instrument import Bench, Flag, InputError, Recording, patterns, reconstruct, sense
+from muxcam.instrument import Bench, Flag, InputError, Recording, Video, patterns, reconstruct, sense
 from muxcam.instrument.bench.acquisition.recalibrate import recalibrate
 from muxcam.instrument.bench.twin import build_twin
 from support import photo
@@ -153,3 +153,10 @@ def test_a_twin_gives_the_readings_and_the_noise_of_its_rig(preset):
     assert build_twin(calibration_of(preset)).detector.limits.shape == calibration_of(preset).devices.detector_shape
     again = Bench.of(build_twin(calibration_of(preset))).calibrate().response
     assert again.read_variance == pytest.approx(calibration_of(preset).response.read_variance, rel=0.25)
+
+
+@pytest.mark.parametrize(("photons", "fewest", "most"), [(2.2e6, 30, 33), (1e5, 4, 4)])
+def test_video_uses_a_fast_cameras_speed_if_the_light_allows(photons, fewest, most):
+    with small_bench(camera={"fastest_hz": 1000}, light={"photons_per_mirror_s": photons}) as bench:
+        run = bench.prepare(Video(30), bench.calibrate())
+    assert fewest <= round(1 / (30 * run.plan.timing.period_s)) <= most

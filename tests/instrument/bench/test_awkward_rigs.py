@@ -7,7 +7,7 @@ from muxcam.calibration import CalibrationError
 from muxcam.drivers import Depth, ModulatorLimits
 from muxcam.drivers.devices import open_detector
 from muxcam.drivers.stepped import SteppedDetector, SteppedModulator
-from muxcam.instrument import Bench, Flag, patterns, reconstruct
+from muxcam.instrument import Bench, Flag, Video, patterns, reconstruct
 from muxcam.instrument.check import check_devices
 from support import photo, psnr
 
@@ -71,6 +71,14 @@ def test_a_knock_or_a_defocus_during_a_run_is_noticed(preset, fault):
     assert (frames[0].flags, frames[2].flags) == (Flag.NONE, Flag.RIG_MOVED)
     with pytest.raises(CalibrationError, match="moved"):
         bench.acquire(patterns.designed(33, 20), calibration_of(preset), survey=False)
+
+
+@pytest.mark.parametrize("fault", [{"knocks": [(100, 1.5)]}, {"defocus": [(100, 4)]}, {}])
+def test_so_it_is_during_a_video(fault):
+    run = small_bench(scene="builtin:moving", faults=fault).prepare(Video(30), calibration_of())
+    flags = [frame.flags for frame in run.frames(run.frames_in(3))]
+    assert set(flags[:25]) == {Flag.NONE}
+    assert set(flags[-25:]) == {Flag.RIG_MOVED if fault else Flag.NONE}
 
 
 @pytest.mark.parametrize(
