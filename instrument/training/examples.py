@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..core import FloatArray, Posterior, completed
 from ..processors.reconstruction.unrolled.conditioning import Conditioning, coverage_of
+from ..processors.reconstruction.unrolled.corrections import passes_gradients
 from ..processors.reconstruction.unrolled.network import UnrolledNetwork
 from .cameras import Camera, Kind, draw_camera
 from .crops import crops
@@ -78,7 +79,7 @@ def _batches_of(
     # A batch must share one model, and a dark scene's noise can call for another.
     by_model: dict[object, list[int]] = {}
     for place, posterior in enumerate(found):
-        if posterior.statistics.noise.excess is None:
+        if passes_gradients(posterior):
             by_model.setdefault(coverage_of(posterior), []).append(place)
     groups = [alike[start : start + size] for alike in by_model.values() for start in range(0, len(alike), size)]
     return [

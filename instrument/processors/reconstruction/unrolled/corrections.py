@@ -34,6 +34,10 @@ def corrector(batch: Sequence[Posterior], device: torch.device) -> Corrector:
     return correct
 
 
+def passes_gradients(posterior: Posterior) -> bool:
+    return posterior.fitted is posterior.blocks and all(solver.factors for solver in _solvers(posterior))
+
+
 def _solvers(posterior: Posterior) -> list[BlockSolver]:
     matrix, noise = posterior.statistics.matrix, posterior.statistics.noise
     return [matrix.solver(noise, natural=True), matrix.solver(noise.over(SHARP_VARIANCE))]
