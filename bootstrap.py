@@ -7,6 +7,8 @@ python bootstrap.py install
 
 import hashlib
 import os
+import re
+import shutil
 import subprocess
 import sys
 import venv
@@ -15,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
 
 
 def path_is_too_long() -> bool:
@@ -30,6 +33,17 @@ def path_is_too_long() -> bool:
         return True
 
 
+def avoid_cuda(pip_install: list[str]) -> None:
+    """On Linux, PyPI's torch brings several GB of CUDA. A machine with no NVIDIA GPU gets PyTorch's CPU build."""
+    if sys.platform != "linux" or shutil.which("nvidia-smi"):
+        return
+    (torch,) = re.findall(r"^torch==\S+", (ROOT / "constraints.txt").read_text("utf-8"), re.MULTILINE)
+    wanted = [*pip_install, "--no-deps", f"{torch}+cpu"]
+    # A lab's own mirror may have it.
+    if subprocess.call(wanted, stderr=subprocess.DEVNULL) and subprocess.call([*wanted, "--index-url", CPU_WHEELS]):
+        print("PyTorch's CPU build could not be fetched, so the usual one is used. It may be several GB.", flush=True)
+
+
 def install(extras: str) -> None:
     wanted = hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")))
     done = VENV / f"installed{extras}-{wanted.hexdigest()[:12]}"
@@ -40,8 +54,9 @@ def install(extras: str) -> None:
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     print(f"Installing muxcam in {VENV}. The first time takes a few minutes.", flush=True)
-    command = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "-c", "constraints.txt"]
-    if subprocess.call([*command, "--no-compile", "-e", f".{extras}"], cwd=ROOT):
+    pip_install = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
+    avoid_cuda(pip_install)
+    if subprocess.call([*pip_install, "-c", "constraints.txt", "-e", f".{extras}"], cwd=ROOT):
         sys.exit("The installation failed: see pip's message above.")
     done.touch()
 

@@ -92,7 +92,10 @@ class BandResponse:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """One calibration serves every pattern set, block size and exposure."""
+    """How light from the mirrors reaches the detector. One calibration serves every pattern set, block and exposure.
+
+    `devices` identifies the bench. `response` has the detector's dark level and noise, and `bands` those of each band.
+    """
 
     devices: Devices
     response: Response
@@ -113,6 +116,7 @@ class Calibration:
     """For a photodiode whose light is uneven, or falls on only a part of the mirrors."""
 
     def check_devices(self, found: Devices) -> None:
+        """Raise `CalibrationError` if these are not the devices that were calibrated."""
         for name in (item.name for item in fields(Devices)):
             then, now = getattr(self.devices, name), getattr(found, name)
             if then != now:
@@ -135,15 +139,19 @@ class Calibration:
         )
 
     def save(self, path: Path | str, force: bool = False) -> None:
+        """Write an HDF5 file. An existing file is replaced only with `force`."""
         storage.save(self, Path(path), force)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
+        """Read a file that `save` or muxcam calibrate wrote."""
         return storage.load(cls, Path(path))
 
     def write(self, group: h5py.Group) -> None:
+        """Store it in a group of an open HDF5 file."""
         storage.write(self, group)
 
     @classmethod
     def read(cls, group: h5py.Group) -> Self:
+        """The reverse of `write`."""
         return storage.read(cls, group)

@@ -13,6 +13,8 @@ Grade = Literal["good", "fair", "poor"]
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of a report: the `name` of what was measured, its `value` in words, and its `grade`."""
+
     name: str
     value: str
     grade: Grade = "good"
@@ -21,6 +23,7 @@ class Finding:
 
 
 def assess(calibration: Calibration) -> list[Finding]:
+    """Grade each of a calibration's figures as good, fair or poor."""
     figures, response, optics = calibration.figures, calibration.response, calibration.optics
     linear = linearity_limits(camera=optics is not None)
     # A textured card makes the check err by itself.
@@ -90,6 +93,7 @@ def linearity_limits(camera: bool) -> tuple[float, float]:
 
 
 def verdict(findings: list[Finding]) -> Grade:
+    """The worst grade among the findings."""
     grades: tuple[Grade, ...] = ("good", "fair", "poor")
     return max((finding.grade for finding in findings), key=grades.index)
 

@@ -33,6 +33,7 @@ class Flag(enum.IntFlag):
     RIG_MOVED = 1024
 
     def describe(self) -> str:
+        """The flags in words, such as "saturated, out of step", or "good"."""
         return ", ".join(str(flag.name).lower().replace("_", " ") for flag in self) or "good"
 
 

@@ -55,6 +55,8 @@ class Depth:
 
 @dataclass(frozen=True)
 class ModulatorLimits:
+    """What a modulator can show, and how fast. `shape` is its rows and columns of mirrors."""
+
     shape: Shape
     depths: Mapping[int, Depth]
     """By bit depth, 1 and 8."""
@@ -71,6 +73,8 @@ class ModulatorLimits:
 
 @dataclass(frozen=True)
 class DetectorLimits:
+    """What a detector gives, and how fast it can go."""
+
     shape: Shape
     """(1, 1) for a photodiode, and (1, len(`bands`)) for one with several channels."""
     full_scale: float
@@ -95,6 +99,7 @@ class DetectorLimits:
 
     @property
     def is_camera(self) -> bool:
+        """Whether it has many pixels, as opposed to one pixel with any number of bands."""
         return self.shape != (1, 1) and not self.bands
 
 
@@ -111,6 +116,7 @@ class Readings:
 
     @classmethod
     def none(cls, shape: Shape = (1, 1)) -> "Readings":
+        """An empty batch, for a detector of this shape."""
         return cls(np.zeros((0, *shape), np.uint16))
 
     def __len__(self) -> int:

@@ -47,14 +47,17 @@ class Pass:
 
     @property
     def patterns(self) -> FloatArray:
+        """(patterns, channels): the values without the references."""
         return self.values[self.shown >= 0]
 
     @property
     def all_on(self) -> FloatArray:
+        """(references, channels): the values with all mirrors on."""
         return self.values.compress(self.shown == ALL_ON, 0)
 
     @property
     def all_off(self) -> FloatArray:
+        """(references, channels): the values with all mirrors off."""
         return self.values.compress(self.shown == ALL_OFF, 0)
 
 
@@ -112,6 +115,7 @@ class Playback:
         return self.modulator.upload_s(self.playlist.select(self.shown.tolist())) if self._uploaded else 0.0
 
     def exposing_s(self) -> float:
+        """The seconds that the exposures of one pass take."""
         if not self._triggered:
             return len(self.shown) * (self.timing.period_s + self._stepping_s)
         if isinstance(self.modulator, VideoModulator):

@@ -35,6 +35,7 @@ class Placement:
         return rows, cols
 
     def check_fits(self, shape: Shape) -> None:
+        """Raise `SettingsError` unless the patterns lie within a modulator of this shape."""
         rows, cols = self.area
         if min(self.origin) < 0 or rows.stop > shape[0] or cols.stop > shape[1]:
             raise SettingsError(
@@ -52,6 +53,8 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class Playlist:
+    """A list of `count` patterns, which are made when needed, and their `placement` on the mirrors."""
+
     count: int
     source: Callable[[int], ByteArray]
     """The tile at each index. Drivers call `tile` or `render`."""

@@ -58,6 +58,7 @@ def on_video_frames(modulator: ModulatorLimits, bits: int, timing: Timing) -> Ti
 def exposure_range_s(
     modulator: ModulatorLimits, detector: DetectorLimits, bits: int, delay_s: float = 0.0
 ) -> tuple[float, float]:
+    """The shortest and longest exposure that both devices allow, for patterns of this many bits."""
     if bits not in modulator.depths:
         raise SettingsError(f"This modulator cannot show {bits}-bit patterns.")
     shortest = max(modulator.depths[bits].shortest_s - delay_s, detector.shortest_s)

@@ -17,6 +17,8 @@ from .stage import Stage
 
 
 class Rig:
+    """A simulated bench: a `modulator` and a `detector` on one `clock`, and the `stage` that holds the true scene."""
+
     def __init__(
         self,
         settings: SimulatorSettings,

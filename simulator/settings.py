@@ -144,6 +144,8 @@ class FaultSettings(Section):
 
 
 class SimulatorSettings(Section):
+    """The physics of a simulated bench. `muxcam init sim:testbed` lists every setting with its meaning and unit."""
+
     seed: int = Field(default=0, ge=0, description="For noise and for the sensor's fixed patterns.")
     realtime: bool = Field(default=False, description="Pace the devices by the wall clock, not a virtual one.")
     scene_fps: float | None = Field(

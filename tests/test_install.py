@@ -1,9 +1,13 @@
 """Installs as users do, outside the checkout."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
+
+import pytest
 
 from support import ROOT, require
 
@@ -38,3 +42,26 @@ def test_a_wheel_built_from_a_git_url_is_whole_and_runs_the_demo(tmp_path):
     assert (tmp_path / "muxcam-demo" / "demo.png").exists()
     contract = ("-m", "muxcam.instrument.cli", "check", "sim:swir", "--contract")
     assert "ok    Contract" in run(sys.executable, *contract, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)})
+
+
+@pytest.mark.parametrize(
+    ("platform", "gpu", "statuses", "expected"),
+    [
+        ("linux", None, [0, 0], ["+cpu", "."]),
+        ("linux", None, [1, 0, 0], ["+cpu", "/cpu", "."]),
+        ("linux", None, [1, 1, 0], ["+cpu", "/cpu", "."]),
+        ("linux", "nvidia-smi", [0], ["."]),
+        ("darwin", None, [0], ["."]),
+    ],
+)
+def test_bootstrap_asks_for_torch_without_cuda_where_it_is_of_no_use(tmp_path, platform, gpu, statuses, expected):
+    script, asked = runpy.run_path(str(ROOT / "bootstrap.py"))["install"], []
+    script.__globals__.update(
+        VENV=tmp_path,
+        PYTHON=tmp_path,
+        sys=SimpleNamespace(platform=platform),
+        shutil=SimpleNamespace(which=lambda _: gpu),
+        subprocess=SimpleNamespace(DEVNULL=None, call=lambda words, **_: asked.append(words) or statuses[len(asked) - 1]),
+    )
+    script("")
+    assert [words[-1][-4:] for words in asked] == expected

@@ -29,6 +29,8 @@ _ENOUGH_FPS = 12.5
 
 @dataclass(frozen=True)
 class Clip:
+    """A video, a folder of frames or a recording at `path`, and the `label` of its action."""
+
     path: Path
     label: str = ""
     group: str = ""
@@ -38,10 +40,12 @@ class Clip:
 
     @property
     def name(self) -> str:
+        """What reports call it."""
         return f"{self.label}/{self.path.name}" if self.label else str(self.path)
 
     @property
     def is_recording(self) -> bool:
+        """Whether it holds readings, and not pictures."""
         return self.path.suffix.lower() in RECORDING_SUFFIXES and not self.path.is_dir()
 
     @property

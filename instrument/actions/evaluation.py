@@ -19,6 +19,8 @@ from .training import Settings, Trainer
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """The answers of a cross-validation, among these `labels`."""
+
     labels: tuple[str, ...]
     answers: Mapping[Clip, ClipRecognition]
     """Each from a model that never saw the clip's group."""
@@ -35,10 +37,12 @@ class Evaluation:
 
     @property
     def accuracy(self) -> float:
+        """The share of the answers that are right, from 0 to 1."""
         return float(np.trace(self.confusion) / len(self.answers))
 
     @property
     def chance(self) -> float:
+        """The accuracy of guessing."""
         return 1 / len(self.labels)
 
 

@@ -28,6 +28,7 @@ FORMAT_VERSION = 2
 
 
 def save_model(model: ActionModel | TargetModel, path: Target, force: bool = False) -> None:
+    """Write a model of actions or of still targets as HDF5. An existing file is replaced only with `force`."""
     with destination(path, force).writing() as partial:
         partial.write_bytes(hdf5.image(lambda file: _write_model(file, model)))
 

@@ -54,6 +54,8 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Training:
+    """A trained `model`, and the clips that it learnt from."""
+
     model: ActionModel
     clips: tuple[Clip, ...]
     """Those that were used."""

@@ -14,6 +14,8 @@ STAMPS = ".muxcam-batch"
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """One piece of work that writes one file."""
+
     name: str
     """For reports."""
     output: Path
@@ -25,10 +27,12 @@ class Job:
 
     @property
     def stamp(self) -> Path:
+        """The file that notes what made the output."""
         return self.output.parent / STAMPS / f"{self.output.name}.key"
 
     @property
     def finished(self) -> bool:
+        """Whether the output was made from these inputs, and has not changed since."""
         return self.output.is_file() and self.stamp.is_file() and self.stamp.read_bytes() == self._seal()
 
     @property
@@ -38,6 +42,7 @@ class Job:
         return self.output.exists() and not (self.finished or begun)
 
     def mark(self, finished: bool) -> None:
+        """Note that the job has begun, or that it is `finished`."""
         self.stamp.parent.mkdir(parents=True, exist_ok=True)
         self.stamp.write_bytes(self._seal() if finished else self.key.encode())
 

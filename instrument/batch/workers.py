@@ -38,6 +38,7 @@ class Workers(Closeable):
             self._backend = Processes(count)
 
     def run(self, jobs: Sequence[Job], description: str = "Working") -> Report:
+        """Do the jobs that are not finished yet. One that fails does not stop the others."""
         report, due = Report(), []
         for job in jobs:
             if job.finished:
@@ -64,6 +65,7 @@ class Workers(Closeable):
         return report
 
     def close(self) -> None:
+        """End the local processes, or leave the cluster."""
         if self._backend:
             self._backend.close()
 

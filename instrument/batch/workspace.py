@@ -21,6 +21,8 @@ Arrays = dict[str, Any]
 
 
 class Task(NamedTuple):
+    """One piece of work that gives a dictionary of arrays."""
+
     name: str
     """For reports."""
     compute: Callable[[], Arrays]
@@ -52,6 +54,7 @@ class Workspace:
 
     @property
     def empty(self) -> bool:
+        """Whether the folder holds no results."""
         return not any(self.folder.glob("*.safetensors"))
 
     def run(self, stage: str, tasks: Mapping[Key, Task]) -> dict[Key, Path]:

@@ -44,6 +44,11 @@ PROMPTS = {
 
 
 class Bench(Closeable):
+    """A `modulator` and a `detector`, real or simulated, that calibrate themselves and take frames.
+
+    Get one from `Bench.open`, and use it in a `with` block. `rig` is the simulator behind the devices, or None.
+    """
+
     def __init__(
         self, modulator: Modulator, detector: Detector, settings: BenchSettings | None = None, rig: Rig | None = None
     ) -> None:
@@ -55,7 +60,10 @@ class Bench(Closeable):
 
     @classmethod
     def open(cls, source: str | Path, **simulator: Any) -> Self:
-        """From a bench file or a preset. Keywords are keys of [simulator], such as `light={"flicker": 0.05}`."""
+        """Open a bench file, or a preset such as "sim:testbed".
+
+        For a simulated bench, each keyword is a key of its [simulator] table, such as `light={"flicker": 0.05}`.
+        """
         settings, folder = read_bench(source)
         if settings.simulator is None:
             if simulator:
@@ -89,9 +97,11 @@ class Bench(Closeable):
 
     @classmethod
     def of(cls, rig: Rig) -> Self:
+        """A bench made of the devices of a simulator that is already built."""
         return cls(rig.modulator, rig.detector, BenchSettings(simulator=rig.settings.model_dump(mode="json")), rig)
 
     def close(self) -> None:
+        """Stop and release both devices."""
         with closing(self.detector):
             self.modulator.close()
 
@@ -108,7 +118,11 @@ class Bench(Closeable):
         self.rig.stage.set_scene(opened, is_built_in(scene) if fit is None else fit, 0.0 if freeze else opened.fps)
 
     def calibrate(self, ask: Ask | None = None, progress: Progress = ignore) -> Calibration:
-        """`ask` is called with "dark" and then "white". Without it, a real bench prompts at the terminal."""
+        """Measure how light from the mirrors reaches the detector.
+
+        `ask` is called with "dark", to have the light blocked, and then with "white", to have a white card put in
+        place. Without it, a real bench asks at the terminal.
+        """
 
         def prepare(step: str) -> None:
             if self.rig:
@@ -137,12 +151,14 @@ class Bench(Closeable):
         notes: Mapping[str, str | float] | None = None,
         progress: Progress = ignore,
     ) -> Acquisition:
-        """Settle every choice for a run. For a `Video`, that includes the patterns.
+        """Choose the encoding, place and timing of a run. For a `Video`, also choose the patterns.
 
-        `field` takes the place of the bench file's.
+        `exposure_s` is automatic if it is None. Each frame is the mean of `average` passes. `keep_raw` keeps the
+        detector's own frames, to recalibrate later. `planes` shows each grey pattern as eight binary ones. `field` is
+        (top, left, height, width) in mirrors, for a photodiode. `notes` are saved with the run.
 
-        The survey takes about nine exposures of the scene. It shortens an automatic exposure that would saturate, and
-        refuses the calibration if the camera has moved. Without it, the devices are not touched.
+        `survey` first takes about nine exposures of the scene. It shortens an automatic exposure that would saturate,
+        and refuses the calibration if the camera has moved. Without it, the devices are not touched.
         """
         calibration.check_devices(Devices.of(self.modulator, self.detector))
         defaults, limits = self.settings.acquisition, (self.modulator.limits, self.detector.limits)

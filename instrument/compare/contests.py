@@ -21,6 +21,8 @@ from .scores import registered, score
 
 
 class Row(NamedTuple):
+    """The scores of the method or family called `name`: `psnr_db` and `ssim`, of its `picture` against `reference`."""
+
     name: str
     psnr_db: float
     ssim: float

@@ -10,6 +10,7 @@ SUFFIXES = (".csv", ".png", ".pdf", ".svg")
 
 
 def save_report(rows: Sequence[Row], path: Target) -> None:
+    """Save the scores as a .csv table, or the pictures with their scores as a .png, .pdf or .svg figure."""
     output = destination(path).claim(SUFFIXES)
     if output.suffix == ".csv":
         cells = [(row.name, row.psnr_db, row.psnr_error_db, row.ssim, 1e3 * row.seconds) for row in rows]

@@ -6,6 +6,8 @@ from .formatting import plural
 
 
 class Findings(NamedTuple):
+    """The disturbances that the assessment found in one frame."""
+
     noise_ratio: float = 1.0
     """The scatter that is left unexplained, as a multiple of the stated noise. It is never below 1."""
     stray_light: float = 0.0
@@ -15,11 +17,12 @@ class Findings(NamedTuple):
     outliers: float = 0.0
     """The number of exposures with a spike or a drop-out."""
     moving_share: float = 0.0
-    """Of the channels."""
+    """The share of the channels in which the scene moved."""
     loss_db: float = 0.0
     """What all these but motion are expected to cost the picture, after their correction."""
 
     def describe(self) -> str:
+        """In words, such as "stray light of 0.3%"."""
         return ", ".join(self.texts().values()) or "still and steady"
 
     def texts(self) -> dict[str, str]:

@@ -66,11 +66,18 @@ class References:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """One pass through the patterns: a reading for each channel and exposure, with its variance and time.
+
+    A channel is a photodiode, a block's superpixel, or a pixel of a coarse sensor. `sensing` is the linear map from the
+    scene to the `readings`. On a bench, readings are normalised so that one fully lit pattern pixel reads 1. `flags`
+    says what is wrong, if anything. `references` holds the all-on and all-off exposures.
+    """
+
     sensing: Sensing
     readings: FloatArray
     """(channels, exposures) or (bands, channels, exposures), float32, as measured."""
     variance: FloatArray
-    """Of each reading's random noise. It is infinite where the reading is missing, and `flags` says why."""
+    """The variance of each reading's noise, in the same shape. It is infinite where a reading is missing."""
     times_s: FloatArray = field(default_factory=lambda: np.zeros(2))
     """The start of the first exposure and the end of the last, from the start of the run."""
     flags: Flag = Flag.NONE
@@ -121,10 +128,11 @@ class Frame:
 
     @property
     def good(self) -> bool:
+        """Whether the frame has no flags."""
         return not self.flags
 
     def verdict(self) -> str:
-        """In words: its flags, or else how its readings fit."""
+        """Its flags in words, or else what the assessment found."""
         if self.flags:
             return f"flagged: {self.flags.describe()}"
         return self.findings.describe() if self.findings else "good"
@@ -141,6 +149,7 @@ class Frame:
 
     @property
     def colour(self) -> bool:
+        """Whether its bands are red, green and blue."""
         return self.bands == COLOUR
 
     @property
@@ -161,16 +170,16 @@ class Frame:
         return np.atleast_2d(enough & (not self.flags & ~_LOCAL_FLAGS))
 
     def copy(self) -> "Frame":
-        """With readings and a variance of its own."""
+        """A copy that has its own arrays of readings and variance."""
         references = self.references and replace(self.references, owner=None)
         return replace(self, readings=self.readings.copy(), variance=self.variance.copy(), references=references)
 
     def at(self, **coordinates: float) -> "Frame":
-        """With the user's coordinates, such as `frame.at(x_mm=1.5)`. A recording keeps them."""
+        """A copy with the user's coordinates, such as `frame.at(x_mm=1.5)`. A recording keeps them."""
         return replace(self, coordinates={**self.coordinates, **{name: float(v) for name, v in coordinates.items()}})
 
     def select(self, exposures: BoolArray) -> "Frame":
-        """With only the exposures where this is True."""
+        """A copy with only the exposures where this mask, (exposures,), is True."""
         readings, variance = self.readings[..., exposures], self.variance[..., exposures]
         sensing, offsets_s = (
             self.sensing.select(exposures),
@@ -195,6 +204,7 @@ class Frame:
         return list(map(self.plane, range(len(self.bands))))
 
     def plane(self, band: int) -> "Frame":
+        """The frame of one band, counted from 0. Its readings are (channels, exposures)."""
         return self._mapped(pick := itemgetter(band), pick)
 
     def grey(self) -> "Frame":
@@ -210,7 +220,7 @@ class Frame:
         )
 
     def frozen(self) -> "Frame":
-        """As if it had been taken in an instant. Nothing can then have changed, so processors correct nothing."""
+        """A copy as if taken in an instant. Processors then use the readings as they are, with no corrections."""
         return self if self.offsets_s is None else replace(self, offsets_s=None, references=None)
 
     def _mapped(self, of_readings: Operator, of_variance: Operator) -> "Frame":
@@ -224,7 +234,7 @@ class Frame:
         return np.asarray(self.variance + self.model_variance()) if self.sensing.model_error else self.variance
 
     def model_variance(self) -> FloatArray | float:
-        """That error alone, (..., channels, 1)."""
+        """The variance that the error of `sensing` adds, (..., channels, 1)."""
         if not self.sensing.model_error:
             return 0.0
         present = np.isfinite(self.variance)

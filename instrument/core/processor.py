@@ -20,7 +20,8 @@ class Processor(ABC, Generic[Input, Result]):
     """True when results depend on earlier frames, so that a stream calls `gap` after it has skipped some."""
 
     @abstractmethod
-    def process(self, frame: Input) -> Result: ...
+    def process(self, frame: Input) -> Result:
+        """The result for one frame."""
 
     def process_all(self, frames: Iterable[Input]) -> Iterator[Result]:
         """What `process` gives for each, in order. A processor may do this faster, in batches."""

@@ -22,9 +22,11 @@ _LEAST_LIGHT = 0.03
 
 @dataclass(frozen=True, eq=False)
 class Sensing(Content):
-    """readings = forward(canvas), shaped (channels, exposures). It cannot change, and is equal by content.
+    """The linear map from a scene to its readings: the measurement matrix, where the blocks lie, and any PSF.
 
-    The canvas is the picture, padded at the bottom and right to whole blocks. Every block shows the same patterns.
+    It works on the canvas, which is the picture padded at the bottom and right to whole blocks. Every block shows the
+    same patterns. `footprints` holds what each channel of a camera sees of the mirrors. A `Sensing` cannot change, and
+    two with the same content are equal.
     """
 
     matrix: Matrix
@@ -84,6 +86,7 @@ class Sensing(Content):
 
     @property
     def block(self) -> Shape:
+        """The height and width of a block, in pattern pixels."""
         return self.matrix.block
 
     @property
@@ -93,14 +96,17 @@ class Sensing(Content):
 
     @property
     def canvas_shape(self) -> Shape:
+        """The picture's height and width, rounded up to whole blocks."""
         return self.grid[0] * self.block[0], self.grid[1] * self.block[1]
 
     @property
     def channels(self) -> int:
+        """The number of readings in each exposure."""
         return len(self.positions) if self.footprints is None else len(self.footprints.weights)
 
     @property
     def exposures(self) -> int:
+        """The number of exposures in a pass, without the references."""
         return len(self.matrix)
 
     @cached_property
@@ -163,9 +169,11 @@ class Sensing(Content):
         return total * (self.block[0] * self.block[1] / total.sum()), margin
 
     def pad(self, picture: FloatArray) -> FloatArray:
+        """From a picture of `shape` to a canvas of `canvas_shape`, by adding zeros at the bottom and right."""
         return np.pad(picture, [(0, full - side) for full, side in zip(self.canvas_shape, self.shape, strict=True)])
 
     def crop(self, canvas: FloatArray) -> FloatArray:
+        """From canvases (..., height, width) to pictures of `shape`."""
         return canvas[..., : self.shape[0], : self.shape[1]]
 
     def reflectance(self, canvas: FloatArray) -> FloatArray:
@@ -192,9 +200,14 @@ class Sensing(Content):
         return self.footprints.fold(canvas.reshape(self.canvas_shape), self.block)
 
     def forward(self, canvas: FloatArray) -> FloatArray:
+        """y = A x: the readings (channels, exposures) that a canvas of `canvas_shape` would give, without noise.
+
+        The canvas is in units of the white card, and one fully lit pattern pixel of white reads 1.
+        """
         return self.matrix.apply(self.views(canvas))
 
     def adjoint(self, readings: FloatArray) -> FloatArray:
+        """Aᵀ y: the back projection of readings (channels, exposures), as a canvas of `canvas_shape`."""
         views = self.matrix.adjoint(readings)
         if self.footprints is None:
             return self.from_blocks(views)

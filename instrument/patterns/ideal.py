@@ -14,14 +14,17 @@ _SLOW_PARTS, _SLOW_EXPOSURES = 50, 4
 
 
 def sense(picture: FloatArray, patterns: PatternSet, noise: float = 0.0, seed: int = 0) -> Frame:
-    """The frame of one picture, (height, width) or with bands last. `noise` is each reading's standard deviation."""
+    """Measure a picture exactly as y = Φx, block by block.
+
+    The picture is (height, width), with any bands on a last axis. `noise` is the standard deviation of each reading.
+    """
     return next(sense_video([picture], patterns, noise=noise, seed=seed))
 
 
 def sense_video(
     pictures: Iterable[FloatArray], patterns: PatternSet, noise: float = 0.0, seed: int = 0, fps: float = 25.0
 ) -> Iterator[Frame]:
-    """A frame for each picture."""
+    """A frame for each picture, as from `sense`. The frames are timed at `fps`."""
     if not 0 <= noise < np.inf:
         raise InputError(f"Noise is a standard deviation, so it cannot be {noise:g}.")
     generator = np.random.default_rng(seed)

@@ -23,7 +23,11 @@ Block = int | Shape
 
 @dataclass(frozen=True)
 class PatternSet:
-    """Choices left as None are made by the bench, from the limits of its devices."""
+    """A measurement matrix, with one row for each pattern, and how it is to be shown.
+
+    `family` names the patterns. The bench chooses `encoding`, `bits` and `mirrors_per_pixel` if they are None, from the
+    limits of its devices.
+    """
 
     family: str
     matrix: Matrix
@@ -41,14 +45,17 @@ class PatternSet:
 
     @property
     def block(self) -> Shape:
+        """The height and width of each pattern, in pattern pixels."""
         return self.matrix.block
 
     @property
     def count(self) -> int:
+        """The number of patterns, m."""
         return len(self.matrix)
 
     @property
     def rate(self) -> float:
+        """The measurement rate: patterns for each pixel of a block."""
         return self.count / (self.block[0] * self.block[1])
 
     def select(self, rows: IntArray) -> "PatternSet":
@@ -56,6 +63,7 @@ class PatternSet:
         return replace(self, matrix=self.matrix.select(rows))
 
     def first(self, count: int) -> "PatternSet":
+        """The first `count` patterns only."""
         return self.select(np.arange(count))
 
     def shown_as(

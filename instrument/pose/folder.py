@@ -82,6 +82,7 @@ class PoseSequence(Closeable):
             yield tracker.process(self[number])
 
     def close(self) -> None:
+        """Close the videos and recordings."""
         self._stack.close()
 
 

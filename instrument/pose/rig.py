@@ -20,6 +20,7 @@ _MOST_CAMERAS = 32
 
 
 def read_cameras(path: Path | str) -> tuple[Camera, ...]:
+    """The cameras of a calibration file in the TOML layout of Pose2Sim and Anipose."""
     path = Path(path)
     try:
         tables = read_toml(path)
@@ -39,6 +40,7 @@ def read_cameras(path: Path | str) -> tuple[Camera, ...]:
 
 
 def write_cameras(cameras: Sequence[Camera], path: Target, force: bool = False) -> None:
+    """The reverse of `read_cameras`. An existing file is replaced only with `force`."""
     lines = []
     for number, camera in enumerate(cameras, 1):
         values = {

@@ -41,6 +41,7 @@ class Choices:
     """For a photodiode, the mirrors to use: top, left, height and width."""
 
     def load(self) -> PatternSet | Video:
+        """Make or read the patterns that these choices name."""
         if self.fps is not None:
             return Video(self.fps, self.block, self.encoding, self.mirrors_per_pixel)
         patterns = self.patterns

@@ -64,7 +64,10 @@ class _InterruptedError(Exception):
 
 
 class Controller:
-    """Every method but `close` returns at once. What follows shows in the attributes, the stream and `events`."""
+    """Works a bench from a thread of its own, for a window.
+
+    Every method but `close` returns at once. What follows shows in the attributes, the stream and `events`.
+    """
 
     def __init__(
         self, bench: Bench, stream: Stream, choices: Choices | None = None, calibration: Calibration | None = None
@@ -97,6 +100,7 @@ class Controller:
             return self._wish is not None or self._job is not None
 
     def start(self, choices: Choices | None = None, confirmed: bool = False) -> None:
+        """Acquire with these choices, or the last ones. A long upload waits until it is `confirmed`."""
         if self.calibration is None:
             raise CalibrationError("The bench is not calibrated yet. Calibrate it first.")
         if self.activity != "running":
@@ -109,9 +113,11 @@ class Controller:
         threading.Thread(target=self._plan, args=(wish, choices, confirmed), name="planner", daemon=True).start()
 
     def stop(self) -> None:
+        """Stop the devices."""
         self._ask_for("stopped", None)
 
     def align(self, pattern: str, cell: int = 32, exposure_s: float | None = None) -> None:
+        """Show a test pattern with cells of this many mirrors, and follow the detector's view of it."""
         if exposure_s is not None:
             limits = self.bench.modulator.limits, self.bench.detector.limits
             fastest_timing(*limits, 1, exposure_s, self.bench.settings.acquisition.delay_s)
@@ -122,6 +128,7 @@ class Controller:
         self._ask_for("calibrating", partial(self._calibrate, prompts))
 
     def proceed(self) -> None:
+        """Say that what `prompt` asks for has been done."""
         self.prompt = None
 
     def use(self, calibration: Calibration) -> None:

@@ -53,6 +53,7 @@ class Host(Closeable):
         return guest
 
     def close(self) -> None:
+        """End the process."""
         self._guest = None
         self._process.kill()
         with self._turn:

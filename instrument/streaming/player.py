@@ -31,19 +31,23 @@ class Player:
         self._thread.start()
 
     def play(self) -> None:
+        """Play on from the present frame."""
         with self._changed:
             self.playing = True
             self._changed.notify()
 
     def pause(self) -> None:
+        """Stay at the present frame."""
         self.playing = False
 
     def seek(self, number: int) -> None:
+        """Go to this frame, counted from 0."""
         with self._changed:
             self.position, self._sought = range(self.count)[number], True
             self._changed.notify()
 
     def close(self) -> None:
+        """Stop, and end the thread."""
         with self._changed:
             self._closed = True
             self._changed.notify()

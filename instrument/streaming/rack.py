@@ -11,7 +11,10 @@ from .worker import Arrival, Deliver, Result, Worker
 
 
 class Rack(Closeable):
-    """A task takes the place, and the warm process, of an earlier one with its name."""
+    """Runs named tasks on a stream, each in a `Host`.
+
+    A task takes the place, and the warm process, of an earlier one with its name.
+    """
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
@@ -47,11 +50,13 @@ class Rack(Closeable):
                 raise
 
     def stop(self, name: str) -> None:
+        """Stop the task of this name. Its process stays warm."""
         if name in self.workers:
             self.stream.remove(self.workers.pop(name))
             del self.tasks[name]
 
     def close(self) -> None:
+        """Stop every task, and end their processes."""
         for name in list(self.workers):
             self.stop(name)
         while self._hosts:

@@ -13,6 +13,8 @@ Cell = float | int | str | None
 
 @dataclass(frozen=True, eq=False)
 class Readout:
+    """A processor's result, in the form in which the live view shows it and the command line saves it."""
+
     picture: FloatArray | None = None
     """(height, width), or with bands on a last axis."""
     values: Mapping[str, Cell] = field(default_factory=dict)

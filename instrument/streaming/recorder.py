@@ -49,6 +49,7 @@ class QueuedRecorder:
 
     @property
     def path(self) -> Path:
+        """Where the recording is written."""
         return self._recorder.path
 
     @property
@@ -66,10 +67,12 @@ class QueuedRecorder:
         return self._put_bytes - self._written_bytes <= self._backlog_bytes or self._queue.empty()
 
     def check(self) -> None:
+        """Raise the error of a write that failed, if there was one."""
         if self.error is not None:
             raise self.error
 
     def put(self, capture: Capture) -> None:
+        """Queue a frame for the disk."""
         self.check()
         if self.complete:
             return
@@ -94,9 +97,11 @@ class QueuedRecorder:
         self._queue.put(None)
 
     def closed(self, timeout_s: float = 0.0) -> bool:
+        """Whether the file is closed, after waiting up to `timeout_s` for that."""
         return self._closed.wait(timeout_s)
 
     def close(self) -> None:
+        """Write what is left, and wait until the file is closed."""
         self.finish()
         while not self.closed(POLL_S):
             pass

@@ -35,9 +35,10 @@ def _log_failure(worker: Worker) -> None:
 
 
 class Stream(Closeable):
-    """Processors and the recording may be started and stopped from any thread, while frames flow.
+    """Gives each frame to a recorder and to any number of processors, which run side by side.
 
-    `failed` hears of a processor that raised, on that processor's thread. The others go on.
+    They may be started and stopped from any thread, while frames flow. `failed` hears of a processor that raised, on
+    that processor's thread. The others go on.
     """
 
     def __init__(self, failed: Callable[[Worker], object] = _log_failure, clock: Clock | None = None) -> None:
@@ -70,6 +71,7 @@ class Stream(Closeable):
         return worker
 
     def remove(self, worker: Worker) -> None:
+        """Stop a processor that `add` started."""
         worker.close()
         with self._lock:
             self.workers = tuple(other for other in self.workers if other is not worker)
@@ -147,6 +149,7 @@ class Stream(Closeable):
             self.latest = arrival
 
     def idle(self, timeout_s: float = 0.0) -> bool:
+        """Whether no processor has work left, after waiting up to `timeout_s` for each."""
         return all(worker.idle(timeout_s) for worker in self.workers)
 
     def wait(self, waiting: Callable[[], object] = ignore) -> None:

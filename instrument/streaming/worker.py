@@ -16,6 +16,8 @@ POLL_S = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Arrival:
+    """A frame on its way to the processors."""
+
     number: int
     """The frame's place in the stream or the recording, counted from 0."""
     frame: Any
@@ -28,6 +30,8 @@ class Arrival:
 
 @dataclass(frozen=True, eq=False)
 class Result(Arrival):
+    """The `value` that a processor returned, with the frame that it came from."""
+
     value: Any = None
 
 
@@ -54,6 +58,7 @@ class Worker:
         threading.Thread(target=self._work, name=name, daemon=True).start()
 
     def offer(self, arrival: Arrival) -> None:
+        """Give it a frame, and return at once. Any frame that was still waiting is skipped."""
         with self._changed:
             if self._closed:
                 return

@@ -55,6 +55,7 @@ def train(
 
 
 def checkpoint_path(output: Path) -> Path:
+    """Where the checkpoint is kept while this output is trained."""
     return output.with_name(f"{output.name}.checkpoint")
 
 

@@ -43,6 +43,7 @@ def show_recording(
     frames: int | None = None,
     screenshot: Target | None = None,
 ) -> None:
+    """Play a recording in a window, with these processors. It returns when the window is closed."""
     application(needs_display=not (frames or screenshot))
     from .replay_window import ReplayWindow
 

@@ -34,6 +34,8 @@ class Unavailable(RuntimeError):
 
 
 class Emulator(ABC):
+    """A stand-in for one device, which speaks that device's own protocol to the real driver."""
+
     physics: dict[str, dict[str, Any]]
     """The simulator's settings that make its device like this one, by section."""
     table: dict[str, Any]
@@ -46,6 +48,7 @@ class Emulator(ABC):
         """Within this, the driver's library or port leads here. `folder` is for scratch files."""
 
     def unplug(self) -> None:
+        """Act from now on as if the cable had been pulled out."""
         self.plugged_in = False
 
     def _before_each_snap(self, look: Callable[[], None]) -> AbstractContextManager[object]:

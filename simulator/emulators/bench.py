@@ -16,6 +16,8 @@ from .base import Emulator
 
 @dataclass(frozen=True)
 class EmulatedBench:
+    """Two emulators on one simulated `rig`, and the `path` of a bench file that opens them with the real drivers."""
+
     path: Path
     rig: Rig
     modulator: Emulator

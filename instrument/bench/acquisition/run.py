@@ -49,7 +49,7 @@ class Capture:
 
 
 class Acquisition:
-    """Made by `Bench.prepare`. Nothing is uploaded until frames are asked for."""
+    """A run that is ready to take frames. `Bench.prepare` makes it. Nothing is uploaded until frames are asked for."""
 
     def __init__(
         self,
@@ -102,16 +102,19 @@ class Acquisition:
 
     @property
     def uploads(self) -> int:
-        """In each pass. With one, the list is loaded once and loops."""
+        """The number of uploads in each pass. With one, the list is loaded once and loops."""
         return len(self.playback.uploads)
 
     def upload_s(self, frames: int = 1) -> float:
+        """The seconds that uploading the patterns will take, for this many frames."""
         return self.playback.upload_s() * (1 if self.uploads == 1 else frames * self.average)
 
     def exposing_s(self, frames: int = 1) -> float:
+        """The seconds that the exposures of this many frames will take, references included."""
         return self.playback.exposing_s() * frames * self.average
 
     def describe_schedule(self) -> str:
+        """Say which patterns were chosen for a `Video`, and how they are timed."""
         plan, patterns, shown = self.plan, self.plan.patterns, len(self.playback.shown)
         assert plan.schedule is not None
         loop_s, references = len(plan.schedule.parts) * self.exposing_s(), np.mean(np.less(plan.schedule.parts, 0))
@@ -123,7 +126,7 @@ class Acquisition:
         )
 
     def frames_in(self, seconds: float) -> int:
-        """How many it takes to fill this time."""
+        """The number of frames that it takes to fill this time."""
         if not 0 < seconds < np.inf:
             raise InputError(f"`seconds` must be above 0, not {seconds:g}.")
         return max(1, math.ceil(seconds / self.exposing_s() - 0.05))
@@ -168,7 +171,11 @@ class Acquisition:
             yield from _cross_checked(captures, None if loop else take) if self._cross_check else captures
 
     def frames(self, count: int | None = None, continuous: bool = False) -> Generator[Frame, None, None]:
-        """As `captures`."""
+        """Take `count` frames, flagged ones included. With no count, go on until the generator is closed.
+
+        Each is taken after it is asked for, so a stage may move in between. With `continuous`, the devices do not
+        pause.
+        """
         with closing(self.captures(count, continuous=continuous)) as captures:
             yield from (capture.frame for capture in captures)
 

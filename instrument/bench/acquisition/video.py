@@ -33,7 +33,10 @@ _SHOT_OVER_READ = 3.0
 
 @dataclass(frozen=True)
 class Video:
-    """Give it to `Bench.prepare` in place of patterns, and the bench chooses them. So it does whatever is None."""
+    """A request for `fps` pictures a second. Give it to `Bench.prepare` in place of patterns.
+
+    The bench chooses the patterns, and also `block`, `encoding` and `mirrors_per_pixel` if they are None.
+    """
 
     fps: float
     block: Block | None = None

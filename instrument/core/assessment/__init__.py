@@ -25,7 +25,7 @@ def assess(frame: Frame) -> Assessment:
 
 
 def assessed(frame: Frame) -> Frame:
-    """With its readings as they are, and the assessment's flags and findings."""
+    """The frame with the assessment's flags and findings. Its readings stay as they were measured."""
     if frame.offsets_s is None:
         return frame
     found = assess(frame)

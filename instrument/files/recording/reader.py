@@ -68,6 +68,7 @@ class Recording(Closeable):
         return self.flagged_in(self.numbers())
 
     def flagged_in(self, numbers: range) -> dict[int, Flag]:
+        """The flags of those of these frames that have any, by frame number."""
         return {
             start + within: flags
             for segment, start in zip(self.segments, self._starts, strict=False)
@@ -78,11 +79,13 @@ class Recording(Closeable):
 
     @property
     def fps(self) -> float:
+        """Frames a second, from the times of the first segment. It is 25 if they have none."""
         first = self.segments[0].times_s
         period_s = float(np.median(np.diff(first[:, 0])) if len(first) > 1 else first[0, 1] - first[0, 0])
         return 1 / period_s if period_s > 0 else 25.0
 
     def close(self) -> None:
+        """Close the file."""
         self._stack.close()
 
 

@@ -49,7 +49,10 @@ class _Common(NamedTuple):
 
 
 class Recorder(Closeable):
-    """The file is made, or with `force` replaced, only when the first frame is ready to go in it."""
+    """Writes frames to a recording, one at a time. Use it in a `with` block.
+
+    The file is made, or with `force` replaced, only when the first frame is ready to go in it.
+    """
 
     def __init__(self, path: Target, force: bool = False) -> None:
         self._output = destination(path, force).claim()
@@ -65,6 +68,7 @@ class Recorder(Closeable):
 
     @property
     def path(self) -> Path:
+        """Where the recording is written."""
         return self._output.path
 
     def write(self, frame: Frame, setup: Setup | None = None, raw: Raw | None = None, commit: bool = True) -> None:
@@ -102,6 +106,7 @@ class Recorder(Closeable):
         self._broken = False
 
     def close(self) -> None:
+        """Save any frames that are waiting, and close the file."""
         with self._stack:
             if self._file and not self._broken:
                 self._broken = True
@@ -177,7 +182,7 @@ class _Syncer:
 
 
 def record(frames: Iterable[Frame], path: Target, setup: Setup | None = None, force: bool = False) -> int:
-    """Save frames that could be made again, committing in batches for speed. Returns their number."""
+    """Write frames to a new recording, and return their number. They are committed in batches, for speed."""
     with Recorder(path, force) as recorder:
         for frame in frames:
             recorder.write(frame, setup, commit=False)

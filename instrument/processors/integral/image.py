@@ -13,6 +13,8 @@ Pair = tuple[float, float] | FloatArray
 
 @dataclass(frozen=True, eq=False)
 class IntegralImage:
+    """A summed-area table, from which the sum over any box takes four values."""
+
     table: FloatArray
     """(height + 1, width + 1): table[y, x] is the sum above row y and left of column x, as in `cv2.integral`.
 
@@ -33,6 +35,7 @@ class IntegralImage:
 
     @property
     def shape(self) -> Shape:
+        """The height and width of the picture."""
         return self.table.shape[0] - 1, self.table.shape[1] - 1
 
     def values(self) -> FloatArray:

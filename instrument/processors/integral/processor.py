@@ -25,6 +25,7 @@ class IntegralImages(Processor[Frame, IntegralImage]):
         self._linear = Reconstruction("linear")
 
     def process(self, frame: Frame) -> IntegralImage:
+        """The integral image of one frame."""
         frame = corrected(frame).grey()
         if not (frame.good and has_dual(frame.sensing)):
             return IntegralImage.of(self._linear.process(frame))
@@ -51,6 +52,7 @@ class BoxFilter(Processor[Frame, FloatArray]):
         self._integrals = IntegralImages()
 
     def process(self, frame: Frame) -> FloatArray:
+        """The filtered picture of one frame, float32 (height, width)."""
         integral = self._integrals.process(frame)
         return integral.box_filter(self.size) if self.kind == "mean" else haar_map(integral, self.kind, self.size)
 

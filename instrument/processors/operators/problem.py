@@ -51,7 +51,7 @@ class Problem:
         return _for_each(self.sensing.adjoint, y, self.readings.shape[-2:], self.shape[-2:])
 
     def nearest(self, guess: FloatArray, spread: float, readings: FloatArray | None = None) -> FloatArray:
-        """The x that minimises ‖weights * (A x - y)‖² + ‖x - guess‖² / spread², for guesses (..., *shape).
+        """The x that minimises ‖weights * (A x - y)‖² + ‖x - guess‖² / spread², for any batch of guesses.
 
         It is the proximal step of plug-and-play methods and of ADMM. y is the frame's own, unless `readings` are given.
         """

@@ -19,6 +19,8 @@ _SCOUTING = (0.4, 0.6)
 
 @dataclass(frozen=True)
 class Settings:
+    """The search: this many `particles` in each of this many annealing `layers`."""
+
     particles: int = 200
     layers: int = 10
     survival: float = 0.08
@@ -52,6 +54,8 @@ class Space:
 
 
 class AnnealedFilter:
+    """An annealed particle filter for any state (d,) and any energy. `estimate` is its latest state."""
+
     def __init__(self, start: FloatArray, space: Space, settings: Settings, generator: np.random.Generator) -> None:
         self.estimate = start
         self._space, self._settings, self._generator = space, settings, generator

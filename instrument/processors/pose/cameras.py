@@ -17,6 +17,8 @@ _NEAREST_MM = 100.0
 
 @dataclass(frozen=True, eq=False)
 class Camera:
+    """A calibrated camera, with OpenCV's lens model. World coordinates are in millimetres."""
+
     name: str
     shape: Shape
     """Height and width of its pictures."""
@@ -34,6 +36,7 @@ class Camera:
         return self.view(points_mm)[..., :2]
 
     def sees(self, points_mm: FloatArray) -> BoolArray:
+        """Whether each point (..., 3) falls within the picture."""
         pixels = self.project(points_mm)
         return np.asarray(((pixels >= 0) & (pixels < self.shape[::-1])).all(-1))
 

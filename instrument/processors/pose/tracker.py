@@ -46,6 +46,8 @@ _PARTS = np.array([LIMB_OF_CAPSULE >= -1, *(limb == LIMB_OF_CAPSULE for limb in 
 
 @dataclass(frozen=True, eq=False)
 class PoseResult:
+    """The pose in one frame, and how well the body matches the subject."""
+
     joints_mm: FloatArray
     """(15, 3) in the calibration's axes, in the order of `JOINTS`."""
     pose: FloatArray
@@ -64,6 +66,7 @@ class PoseResult:
 
     @property
     def lost(self) -> bool:
+        """Whether the joints cannot be trusted, because the match is poor or the subject moved too fast."""
         return not self.match >= max(_LEAST_MATCH, _SLIP * self.usual_match) or self.smear_mm > _MOST_SMEAR_MM
 
 
@@ -113,6 +116,7 @@ class PoseTracker(Processor[Observations, PoseResult]):
         self._limb_matches: FloatArray = np.ones(len(LIMBS))
 
     def process(self, frame: Observations) -> PoseResult:
+        """The pose in the next frame, from a picture or a `Frame` of each camera."""
         if len(frame) != len(self.cameras):
             raise InputError(f"The tracker has {len(self.cameras)} cameras, but was given {len(frame)} frames.")
         observations = [self._checked(*pair) for pair in zip(self.cameras, frame, strict=True)]

@@ -45,14 +45,14 @@ _MOST_COMPONENTS = 10
 
 
 class Reconstruction(Processor[Frame, FloatArray]):
-    """Gives float32 (height, width), with any bands on a last axis, in the units of y = phi x.
+    """Makes pictures from frames, by one `method`.
 
-    Complex readings give complex64.
+    A picture is float32 (height, width), with any bands on a last axis, in the units of x in y = Φx. Complex readings
+    give complex64. Pixels that were not measured are 0. Pixels with too few readings that can be trusted are NaN.
 
-    Pixels that were not measured are 0. Pixels with too few readings that can be trusted are NaN. The `options` are
-    the method's own. With no method named, it is the one that the `weights` are for, or else the default.
-
-    `anyway` gives a picture of a flagged frame too. Without `corrections`, the readings are used as they were measured.
+    The `options` are the method's own. With no method named, it is the one that the `weights` are for, or else
+    "unrolled". `anyway` gives a picture of a flagged frame too. Without `corrections`, the readings are used as they
+    were measured.
     """
 
     def __init__(
@@ -69,6 +69,7 @@ class Reconstruction(Processor[Frame, FloatArray]):
         self._estimator = METHODS.bind(self.method, options | ({"weights": None} if self._for_video else {}))()
 
     def process(self, frame: Frame) -> FloatArray:
+        """The picture of one frame, float32 (height, width), with any bands on a last axis."""
         return next(self.process_all([frame]))
 
     def process_all(self, frames: Iterable[Frame]) -> Iterator[FloatArray]:
@@ -200,7 +201,10 @@ class StandardErrors(Processor[Frame, FloatArray]):
 
 
 def reconstruct(frame: Frame, method: str | None = None, **options: Any) -> FloatArray:
-    """The picture of one frame; see `Reconstruction`. A flagged frame also gives a warning."""
+    """The picture of one frame, float32 (height, width), with any bands on a last axis.
+
+    The method and its options are those of `Reconstruction`. A flagged frame also gives a warning.
+    """
     frame = assessed(frame) if options.get("corrections", True) else frame
     if not frame.good and not options.get("anyway"):
         message = f"Frame {frame.index} is flagged ({frame.flags.describe()}): pixels with too few readings are NaN."

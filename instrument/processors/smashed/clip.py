@@ -21,6 +21,8 @@ _LEAST_STRENGTH = 0.05
 
 @dataclass(frozen=True, eq=False)
 class ClipRecognition:
+    """A clip's `label`, the chance `score` that it is right, and the `scores` of all labels, which add up to 1."""
+
     label: str
     score: float
     scores: Mapping[str, float]

@@ -66,6 +66,8 @@ class Classifier:
 
 @dataclass(frozen=True, eq=False)
 class ActionModel:
+    """A trained recogniser of `labels`: a `bank` of filters, a `classifier`, and the `patterns` that it suits."""
+
     labels: tuple[str, ...]
     bank: Bank
     classifier: Classifier

@@ -14,6 +14,8 @@ NOTHING, UNKNOWN = "nothing", "unknown"
 
 @dataclass(frozen=True)
 class Recognition:
+    """The `label` of what a frame shows, and its `box` in the picture's pixels."""
+
     label: str = NOTHING
     score: float = 0.0
     """How likely the label is to be right, from 0 to 1. It is 0 for "nothing"."""

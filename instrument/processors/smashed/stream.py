@@ -57,6 +57,7 @@ class ActionRecogniser(Processor[Frame, Recognition]):
         self._pacer.miss(missed)
 
     def process(self, frame: Frame) -> Recognition:
+        """Add a frame to the window, and name the action in that window."""
         return self._taken(self._pacer_for(frame.sensing).add(frame))
 
     def process_instant(self, instant: Instant) -> Recognition:

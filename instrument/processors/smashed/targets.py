@@ -72,6 +72,7 @@ class TargetFinder(Processor[Frame, Recognition]):
         self._norms: dict[float, FloatArray] = {}
 
     def process(self, frame: Frame) -> Recognition:
+        """Name and locate the best target in one frame."""
         model, frame = self.model, corrected(frame).grey()
         if (model.sizes.min(0) > frame.sensing.shape).any():
             raise InputError(

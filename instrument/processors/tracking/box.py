@@ -13,7 +13,7 @@ FORM = "Give X,Y,W,H: its left, top, width and height in pixels, counted from 0.
 
 
 class Box(NamedTuple):
-    """In pixels: the column and row of its first pixel, counted from 0, then its width and height."""
+    """In pixels: the column `x` and row `y` of its first pixel, counted from 0, its width `w` and its height `h`."""
 
     x: float
     y: float
@@ -22,6 +22,7 @@ class Box(NamedTuple):
 
     @classmethod
     def checked(cls, values: Sequence[float]) -> "Box":
+        """From four numbers. Raises `InputError` unless they are finite and the box is large enough to track."""
         if len(values) != 4 or not all(map(math.isfinite, values)):
             raise InputError(f"A box is four finite numbers. {FORM}")
         box = cls(*map(float, values))
@@ -61,6 +62,7 @@ class Box(NamedTuple):
         return Box(x, y, max(min(self.x + self.w, shape[1]) - x, 0), max(min(self.y + self.h, shape[0]) - y, 0))
 
     def share_inside(self, shape: Shape) -> float:
+        """The share of its area that lies in a picture of this shape."""
         inside = self.cut_to(shape)
         return inside.w * inside.h / (self.w * self.h)
 
@@ -70,10 +72,12 @@ class Box(NamedTuple):
         return min(max(round(self.x), 0), shape[1] - w), min(max(round(self.y), 0), shape[0] - h), w, h
 
     def slices(self, shape: Shape) -> tuple[slice, slice]:
+        """Its rows and columns, to index a picture of this shape."""
         x, y, w, h = self.whole_pixels(shape)
         return slice(y, y + h), slice(x, x + w)
 
     def check_inside(self, shape: Shape) -> None:
+        """Raise `InputError` unless at least half of it lies in a picture of this shape."""
         inside = self.cut_to(shape)
         if self.share_inside(shape) < 0.5 or min(inside.w, inside.h) < SMALLEST_SIDE:
             raise InputError(
