@@ -12,7 +12,7 @@ from .errors import CalibrationError
 from .exposure import Dark, choose_exposure, measure_dark, trimmed_mean
 from .flat import Flat, is_textured, measure_flat, pixel_gains
 from .fringes import Fringes, fine_geometry, rough_geometry
-from .grey import Bands
+from .grey import GreyStripes
 from .halo import scattered
 from .model import Calibration, Devices, Response
 from .optics import Geometry, Optics
@@ -31,7 +31,7 @@ def calibrate_camera(probe: Probe, ask: Ask) -> Calibration:
 
     # The first list finds the field and the scale, which the second needs in order to suit them.
     rough, lit, on, off = _first_look(probe, timing)
-    fringes, bands = Fringes.fine(shape, rough.mirrors_per_pixel), Bands.across(rough, lit, shape)
+    fringes, bands = Fringes.fine(shape, rough.mirrors_per_pixel), GreyStripes.across(rough, lit, shape)
     checks = [random_cells(rough, shape, size, 100 + n, grey=True) for n, size in enumerate(_CHECK_CELLS_PX)]
     uniform = [np.full((1, 1), value, np.uint8) for value in (255, 255, 255, 0)]
     lists = [fringes.images(), blur_images(rough, shape), bands.images(), checks, uniform]

@@ -45,7 +45,7 @@ def fit_grey_response(levels: FloatArray, measured: FloatArray, noise: float) ->
 
 
 @dataclass(frozen=True, eq=False)
-class Bands:
+class GreyStripes:
     """Shows a different grey in each band of the field, with one band fully on.
 
     That band gives the lamp's brightness in the very same exposure. Frames of each band alone say where its light
@@ -60,7 +60,7 @@ class Bands:
     shape: Shape
 
     @classmethod
-    def across(cls, geometry: Geometry, where: BoolArray, shape: Shape) -> "Bands":
+    def across(cls, geometry: Geometry, where: BoolArray, shape: Shape) -> "GreyStripes":
         columns = geometry.mirrors[1][where]
         edges = np.quantile(columns, np.arange(1, _BANDS) / _BANDS)
         return cls(np.searchsorted(edges, np.arange(shape[1])), np.searchsorted(edges, columns), where, shape)

@@ -18,7 +18,7 @@ from .playlist import ALL_OFF, ALL_ON, Playlist
 from .receiving import Receiver, checked_snap, no_triggers
 from .sync import REFERENCES, check_references, into_uploads
 from .timing import is_triggered, is_uploaded, on_video_frames
-from .video import Follower, Schedule
+from .video import Follower, VideoCycle
 
 Reduce = Callable[[Pixels], tuple[FloatArray, BoolArray]]
 """Turns detector frames (k, h, w) into channel values (k, channels), and says which of those are saturated."""
@@ -119,7 +119,7 @@ class Playback:
         if not self._triggered:
             return len(self.shown) * (self.timing.period_s + self._stepping_s)
         if isinstance(self.modulator, VideoModulator):
-            return Schedule.of(self.modulator.limits, self.playlist.bits, len(self.shown), self.timing).cycle_s
+            return VideoCycle.of(self.modulator.limits, self.playlist.bits, len(self.shown), self.timing).cycle_s
         return len(self.shown) * self.timing.period_s
 
     @cached_property

@@ -28,7 +28,7 @@ from .protocol import (
     STEPS_IN_A_COUNT,
     STOP,
     VERSION,
-    Frame,
+    Packet,
     command,
     join_inputs,
 )
@@ -66,8 +66,8 @@ class SerialPhotodiode(Detector):
         self._timeout_s = timeout_s
         # From a random start, so that no answer to an earlier program is taken for one to this.
         self._tags = itertools.count(secrets.randbelow(2**16))
-        self._unread: list[Frame] = []
-        self._waiting: list[Frame] = []
+        self._unread: list[Packet] = []
+        self._waiting: list[Packet] = []
         self._run: _Run | None = None
         self._port = Port(port, baud)
         with ExitStack() as on_failure:
@@ -123,7 +123,7 @@ class SerialPhotodiode(Detector):
         with closing(self._port), suppressed(DeviceError):
             self.stop()
 
-    def _request(self, kind: int, delay_us: int = 0, exposure_s: float = 0.0) -> Frame:
+    def _request(self, kind: int, delay_us: int = 0, exposure_s: float = 0.0) -> Packet:
         """Repeated until answered: opening the port restarts many boards, and a command can be damaged too."""
         retry_s = _RETRY_S + (exposure_s if kind == SNAP else 0)
         deadline_s = time.monotonic() + self._timeout_s + retry_s
@@ -136,7 +136,7 @@ class SerialPhotodiode(Detector):
             retry_s *= 1.3
         raise DeviceTimeoutError(f"The board on {self._port.name} does not answer. Unplug it and plug it in again.")
 
-    def _answer(self, kind: int, tag: int) -> Frame | None:
+    def _answer(self, kind: int, tag: int) -> Packet | None:
         """Everything before it belongs to an earlier run."""
         frames = self._frames(_RETRY_S / 5)
         for place, frame in enumerate(frames):
@@ -145,11 +145,11 @@ class SerialPhotodiode(Detector):
                 return frame
         return None
 
-    def _frames(self, timeout_s: float) -> list[Frame]:
+    def _frames(self, timeout_s: float) -> list[Packet]:
         frames, self._unread = self._unread, []
         return frames or join_inputs(self._port.frames(timeout_s), self._waiting, self._inputs - 1)
 
-    def _place(self, run: _Run, frames: list[Frame]) -> Readings:
+    def _place(self, run: _Run, frames: list[Packet]) -> Readings:
         """Each reading at its trigger's place, with a stand-in for every number that was skipped."""
         if any(frame.kind == BOOTED for frame in frames):
             raise DeviceError(f"The board on {self._port.name} restarted during the run. Check its power supply.")

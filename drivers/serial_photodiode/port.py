@@ -9,7 +9,7 @@ import serial
 
 from ..errors import DeviceBusyError, DeviceDisconnectedError, DeviceNotFoundError
 from ..events import suppressed, trace
-from .protocol import Frame, take_frames
+from .protocol import Packet, take_frames
 
 _BLOCK_BYTES = 4096
 _BLOCK_S = 0.005
@@ -38,7 +38,7 @@ class Port:
         except OSError:
             raise self._lost() from None
 
-    def frames(self, timeout_s: float) -> list[Frame]:
+    def frames(self, timeout_s: float) -> list[Packet]:
         """Those that have arrived, waiting up to `timeout_s` if no byte has."""
         with suppress(queue.Empty):
             while self.is_open and (block := self._blocks.get(timeout=timeout_s)) is not None:

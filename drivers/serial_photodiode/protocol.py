@@ -18,7 +18,7 @@ _FRAME = struct.Struct("<xBHIH")
 FRAME_BYTES = _FRAME.size + 2
 
 
-class Frame(NamedTuple):
+class Packet(NamedTuple):
     kind: int
     number: int
     """For a reading, how many triggers came before its own, modulo 65536."""
@@ -36,7 +36,7 @@ def command(kind: int, tag: int, delay_us: int = 0, exposure_us: int = 0) -> byt
     return body + crc_hqx(body, 0).to_bytes(2)
 
 
-def take_frames(received: bytearray) -> list[Frame]:
+def take_frames(received: bytearray) -> list[Packet]:
     """Removes the whole frames from `received`, and any damaged bytes among them."""
     frames, place = [], 0
     while 0 <= (place := received.find(START, place)) <= len(received) - FRAME_BYTES:
@@ -44,13 +44,13 @@ def take_frames(received: bytearray) -> list[Frame]:
         if crc_hqx(received[place : place + FRAME_BYTES], 0):
             place += 1
         else:
-            frames.append(Frame(*_FRAME.unpack_from(received, place)))
+            frames.append(Packet(*_FRAME.unpack_from(received, place)))
             place += FRAME_BYTES
     del received[: len(received) if place < 0 else place]
     return frames
 
 
-def join_inputs(frames: list[Frame], waiting: list[Frame], others: int) -> list[Frame]:
+def join_inputs(frames: list[Packet], waiting: list[Packet], others: int) -> list[Packet]:
     """Gives each reading its other inputs, and drops one that lacks any. `waiting` keeps those that came last."""
     whole = []
     for frame in frames:

@@ -14,7 +14,7 @@ from ..playlist import Playlist
 from ..receiving import Receiver, joined, no_triggers, part_of
 from ..sync import check_times
 from .evidence import Differences, Levels, sampled, separation
-from .markers import Schedule, pictures_of
+from .markers import VideoCycle, pictures_of
 
 _MOST_TRIES, _MOST_SEARCHES, _SEARCHES_IN_THE_DARK = 10, 6, 3
 # Of the detector's range.
@@ -41,7 +41,7 @@ class Follower:
     ) -> None:
         """For the list that is loaded."""
         self._modulator, self._detector, self._timing, self._now_s = modulator, detector, timing, now_s
-        self._schedule = Schedule.of(modulator.limits, playlist.bits, len(playlist), timing)
+        self._schedule = VideoCycle.of(modulator.limits, playlist.bits, len(playlist), timing)
         self._per_picture = self._schedule.per_picture
         self._levels = Levels()
         self._differences: dict[int, Differences] = {}

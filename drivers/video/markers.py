@@ -18,7 +18,7 @@ _BLOCK_PICTURES = 12
 
 
 @dataclass(frozen=True)
-class Schedule:
+class VideoCycle:
     """A preamble, and then for ever: a block of the list's pictures, its marker, the next block, and so on.
 
     A marker spells its block's number, modulo 3. Preambles and markers are (pictures, patterns in a picture).
@@ -32,7 +32,7 @@ class Schedule:
     """Picks other markers, for a scene in which some pattern looks like one."""
 
     @classmethod
-    def of(cls, limits: ModulatorLimits, bits: int, count: int, timing: Timing) -> "Schedule":
+    def of(cls, limits: ModulatorLimits, bits: int, count: int, timing: Timing) -> "VideoCycle":
         patterns, frames = video_layout(limits.frame_s, bits, timing.period_s)
         return cls(count, patterns, frames * limits.frame_s)
 

@@ -29,7 +29,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
             bool, typer.Option("--verbose", help="Show retries, and errors that were passed over.")
         ] = False,
     ) -> None:
-        """Run a compressive camera, on the bench or in simulation. Start with: muxcam demo"""
+        """Compressive sensing and single-pixel imaging, on the bench or in simulation. Start with: muxcam demo"""
         if verbose:
             logging.basicConfig()
             logging.getLogger("muxcam").setLevel(logging.DEBUG)

@@ -14,7 +14,7 @@ from ..files.tables import parse_number as parse_cell
 from ..patterns import FAMILIES
 from ..processors.reconstruction.methods import DEFAULT_METHOD, METHODS
 
-PATTERNS_HELP = f"{', '.join(FAMILIES.built_in)}, or a matrix file."
+PATTERNS_HELP = f"{', '.join(FAMILIES.built_in)}, or a file with your own measurement matrix."
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def fraction(name: str, help: str) -> Any:
 
 RecordingPath = Annotated[Path, typer.Argument(metavar="RECORDING", help="A recording, such as run.h5.")]
 BenchName = Annotated[
-    str, typer.Argument(metavar="BENCH", help="A bench file, sim:testbed, sim:swir or sim:photodiode.")
+    str, typer.Argument(metavar="BENCH", help="A bench file, or a simulator such as sim:testbed or sim:photodiode.")
 ]
 Output = Annotated[Destination, written("The file to write.")]
 Pictures = Annotated[
@@ -73,9 +73,12 @@ Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist
 """Every command that writes takes this. Its outputs know of it, so it need not be passed on."""
 Patterns = Annotated[str, typer.Option("--patterns", help=PATTERNS_HELP)]
 BlockSize = Annotated[
-    str | None, typer.Option("--block", help="Pixels along a block's side, or HEIGHTxWIDTH. Usually 33.")
+    str | None,
+    typer.Option("--block", help="Pixels along a block's side, or HEIGHTxWIDTH. Default: 33, or 32 for some families."),
 ]
-Rate = Annotated[float | None, fraction("--rate", "Patterns per pixel of a block, such as 0.1 or 10%, which is usual.")]
+Rate = Annotated[
+    float | None, fraction("--rate", "The measurement rate: patterns per pixel, as 0.1 or 10%. Default: 0.1.")
+]
 Count = Annotated[int | None, typer.Option("--count", help="The exact number of patterns, in place of --rate.")]
 Order = Annotated[
     Literal["C", "F"], typer.Option("--order", help="F if the matrix's blocks were flattened by column, as in MATLAB.")
@@ -87,21 +90,26 @@ Sequence = Annotated[
         help="Hadamard order: frequency, natural, sequency, cake, zigzag, walsh, or a file of row numbers.",
     ),
 ]
-Seed = Annotated[int | None, typer.Option("--seed", min=0, max=2**32 - 1, help="For gaussian and bernoulli patterns.")]
+Seed = Annotated[
+    int | None, typer.Option("--seed", min=0, max=2**32 - 1, help="The random seed of gaussian and bernoulli patterns.")
+]
 MatrixVariable = Annotated[str | None, typer.Option("--matrix-variable", help="The matrix's name within its file.")]
 Decimal = Annotated[
     Literal["point", "comma"] | None, typer.Option("--decimal", help="The decimal mark of text files, if ambiguous.")
 ]
 Encoding = Annotated[
     Literal["offset", "differential"] | None,
-    typer.Option("--encoding", help="offset takes m + 1 exposures, and differential 2m."),
+    typer.Option(
+        "--encoding", help="How m signed patterns are shown: offset takes m + 1 exposures, and differential 2m."
+    ),
 ]
 Bits = Annotated[int | None, typer.Option("--bits", help="8 for grey patterns, 1 for binary.")]
 MirrorsPerPixel = Annotated[
     int | None, typer.Option("--mirrors-per-pixel", help="Mirrors along a pattern pixel's side.")
 ]
 Method = Annotated[
-    str | None, typer.Option("--method", help=f"One of {', '.join(METHODS.built_in)}. Default: {DEFAULT_METHOD}.")
+    str | None,
+    typer.Option("--method", help=f"How to reconstruct: {', '.join(METHODS.built_in)}. Default: {DEFAULT_METHOD}."),
 ]
 Fps = Annotated[
     float | None,

@@ -18,7 +18,7 @@ from . import options
 from .console import note, say
 
 Calibrated = Annotated[
-    Path | None, typer.Option("--calibration", help="From muxcam calibrate. Without it, calibrate first.")
+    Path | None, typer.Option("--calibration", help="A file from muxcam calibrate. Default: calibrate first.")
 ]
 Scene = Annotated[str | None, typer.Option("--scene", help="For a simulated bench: a picture, a video or a folder.")]
 Fit = Annotated[bool, typer.Option("--fit", help="Resize the scene to fill the patterns.")]
@@ -33,7 +33,9 @@ Process = Annotated[
 def _run_options(
     sizes: options.PatternOptions,
     patterns: Annotated[str | None, typer.Option(help=f"{options.PATTERNS_HELP} Default: designed.")] = None,
-    exposure_ms: Annotated[float | None, typer.Option(help="Of each pattern. Default: automatic.")] = None,
+    exposure_ms: Annotated[
+        float | None, typer.Option(help="The exposure time of each pattern. Default: automatic.")
+    ] = None,
     average: Annotated[int, typer.Option(min=1, help="Passes to average into each frame.")] = 1,
     encoding: options.Encoding = None,
     bits: options.Bits = None,

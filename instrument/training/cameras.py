@@ -63,8 +63,8 @@ def kinds(own: PatternSet | None = None) -> list[Kind]:
 
 
 @dataclass(frozen=True)
-class Camera:
-    """One camera."""
+class TrainingCamera:
+    """Patterns and noise that are drawn at random."""
 
     sensing: Sensing
     sigma: float
@@ -80,7 +80,7 @@ class Camera:
         return Frame(self.sensing, readings, variance * np.float32(generator.lognormal(0, 0.25)))
 
 
-def draw_camera(kind: Kind, generator: Generator) -> Camera:
+def draw_camera(kind: Kind, generator: Generator) -> TrainingCamera:
     chosen = kind.source if isinstance(kind.source, PatternSet) else _draw_patterns(kind, kind.source, generator)
     if kind.displayed:
         encoding: patterns.Encoding = "offset" if generator.random() < 0.4 or chosen.count > 300 else "differential"
@@ -91,7 +91,7 @@ def draw_camera(kind: Kind, generator: Generator) -> Camera:
     length = np.sqrt(values.var(1).mean() * values.shape[1]) or np.linalg.norm(values[0])
     sigma = log_uniform(kind.noise, generator) if kind.noise[1] else 0.0
     sensing = Sensing.ideal(DenseMatrix(values, chosen.block), crop_shape(chosen.block))
-    return Camera(sensing, float(sigma * length), kind.displayed)
+    return TrainingCamera(sensing, float(sigma * length), kind.displayed)
 
 
 def crop_shape(block: Shape) -> Shape:

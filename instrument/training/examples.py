@@ -12,7 +12,7 @@ from ..core import FloatArray, Posterior, completed
 from ..processors.reconstruction.unrolled.conditioning import Conditioning, coverage_of
 from ..processors.reconstruction.unrolled.corrections import passes_gradients
 from ..processors.reconstruction.unrolled.network import UnrolledNetwork
-from .cameras import Camera, Kind, draw_camera
+from .cameras import Kind, TrainingCamera, draw_camera
 from .crops import crops
 
 _SYNTHETIC_SHARE = 0.14
@@ -55,7 +55,7 @@ def batches(
             yield waiting[place].pop()
 
 
-def scored_batches(held_out: Sequence[FloatArray], camera: Camera, device: torch.device) -> list[Batch]:
+def scored_batches(held_out: Sequence[FloatArray], camera: TrainingCamera, device: torch.device) -> list[Batch]:
     """The same at every call."""
     generator = np.random.default_rng(0)
     truths = crops(held_out, camera.sensing.shape, min(_SCORED_CROPS, 2 * len(held_out)), 0, generator)
@@ -68,7 +68,7 @@ def psnr(network: UnrolledNetwork, scored: Sequence[Batch]) -> float:
 
 
 def _batches_of(
-    camera: Camera, truths: FloatArray, size: int, generator: Generator, device: torch.device
+    camera: TrainingCamera, truths: FloatArray, size: int, generator: Generator, device: torch.device
 ) -> list[Batch]:
     # Gradients pass only through solves that have no outliers.
     found = [Posterior(completed(camera.frame(truth, generator))) for truth in truths]

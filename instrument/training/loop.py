@@ -41,7 +41,7 @@ class Objective(Protocol):
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TrainingSchedule:
     """Training ends at `steps` or after `minutes`, whichever comes first."""
 
     steps: int | None
@@ -55,7 +55,11 @@ class Schedule:
 
 
 def run(
-    objective: Objective, schedule: Schedule, checkpoint: Path, identity: str, watch: Callable[[CurvePoint], None]
+    objective: Objective,
+    schedule: TrainingSchedule,
+    checkpoint: Path,
+    identity: str,
+    watch: Callable[[CurvePoint], None],
 ) -> list[CurvePoint]:
     """Trains in place, from `checkpoint` if it exists, and gives the learning curve. `identity` describes the run."""
     parameters = objective.parameters
@@ -83,7 +87,7 @@ def run(
     return curve
 
 
-def _steps(objective: Objective, optimiser: Soap, schedule: Schedule, last: CurvePoint) -> Iterator[CurvePoint]:
+def _steps(objective: Objective, optimiser: Soap, schedule: TrainingSchedule, last: CurvePoint) -> Iterator[CurvePoint]:
     step, began = last.step, time.monotonic() - last.seconds
     done = schedule.share_done(step, last.seconds)
     losses = objective.losses(np.random.default_rng([schedule.seed, step]))

@@ -13,7 +13,7 @@ from ..processors.reconstruction.reconnet.network import ReconNet
 from ..processors.reconstruction.unrolled.network import KINDS, UnrolledNetwork
 from ..processors.reconstruction.video.network import VideoNetwork
 from .blend import BlendObjective
-from .loop import Objective, Schedule
+from .loop import Objective, TrainingSchedule
 from .pattern_learning import PatternObjective
 from .recipe import DEFAULT_MINUTES, Recipe
 from .reconnet import ReconNetObjective
@@ -25,7 +25,7 @@ _ROUGH_STEPS_PER_MINUTE = 400
 _NOISE_PER_ROOT_PIXEL = 0.01
 
 
-def prepare(recipe: Recipe, data: TrainingSet) -> tuple[Objective, Schedule]:
+def prepare(recipe: Recipe, data: TrainingSet) -> tuple[Objective, TrainingSchedule]:
     device, fresh = _device(recipe.device), recipe.start == "scratch"
     minutes = recipe.minutes or (None if recipe.steps else DEFAULT_MINUTES)
     objective: Objective
@@ -53,7 +53,7 @@ def prepare(recipe: Recipe, data: TrainingSet) -> tuple[Objective, Schedule]:
         sigma = recipe.noise or _NOISE_PER_ROOT_PIXEL * math.prod(first.block) ** 0.5
         objective = PatternObjective(_unrolled_start(recipe), data, first, sigma, recipe.batch or 8, device)
         rate, decay = 0.02, 0.0
-    return objective, Schedule(recipe.steps, minutes, recipe.learning_rate or rate, decay, recipe.seed)
+    return objective, TrainingSchedule(recipe.steps, minutes, recipe.learning_rate or rate, decay, recipe.seed)
 
 
 def _unrolled_start(recipe: Recipe) -> UnrolledNetwork:

@@ -15,7 +15,7 @@ from ..processors.reconstruction.unrolled.conditioning import Conditioning
 from ..processors.reconstruction.unrolled.corrections import SHARP_VARIANCE, Corrector, from_blocks, to_blocks
 from ..processors.reconstruction.unrolled.network import UnrolledNetwork
 from . import examples
-from .cameras import Camera
+from .cameras import TrainingCamera
 from .crops import crops
 from .training_set import TrainingSet
 
@@ -75,9 +75,9 @@ class PatternObjective:
         rounded = torch.where(wanted >= 0, 1.0, -1.0) if self._binary else (255 * wanted).round() / 255
         return rounded.detach() + (wanted - wanted.detach())
 
-    def _camera(self) -> Camera:
+    def _camera(self) -> TrainingCamera:
         matrix = DenseMatrix(self._shown().detach().cpu().numpy(), self._block)
-        return Camera(Sensing.ideal(matrix, self._shape), self._sigma, shot_noise=False)
+        return TrainingCamera(Sensing.ideal(matrix, self._shape), self._sigma, shot_noise=False)
 
     def _linear_steps(self, rows: Tensor, readings: Tensor) -> tuple[Tensor, Corrector]:
         """The linear estimate and the two corrections, as functions of the patterns that gradients can follow."""

@@ -56,7 +56,7 @@ class DragBox(pg.ViewBox):  # type: ignore[misc]
             self.dragged.emit(*sides)
 
 
-class Mark:
+class DrawnBox:
     """One object's box, with its caption and the trail of its middle."""
 
     def __init__(self, view: pg.ViewBox, colour: str) -> None:

@@ -14,7 +14,7 @@ from ..streaming.tasks import ProcessorSpec
 from . import theme
 from .detector import DetectorPanel
 from .figures import Figures
-from .marks import Mark
+from .marks import DrawnBox
 from .pattern import PatternPanel
 from .picture import DETAILS_MS, PicturePanel
 from .snapshots import save_snapshot
@@ -35,7 +35,7 @@ class StreamWindow(Window):
         self.snapshot = button("Snapshot", self._snapshot, "Save the picture as PNG, and its values as TIFF")
         self.drawn: Result | None = None
         """Whose picture is on show."""
-        self.marks: dict[str, Mark] = {}
+        self.marks: dict[str, DrawnBox] = {}
         """By the processor's name, and after the first of its objects, by NAME/2 and so on."""
         self._warned: set[str] = set()
         self._arrival: Arrival | None = None
@@ -129,7 +129,7 @@ class StreamWindow(Window):
         }
         for name in found.keys() - self.marks.keys():
             colour = theme.GREEN if name.startswith(("track", "detect")) else theme.BLUE
-            self.marks[name] = Mark(self.picture.drag, colour)
+            self.marks[name] = DrawnBox(self.picture.drag, colour)
         for name, mark in self.marks.items():
             mark.draw(*found.get(name, (None, 0)))
 

@@ -18,13 +18,13 @@ from muxcam.drivers import (
 from muxcam.drivers.devices import open_detector
 from muxcam.drivers.polling import poll
 from muxcam.drivers.serial_photodiode import SKETCH
-from muxcam.drivers.serial_photodiode.protocol import ARM, FRAME_BYTES, Frame, command, take_frames
+from muxcam.drivers.serial_photodiode.protocol import ARM, FRAME_BYTES, Packet, command, take_frames
 from muxcam.simulator.dmd import Run
 from muxcam.simulator.emulators.alp import AlpEmulator
 from muxcam.simulator.emulators.boards import SerialEmulator, SimavrEmulator
 
 FRAMES = st.builds(
-    Frame, st.just(82), st.integers(0, 65535), st.integers(0, 2**32 - 1), st.sampled_from([10, 0xA5A5]), st.just(())
+    Packet, st.just(82), st.integers(0, 65535), st.integers(0, 2**32 - 1), st.sampled_from([10, 0xA5A5]), st.just(())
 )
 
 

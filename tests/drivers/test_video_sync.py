@@ -22,7 +22,7 @@ from muxcam.drivers import (
     VideoModulator,
 )
 from muxcam.drivers.timing import video_layout
-from muxcam.drivers.video import Schedule
+from muxcam.drivers.video import VideoCycle
 
 FRAME_S = 1 / 60
 
@@ -99,7 +99,7 @@ def at_random(rate, seed=0):
 
 @given(st.integers(1, 24), st.integers(1, 2000), st.integers(0, 50))
 def test_a_schedule_shows_every_picture_once_between_markers_that_differ(per_picture, count, variant):
-    schedule = Schedule(count, per_picture, FRAME_S, variant)
+    schedule = VideoCycle(count, per_picture, FRAME_S, variant)
     numbered = [picture for picture in schedule.cycle(0) if isinstance(picture, int)]
     assert numbered == list(range(-(-count // per_picture)))
     codes = [schedule.marker(block) for block in range(3)]

@@ -33,7 +33,7 @@ from ..console import note, say, track
 from ..recognition_work import AsJson, ModelPath, Views, parse_views, warn_of_flags
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="DIR/<label>/<clip>: videos, frame folders or recordings.")]
-Source = Annotated[Path, typer.Argument(metavar="RECORDING", help="Or a video, which is sensed as the model suits.")]
+Source = Annotated[Path, typer.Argument(metavar="RECORDING", help="A recording, or a video to simulate one from.")]
 _USUAL_OUTPUT = Destination("confusion.png")
 
 
@@ -47,13 +47,16 @@ def _study(
         str | None, typer.Option(help=f"{options.PATTERNS_HELP} Default: the recordings', or designed.")
     ] = None,
     filters_per_action: Annotated[
-        int, typer.Option(help="More cover more speeds and styles.")
+        int, typer.Option(help="More filters cover more speeds and styles.")
     ] = actions.Settings.filters_per_action,
-    filter_frames: Annotated[int | None, typer.Option(help="The filters' length. 16, if clips allow.")] = None,
+    filter_frames: Annotated[int | None, typer.Option(help="The filters' length in frames. Default: 16.")] = None,
     cell: Annotated[int | None, typer.Option(help="The filters' grid in pixels. Default: 1/14 of a subject.")] = None,
-    mirror: Annotated[bool | None, typer.Option(help="Is a mirror image the same action? The clips decide.")] = None,
+    mirror: Annotated[
+        bool | None, typer.Option(help="Treat a mirror image as the same action. Default: from the clips.")
+    ] = None,
     least_change: Annotated[
-        float | None, options.fraction("--least-change", "Less is 'nothing'. Default: 0.025 of the brightest part.")
+        float | None,
+        options.fraction("--least-change", "A smaller change is 'nothing'. Default: 0.025 of the brightest part."),
     ] = None,
     group: Annotated[str | None, typer.Option(help="A regular expression that finds the person in a name.")] = None,
     fps: Annotated[float | None, typer.Option(help="Learn at this rate. Default: the clips' own.")] = None,

@@ -23,7 +23,7 @@ def calibrate(
     ] = None,
     force: options.Force = False,
 ) -> None:
-    """Measure how mirrors reach the detector. One calibration serves every pattern set and exposure."""
+    """Measure the geometry, PSF, flat field and noise of a bench. One calibration serves all patterns."""
     from ....calibration.report import save_report
 
     output.guard.protect(bench_inputs(bench))

@@ -19,7 +19,7 @@ from ..console import fail, say
 def check(
     bench: options.BenchName,
     calibration: Annotated[
-        Path | None, typer.Option(help="Also tell whether the rig has moved since this one.")
+        Path | None, typer.Option(help="Also test whether the rig has moved since this calibration.")
     ] = None,
     contract: Annotated[
         bool, typer.Option("--contract", help="Also run the tests that every driver must pass.")
@@ -30,7 +30,7 @@ def check(
     ] = None,
     force: options.Force = False,
 ) -> None:
-    """Is each device there, in step, linear and unsaturated? Point the rig at any still, lit scene."""
+    """Test that each device answers, keeps in step, is linear and is not saturated. Any still, lit scene will do."""
     from ...check import check as check_bench
     from ...check.report import describe, reported
 

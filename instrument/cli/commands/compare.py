@@ -31,26 +31,33 @@ def compare(
     ],
     reference: Annotated[str, typer.Option(help="A picture of the scene.")],
     method: Annotated[
-        list[str] | None, typer.Option(help=f"Give it once for each. Default: {', '.join(_METHODS)}.")
+        list[str] | None,
+        typer.Option(help=f"A method to score; give it once for each. Default: {', '.join(_METHODS)}."),
     ] = None,
     output: Annotated[Destination | None, options.written("Also save the table, as .csv.", suffixes=CSV)] = None,
     figure: Annotated[
         Destination | None, options.written("Also save the pictures.", "--figure", suffixes=(".png", ".pdf", ".svg"))
     ] = None,
-    frame: Annotated[int, typer.Option(min=0, help="Of the recording, counted from 0.")] = 0,
+    frame: Annotated[int, typer.Option(min=0, help="Which frame of the recording, counted from 0.")] = 0,
     register: Annotated[
         bool | None, typer.Option(help="Fit position, tone and shading first. Default: unless muxcam sense made it.")
     ] = None,
     seconds: Annotated[
         float | None,
-        typer.Option(parser=options.parse_number, metavar="S", help="For each family.", rich_help_panel=_FOR_BENCH),
+        typer.Option(
+            parser=options.parse_number, metavar="S", help="Time for each family.", rich_help_panel=_FOR_BENCH
+        ),
     ] = None,
     patterns: Annotated[
         list[str] | None,
-        typer.Option(help=f"Once for each. Default: {', '.join(_FAMILIES)}.", rich_help_panel=_FOR_BENCH),
+        typer.Option(
+            help=f"A family; give it once for each. Default: {', '.join(_FAMILIES)}.", rich_help_panel=_FOR_BENCH
+        ),
     ] = None,
     block: options.BlockSize = None,
-    repeats: Annotated[int, typer.Option(min=2, help="For the error bars.", rich_help_panel=_FOR_BENCH)] = 5,
+    repeats: Annotated[
+        int, typer.Option(min=2, help="Frames of each family, for the error bars.", rich_help_panel=_FOR_BENCH)
+    ] = 5,
     calibration: stream_work.Calibrated = None,
     force: options.Force = False,
 ) -> None:

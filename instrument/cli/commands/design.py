@@ -28,7 +28,7 @@ def design(
     block: Annotated[str, typer.Option(help="Pixels along a block's side, or HEIGHTxWIDTH.")] = "32",
     rate: options.Rate = None,
     count: options.Count = None,
-    frame: Annotated[str | None, typer.Option(help="HEIGHTxWIDTH of the frames to come. Usually 240x320.")] = None,
+    frame: Annotated[str | None, typer.Option(help="HEIGHTxWIDTH of the frames to come. Default: 240x320.")] = None,
     dual: Annotated[
         Destination | None, options.written("Also write the patterns' dual, .npy.", "--dual", suffixes=(".npy",))
     ] = None,

@@ -21,7 +21,7 @@ def export(
     segment: options.SegmentNumber = None,
     force: options.Force = False,
 ) -> None:
-    """Save a recording's readings and matrix for MATLAB or NumPy."""
+    """Save a recording's readings and measurement matrix for MATLAB or NumPy."""
     with Recording(recording) as run:
         export_recording(run, output, segment)
         if flagged := run.flagged_in(run.numbers(segment)):

@@ -22,7 +22,7 @@ def import_(
     output: options.Output,
     matrix: Annotated[
         str | None,
-        typer.Option(help="A matrix file, a folder of masks, or a family with --block. Not for spas or ONE-PIX."),
+        typer.Option(help="The measurement matrix: a file, a folder of masks, or a family such as hadamard."),
     ] = None,
     positions: Annotated[Path | None, typer.Option(help="A table of each block's row and column, from 0.")] = None,
     order: Annotated[
@@ -30,14 +30,14 @@ def import_(
     ] = None,
     noise: Annotated[
         str | None,
-        typer.Option(help="A standard deviation, or a file, variable or column of them. Estimated by default."),
+        typer.Option(help="Each reading's standard deviation: a number, file, variable or column. Default: estimated."),
     ] = None,
     variable: Annotated[str | None, typer.Option(help="The readings' name within their file.")] = None,
     matrix_variable: options.MatrixVariable = None,
     block: options.BlockSize = None,
     readings: Annotated[
         Literal["signed", "pairs", "masks", "steps"] | None,
-        typer.Option(help="phi x; positive and negative pairs; through masks (1 + phi) / 2; or a beam's phase steps."),
+        typer.Option(help="What each reading is: phi x, half of a pair, through a 0/1 mask, or a phase step."),
     ] = None,
     column: Annotated[str | None, typer.Option(help="The readings' columns, by heading or by number from 1.")] = None,
     reference: Annotated[

@@ -30,7 +30,8 @@ def info(
         say(json.dumps(summary, indent=2))
         return
     frames, fps = plural(summary["frames"], "frame"), summary["frames_per_second"]
-    say(f"{recording}: {frames} at {fps:.3g} per second, made {summary['created']}")
+    rate = f" at {fps:.3g} per second" * (summary["frames"] > 1)
+    say(f"{recording}: {frames}{rate}, made {summary['created']}")
     if flagged:
         say(describe_flagged(flagged))
     for number, segment in enumerate(summary["segments"]):

@@ -21,7 +21,7 @@ def integral(
         str | None, typer.Option("--box-filter", "--box", metavar="SIZE", help="Save means over boxes of this size.")
     ] = None,
     haar: Annotated[str | None, typer.Option(help=f"Save a Haar feature: {', '.join(HAAR_KINDS)}.")] = None,
-    size: Annotated[str | None, typer.Option(help="Of the Haar feature: a side, or HEIGHTxWIDTH. Usually 24.")] = None,
+    size: Annotated[str | None, typer.Option(help="The Haar feature's side, or HEIGHTxWIDTH. Default: 24.")] = None,
     fps: options.Fps = None,
     segment: options.SegmentNumber = None,
     force: options.Force = False,

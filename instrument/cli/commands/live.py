@@ -43,7 +43,7 @@ def live(
     scene: stream_work.Scene = None,
     fit: stream_work.Fit = False,
     freeze: stream_work.Freeze = False,
-    folder: Annotated[Path | None, typer.Option(help="For recordings and snapshots. Usually the current one.")] = None,
+    folder: Annotated[Path | None, typer.Option(help="Where to save files. Default: the current folder.")] = None,
     frames: Annotated[int | None, typer.Option(min=1, help="Close after this many frames.")] = None,
     screenshot: Annotated[
         Destination | None,
@@ -51,7 +51,7 @@ def live(
     ] = None,
     likelihood: Annotated[
         Literal["full", "compressive", "multilevel", "block"] | None,
-        typer.Option(help="Usually block for recordings, and full for videos.", rich_help_panel=_POSE),
+        typer.Option(help="Default: block for recordings, and full for videos.", rich_help_panel=_POSE),
     ] = None,
     first_pose: Annotated[Path | None, typer.Option(help="As for pose track.", rich_help_panel=_POSE)] = None,
     same_axes: Annotated[bool, typer.Option("--same-axes", help="As for pose track.", rich_help_panel=_POSE)] = False,

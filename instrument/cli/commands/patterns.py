@@ -33,7 +33,7 @@ def patterns(
     dmd: Annotated[str, typer.Option(help="The pictures' size, as HEIGHTxWIDTH.")] = "1080x1920",
     single: Annotated[bool, typer.Option("--single", help="One block in the middle, for a photodiode.")] = False,
     image_format: Annotated[
-        Literal["png", "bmp"], typer.Option(help="Of the pictures. TI's program takes bmp.")
+        Literal["png", "bmp"], typer.Option(help="The pictures' format. TI's program takes bmp.")
     ] = "png",
     encoding: options.Encoding = None,
     bits: options.Bits = None,
@@ -42,7 +42,7 @@ def patterns(
     *,
     sizes: options.PatternOptions,
 ) -> None:
-    """Save patterns as a matrix, or as pictures for a DMD."""
+    """Save patterns as a measurement matrix, or as pictures for a DMD."""
     if output is None and images is None:
         raise InputError("Say what to save: -o for the matrix, or --images for pictures.")
     chosen = load_patterns(family, **sizes).shown_as(encoding, bits, mirrors_per_pixel)

@@ -18,7 +18,7 @@ from ..console import note, say, showing_progress, track
 
 Frames = Annotated[int | None, typer.Option("--frames", min=1, help="Only the first frames.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
-Rate = Annotated[float | None, options.fraction("--rate", "Patterns per pixel of a block. Usually 0.01.")]
+Rate = Annotated[float | None, options.fraction("--rate", "The measurement rate: patterns per pixel. Default: 0.01.")]
 
 
 @command("pose", "simulate")
@@ -63,7 +63,7 @@ def track_pose(
     output: Annotated[Destination, options.written("The joints, as .csv or .trc.", suffixes=(".csv", ".trc"))],
     likelihood: Annotated[
         Literal["full", "compressive", "multilevel", "block"] | None,
-        typer.Option(help="Usually full for videos, and block for recordings."),
+        typer.Option(help="Default: full for videos, and block for recordings."),
     ] = None,
     trc: Annotated[
         Destination | None, options.written("Also save the joints as this .trc file.", "--trc", suffixes=(".trc",))
@@ -80,7 +80,7 @@ def track_pose(
     fps: Annotated[float | None, typer.Option(help="The frame rate, in place of the files' own.")] = None,
     particles: Annotated[int, typer.Option(help="Poses tried in each layer.")] = 200,
     layers: Annotated[int, typer.Option(help="Annealing layers for each frame.")] = 10,
-    measurements: Annotated[int | None, typer.Option(help="M of compressive. Usually from the paper's lemma.")] = None,
+    measurements: Annotated[int | None, typer.Option(help="Projections for compressive. Default: by Lemma 1.")] = None,
     rate: Annotated[float | None, options.fraction("--rate", "For block: sense the videos at this rate.")] = None,
     strip: Annotated[
         int | None, typer.Option(help="Draw the body in strips of this many rows. 1 is slowest and finest.")
@@ -125,7 +125,9 @@ def track_pose(
 @command("pose", "click")
 def click(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Videos or recordings, and their calibration.")],
-    output: Annotated[Destination, options.written("Usually DIR/first_pose.csv.", suffixes=(".csv",))],
+    output: Annotated[
+        Destination, options.written("The joints. pose track looks for DIR/first_pose.csv.", suffixes=(".csv",))
+    ],
     calibration: Annotated[Path | None, typer.Option(help="The cameras' .toml file, if it is not in DIR.")] = None,
     force: options.Force = False,
 ) -> None:

@@ -26,14 +26,16 @@ def reconstruct(
     output: options.Pictures,
     method: options.Method = None,
     fps: options.Fps = None,
-    live: Annotated[bool, typer.Option("--live", help="Use no reading later than one picture period.")] = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Use no reading from more than one period after a picture.")
+    ] = False,
     errors: Annotated[
         Destination | None,
         options.written("Also save each pixel's standard error, as .npy.", "--errors", suffixes=(".npy",)),
     ] = None,
     turn: Annotated[
         float,
-        typer.Option(parser=options.parse_number, metavar="DEGREES", help="Anticlockwise, as for a DMD at 45 degrees."),
+        typer.Option(parser=options.parse_number, metavar="DEGREES", help="Turn the pictures anticlockwise."),
     ] = 0.0,
     anyway: Annotated[bool, typer.Option("--anyway", help="Make pictures of flagged frames too.")] = False,
     corrections: Annotated[bool, typer.Option(help="Correct stray light, the lamp, spikes and motion.")] = True,

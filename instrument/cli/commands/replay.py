@@ -21,7 +21,7 @@ def replay(
     process: stream_work.Process = None,
     output: Annotated[
         Destination | None,
-        options.written("How the files' names start. Usually as the recording's.", suffixes=None, metavar="STEM"),
+        options.written("How the files' names start. Default: as the recording's.", suffixes=None, metavar="STEM"),
     ] = None,
     force: options.Force = False,
 ) -> None:

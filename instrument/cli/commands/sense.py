@@ -27,7 +27,7 @@ def sense(
     *,
     sizes: options.PatternOptions,
 ) -> None:
-    """Measure a scene exactly as y = phi x, with no optics."""
+    """Simulate an ideal compressive camera: exactly y = phi x, with no optics."""
     output.guard.protect(scene_files(scene))
     pictures = open_scene(scene, colour)
     chosen = load_patterns(patterns, **sizes)

@@ -43,7 +43,7 @@ def find(
     ] = None,
     as_json: AsJson = False,
     least_score: Annotated[
-        float, options.fraction("--least-score", "Less is 'nothing'. 0 always gives the best match.")
+        float, options.fraction("--least-score", "A lower score is 'nothing'. 0 always gives the best match.")
     ] = LEAST_SCORE,
     view: Views = None,
     fps: options.Fps = None,

@@ -31,9 +31,7 @@ def track(
         list[str] | None,
         typer.Option(metavar="X,Y,W,H", help="A target in the first frame, in pixels from 0. Give it once for each."),
     ] = None,
-    detect: Annotated[
-        bool, typer.Option("--detect", help="Find whatever moves, before a camera that is still.")
-    ] = False,
+    detect: Annotated[bool, typer.Option("--detect", help="Find whatever moves. The camera must stand still.")] = False,
     tracker: Annotated[
         str | None, typer.Option(help=f"One of {', '.join(TRACKERS.built_in)}. Default: {DEFAULT_TRACKER}.")
     ] = None,

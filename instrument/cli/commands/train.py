@@ -23,7 +23,7 @@ def train(
         Subject, typer.Option(help="The network to train, or patterns or a blend for unrolled.")
     ] = "unrolled",
     start: Annotated[str, typer.Option("--from", help="shipped, scratch, or a file of weights.")] = "shipped",
-    minutes: Annotated[float | None, typer.Option(help=f"How long to train. Usually {DEFAULT_MINUTES:g}.")] = None,
+    minutes: Annotated[float | None, typer.Option(help=f"How long to train. Default: {DEFAULT_MINUTES:g}.")] = None,
     steps: Annotated[int | None, typer.Option(help="The number of steps, for a run that can be repeated.")] = None,
     patterns: Annotated[
         str | None, typer.Option(help=f"Train for these only, or start learning from them: {options.PATTERNS_HELP}")
@@ -40,8 +40,8 @@ def train(
         bool, typer.Option("--first-layer-only", help="Keep ReconNet's convolutions as they are.")
     ] = False,
     batch: Annotated[int | None, typer.Option(help="Crops in each step.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(help="The highest rate of the schedule.")] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For the first weights and the crops.")] = 0,
+    learning_rate: Annotated[float | None, typer.Option(help="The peak learning rate.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of the first weights and the crops.")] = 0,
     device: Annotated[str, typer.Option(help="cpu, cuda or cuda:N. auto takes a GPU if there is one.")] = "auto",
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the output's checkpoint.")] = False,
     force: options.Force = False,

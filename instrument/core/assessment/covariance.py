@@ -20,7 +20,7 @@ _FREE_NOISE_RATIO = 1.5
 _REDUNDANT = 0.1
 
 
-class Scene(NamedTuple):
+class SceneStatistics(NamedTuple):
     """Each channel's likeliest statistics, (channels,)."""
 
     slope: IntArray
@@ -32,8 +32,8 @@ class Scene(NamedTuple):
     cost: FloatArray
     """The negative log likelihood, up to a constant."""
 
-    def of(self, channels: Any) -> "Scene":
-        return Scene(self.slope[channels], self.contrast[channels], self.noise[channels], self.cost[channels])
+    def of(self, channels: Any) -> "SceneStatistics":
+        return SceneStatistics(self.slope[channels], self.contrast[channels], self.noise[channels], self.cost[channels])
 
 
 class Covariance:
@@ -63,7 +63,7 @@ class Covariance:
         self._step_table = lru_cache(maxsize=2)(self._steps)
         self._counted_logs = self._counts @ self._logs
 
-    def likeliest(self, power: FloatArray, freedom: FloatArray | None = None) -> Scene:
+    def likeliest(self, power: FloatArray, freedom: FloatArray | None = None) -> SceneStatistics:
         """From the squares of the features, (channels, features), and the share of each that a fit has left free."""
         power, channels = self._by_band(power), np.arange(len(power))
         counts = self._counts[None] if freedom is None else self._by_band(freedom)
@@ -81,20 +81,20 @@ class Covariance:
         contrast = np.exp(_LOG_CONTRASTS[0] + 0.7 * place) / self._peaks[slope]
         variances = 1 + contrast[:, None] * self._shapes[slope]
         cost, noise = _cost((power / variances).sum(1), (counts * np.log(variances)).sum(1), total[:, 0])
-        return Scene(slope, contrast, noise, cost)
+        return SceneStatistics(slope, contrast, noise, cost)
 
-    def weights(self, scene: Scene) -> FloatArray:
+    def weights(self, scene: SceneStatistics) -> FloatArray:
         """(channels, features): their inverse variances."""
         by_band = 1 / (scene.noise[:, None] * (1 + scene.contrast[:, None] * self._shapes[scene.slope]))
         return np.repeat(by_band, self._counts, 1)
 
-    def cost(self, scene: Scene, power: FloatArray) -> FloatArray:
+    def cost(self, scene: SceneStatistics, power: FloatArray) -> FloatArray:
         weights = self.weights(scene)
         return np.asarray(
             (power * weights - np.log(weights)).sum(1) / 2 + _NOISE_PENALTY * (scene.noise > _FREE_NOISE_RATIO)
         )
 
-    def pixel_variances(self, scene: Scene, natural: FloatArray) -> FloatArray:
+    def pixel_variances(self, scene: SceneStatistics, natural: FloatArray) -> FloatArray:
         """Of a first channel's scene along unit pictures, whose variances under the prior are `natural`."""
         scale = scene.noise[0] * scene.contrast[0] * self._unit
         return np.asarray(scale * (natural / self._unit) ** self.slopes[scene.slope[0]])

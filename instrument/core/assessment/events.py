@@ -11,7 +11,7 @@ from scipy import fft, ndimage
 
 from ....drivers.arrays import FloatArray, IntArray
 from ....drivers.events import Flag
-from .covariance import Scene
+from .covariance import SceneStatistics
 from .fit import Event, Fit, likeliest_size
 from .timeline import Timeline
 
@@ -163,7 +163,7 @@ class Catalogue:
 _NOTHING = Event("", Flag.NONE, np.zeros((0, 0)), np.zeros(0)), -np.inf
 
 
-def is_suspect(line: Timeline, level: float, values: FloatArray, features: FloatArray, scene: Scene) -> bool:
+def is_suspect(line: Timeline, level: float, values: FloatArray, features: FloatArray, scene: SceneStatistics) -> bool:
     """A quick test that few clean passes fail, on one channel's fit at rest. Wander and bursts show as steps."""
     still = line.still
     weights = still.weights(scene)[0]

@@ -13,7 +13,7 @@ from scipy import ndimage
 from ....drivers.arrays import BoolArray, FloatArray
 from ....drivers.events import Flag
 from .. import prior
-from .covariance import Scene
+from .covariance import SceneStatistics
 from .events import MARGIN, Catalogue, best_span, dropouts
 from .fit import Event, Fit
 from .motion import fine_wander
@@ -115,7 +115,7 @@ class Explanation:
         spikes = [event.columns.argmax(0) for event in self.fit.events if event.cause is Flag.SPIKES]
         return np.isin(np.arange(len(self._line)), np.concatenate([[], *spikes]))
 
-    def losses(self, typical: Scene) -> dict[Flag, float]:
+    def losses(self, typical: SceneStatistics) -> dict[Flag, float]:
         """What each cause is expected to add to the picture's squared error, as a share of that of a clean pass.
 
         Each channel loses its own reading to a spike, so that is judged on the `typical` channel's scene.
@@ -375,7 +375,7 @@ def _has_detail(fit: Fit) -> bool:
     return bool(np.mean(fit.weights * fit.scene.noise < 0.5) > 0.1)
 
 
-def _quiet(scene: Scene) -> Scene:
+def _quiet(scene: SceneStatistics) -> SceneStatistics:
     """The same scene, with the stated noise."""
     return scene._replace(contrast=scene.contrast * scene.noise, noise=np.ones_like(scene.noise))
 

@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dtrtri
 
 from ....drivers.arrays import FloatArray
 from ....drivers.events import Flag
-from .covariance import Covariance, Scene
+from .covariance import Covariance, SceneStatistics
 
 _LOG_SIZES = np.arange(-4, 40, 0.5)
 
@@ -44,7 +44,12 @@ class Fit:
     """
 
     def __init__(
-        self, covariance: Covariance, values: FloatArray, events: Sequence[Event], scene: Scene | None, rounds: int = 3
+        self,
+        covariance: Covariance,
+        values: FloatArray,
+        events: Sequence[Event],
+        scene: SceneStatistics | None,
+        rounds: int = 3,
     ) -> None:
         self.covariance, self.values, self.events = covariance, values, list(events)
         self._features = values @ covariance.rotation
@@ -58,7 +63,7 @@ class Fit:
             if abs(np.log(self.scene.contrast / before.contrast)) + abs(np.log(self.scene.noise / before.noise)) < 0.3:
                 break
 
-    def _solve(self, scene: Scene) -> None:
+    def _solve(self, scene: SceneStatistics) -> None:
         self.scene, self.weights = scene, self.covariance.weights(scene)[0]
         information = self._design.T * self.weights @ self._design
         information[np.diag_indices_from(information)] += 1 + 1e-13 * information.diagonal()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft, sparse
 
 from ....drivers.arrays import BoolArray, FloatArray
-from .covariance import Scene
+from .covariance import SceneStatistics
 from .fit import Fit
 from .timeline import Timeline
 
@@ -27,7 +27,7 @@ class Stilled(NamedTuple):
     cost: FloatArray
 
 
-def may_move(line: Timeline, values: FloatArray, still: Scene) -> BoolArray:
+def may_move(line: Timeline, values: FloatArray, still: SceneStatistics) -> BoolArray:
     """(channels,). `values` are in units of their noise, less their pedestals, and `still` is their fit at rest."""
     if not line.distances_px:
         return np.zeros(len(values), bool)
@@ -35,7 +35,7 @@ def may_move(line: Timeline, values: FloatArray, still: Scene) -> BoolArray:
     return np.asarray((probe.likeliest(np.square(values @ probe.rotation)).cost < still.cost) | (still.noise > 1.5))
 
 
-def stilled(line: Timeline, values: FloatArray, still: Scene, unsteady: bool) -> Stilled:
+def stilled(line: Timeline, values: FloatArray, still: SceneStatistics, unsteady: bool) -> Stilled:
     """Where the light is `unsteady`, that may well have been motion, so less evidence is asked for."""
     # With nothing redundant, fine texture cannot be told from noise, and the readings come first.
     noise = np.where((still.noise > 1.5) & (line.still.redundant.sum() > 2), still.noise, 1)
@@ -56,7 +56,7 @@ def stilled(line: Timeline, values: FloatArray, still: Scene, unsteady: bool) ->
 
 
 def _mean_scene(
-    line: Timeline, distance_px: float, features: FloatArray, scene: Scene
+    line: Timeline, distance_px: float, features: FloatArray, scene: SceneStatistics
 ) -> tuple[FloatArray, FloatArray]:
     """The posterior mean of the still readings, and the noise at which still readings would say as much."""
     still, moving, to_still = line.still, line.moving(distance_px), line.to_still(distance_px)

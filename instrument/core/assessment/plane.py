@@ -13,7 +13,7 @@ from ..frame import Frame
 from ..linear import completed
 from ..noise import Noise
 from ..sensing import Sensing
-from .covariance import Scene
+from .covariance import SceneStatistics
 from .events import MARGIN, is_suspect
 from .explanation import LEAST_GAIN, Explanation
 from .motion import Stilled, stilled
@@ -54,7 +54,7 @@ class _AtRest(NamedTuple):
     values: FloatArray
     """Less the level's pedestal."""
     features: FloatArray
-    scene: Scene
+    scene: SceneStatistics
 
 
 def _at_rest(line: Timeline, values: FloatArray) -> _AtRest:
@@ -172,7 +172,9 @@ class _Pass:
             found[line.rows[line.rows >= 0]] = Explanation(line, values, self._times_s, False).doubts()[line.rows >= 0]
         return found
 
-    def _verdict(self, story: Explanation, findings: Findings, scene: Scene, pooling: float) -> tuple[Flag, Findings]:
+    def _verdict(
+        self, story: Explanation, findings: Findings, scene: SceneStatistics, pooling: float
+    ) -> tuple[Flag, Findings]:
         line, losses = self._line, story.losses(scene.of(np.argsort(scene.cost)[[len(scene.cost) * 3 // 4]]))
         # Without references the noise is itself only an estimate, and there is no cleaner pass to be had.
         if story.moving or not line.off.any() or findings.noise_ratio < 1.5:

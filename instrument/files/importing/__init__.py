@@ -9,9 +9,10 @@ from ...core import COMPLEX, MAX_FRAMES, Bands, FloatArray, InputError, IntArray
 from ...core.noise_law import NoiseLaw
 from ...patterns import PatternSet
 from ...patterns.encoding import Kind, measured_matrix
+from .assignment import Assignment, straight
 from .axes import TURNED, has_turned_blocks, turned_axes
 from .frames import Imported
-from .matching import Match, best_match, straight
+from .matching import best_match
 from .pairs import are_complements, differences, mended
 from .samples import averaged, samples_per_pattern, scans_in_a_row
 from .shapes import FEWEST_TO_CHECK, arrange, arrange_loosely, checked_positions, mismatch, readings_per_block
@@ -174,7 +175,7 @@ def _one_for_each_exposure(
     return values, times_s, notes
 
 
-def _with_kind(match: Match, sample: FloatArray, kind: Kind | None) -> tuple[Match, Kind | None]:
+def _with_kind(match: Assignment, sample: FloatArray, kind: Kind | None) -> tuple[Assignment, Kind | None]:
     """Settles what the prior cannot see, since light is never negative: which of a pair is first, and masks."""
     matrix, readings = match.patterns.matrix, np.nan_to_num(match.pick(sample))
     if match.paired:

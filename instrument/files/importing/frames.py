@@ -8,8 +8,8 @@ import numpy as np
 from ...core import COMPLEX, Bands, FloatArray, Frame, InputError, Sensing, assessed, corrected
 from ...core.linear import completed
 from ...core.noise_law import NoiseLaw, estimate_noise
+from .assignment import Assignment
 from .evidence import without_drift
-from .matching import Match
 from .pairs import differences, mended, sum_variance
 from .shapes import FEWEST_TO_CHECK
 
@@ -25,7 +25,7 @@ class Imported:
     sensing: Sensing
     values: FloatArray
     """(frames, bands, channels, readings), as given."""
-    match: Match
+    match: Assignment
     law: NoiseLaw
     bands: Bands | None = None
     deviations: FloatArray | None = None

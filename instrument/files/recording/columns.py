@@ -105,7 +105,7 @@ class Column:
         )
 
 
-class Table:
+class ColumnSet:
     """Every column of one segment, for as long as `file` stays open."""
 
     def __init__(

@@ -12,7 +12,7 @@ from itertools import groupby
 import h5py
 import numpy as np
 
-from .columns import FLETCHER_BYTES, Chunk, Column, Table
+from .columns import FLETCHER_BYTES, Chunk, Column, ColumnSet
 from .segment import Segment
 from .source import Source
 
@@ -53,7 +53,7 @@ def _addresses(column: Column, count: int) -> list[int | None]:
 
 def _search_run(
     segment: Segment,
-    table: Table,
+    table: ColumnSet,
     name: str,
     run: list[int],
     indexed: dict[str, list[int | None]],
@@ -95,7 +95,7 @@ def _example(column: Column, addresses: list[int | None], near: int) -> Chunk | 
     return next((chunk for chunk in chunks if chunk and chunk.sound), None)
 
 
-def _owner(chunk: Chunk, examples: dict[str, Chunk | None], table: Table) -> str:
+def _owner(chunk: Chunk, examples: dict[str, Chunk | None], table: ColumnSet) -> str:
     """The column whose values are most like these. With no examples left, the first two chunks written serve."""
     for name in ("readings", "variance"):
         if name in examples and examples[name] is None:

@@ -29,7 +29,7 @@ from ...core import (
     suppressed,
 )
 from ...patterns import PatternSet
-from .columns import Table
+from .columns import ColumnSet
 from .layout import RAW, Description, Raw, read_parts, read_patterns, read_text
 from .source import Source
 
@@ -44,7 +44,7 @@ class Segment:
         self.source, self._place = source, place
         self.found: dict[str, dict[int, int]] = defaultdict(dict)
         """For each column, the address of any chunk that `repair` has found by searching."""
-        self._table: Table | None = None
+        self._table: ColumnSet | None = None
         self.sensing, self.description, self.has_raw, count = source.read(lambda: _describe(source.group(place)))
         """Its `sensing` is the whole pattern bank."""
         self._format_1 = source.read(lambda: "description" not in source.group(place))
@@ -90,10 +90,10 @@ class Segment:
         """What the calibration said of them. It is kept even where the calibration's maps are not."""
         return self.settings.get("calibration") or (vars(self.calibration.devices) if self.calibration else None)
 
-    def table(self) -> Table:
+    def table(self) -> ColumnSet:
         """Only within `source.read`."""
         if self._table is None or self._table.file is not self.source.file:
-            self._table = Table(self.source, self._place, self.description, self.found)
+            self._table = ColumnSet(self.source, self._place, self.description, self.found)
         return self._table
 
     def frame(self, number: int) -> Frame:

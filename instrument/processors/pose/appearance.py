@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core import FloatArray
 from .body import ALIKE, BAND_COUNT, BUILD_SPREAD, USUAL_BUILD, Body
-from .likelihoods import View
+from .likelihoods import CameraLikelihood
 from .skeleton import Skeleton
 
 _ROUNDS = 5
@@ -18,7 +18,7 @@ _BUILD_PULL = 0.001
 """The cost of a measurement that is one spread from the usual, as a share of the body's contrast."""
 
 
-def learn_body(skeleton: Skeleton, pose: FloatArray, views: Sequence[View]) -> Body:
+def learn_body(skeleton: Skeleton, pose: FloatArray, views: Sequence[CameraLikelihood]) -> Body:
     """Takes turns between the colours, which it leaves in `views`, and one measurement of the build at a time."""
     build = USUAL_BUILD.copy()
     for turn in range(_ROUNDS):
@@ -38,7 +38,7 @@ def learn_body(skeleton: Skeleton, pose: FloatArray, views: Sequence[View]) -> B
     return body
 
 
-def learn_colours(capsules: FloatArray, views: Sequence[View]) -> None:
+def learn_colours(capsules: FloatArray, views: Sequence[CameraLikelihood]) -> None:
     """Each camera gets its own colours. A band that it barely sees borrows from the other cameras and from its like."""
     equations = [view.colour_equations(view.labels(capsules)) for view in views]
     evidence, light = (np.sum(terms, 0) for terms in zip(*equations, strict=True))

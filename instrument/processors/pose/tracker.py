@@ -14,7 +14,7 @@ from .appearance import learn_body
 from .body import LIMB_OF_CAPSULE, USUAL_BUILD, Body
 from .cameras import Camera
 from .diffusion import diffusion
-from .likelihoods import MULTILEVEL, BlockView, CompressiveView, FullView, View, measurements_needed
+from .likelihoods import MULTILEVEL, BlockView, CameraLikelihood, CompressiveView, FullView, measurements_needed
 from .pictures import check_fit, working_factor, working_picture
 from .skeleton import BONES, GROUPS, HIGHEST, JOINTS, LIMBS, LOWEST, fit_skeleton
 
@@ -164,7 +164,9 @@ class PoseTracker(Processor[Observations, PoseResult]):
     def _matches(self) -> FloatArray:
         return _ratio(*np.sum(self._each(self._evidence), 0))
 
-    def _view(self, camera: Camera, background: FloatArray, strip: int | None, generator: np.random.Generator) -> View:
+    def _view(
+        self, camera: Camera, background: FloatArray, strip: int | None, generator: np.random.Generator
+    ) -> CameraLikelihood:
         factor = self._factor(camera)
         camera, background = camera.binned(factor), working_picture(camera, background, factor, self._colour)
         height_px = _USUAL_HEIGHT_MM * self.body.scale * np.nan_to_num(camera.view(self._filter.estimate[:3])[2])
@@ -211,14 +213,14 @@ class PoseTracker(Processor[Observations, PoseResult]):
                 "the backgrounds belong to these cameras, in this order, and that the pose is that of the first frame."
             )
 
-    def _each(self, job: Callable[[View], T]) -> list[T]:
+    def _each(self, job: Callable[[CameraLikelihood], T]) -> list[T]:
         return list(self._map(job, self._views))
 
     def _energies(self, poses: FloatArray, progress: float) -> FloatArray:
         capsules = self.body.capsules(poses)
         return np.asarray(np.sqrt(np.sum(self._each(lambda view: view.distances(capsules, progress)), 0).clip(0)))
 
-    def _evidence(self, view: View) -> FloatArray:
+    def _evidence(self, view: CameraLikelihood) -> FloatArray:
         """For the body and then each limb: how much drawing it shortens the distance, and how much it should."""
         capsules = self.body.capsules(self._filter.estimate[None])
         whole_or_without, alone = np.repeat(capsules, 1 + len(_PARTS), 0), np.repeat(capsules, len(_PARTS), 0)

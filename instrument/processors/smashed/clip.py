@@ -12,7 +12,7 @@ from .bank import Bank
 from .model import ActionModel
 from .pacing import Pacer, Picture, slow_rate_warning
 from .recognition import NOTHING
-from .search import Window, best_scale, paired
+from .search import SubjectWindow, best_scale, paired
 
 _SEARCHED_WINDOWS = 2
 _LEAST_STRENGTH = 0.05
@@ -87,7 +87,7 @@ def classify_pictures(pictures: FloatArray, model: ActionModel, is_soft: bool = 
     return replace(results[0], others=tuple(results[1:]))
 
 
-def subjects(pictures: FloatArray, bank: Bank) -> list[list[tuple[slice, Window]]]:
+def subjects(pictures: FloatArray, bank: Bank) -> list[list[tuple[slice, SubjectWindow]]]:
     """For each subject, the windows in which it moves. They cover the clip."""
     spans = list(_windows(np.isfinite(pictures[:, 0, 0]).tolist(), bank))
     if not spans:
@@ -95,9 +95,9 @@ def subjects(pictures: FloatArray, bank: Bank) -> list[list[tuple[slice, Window]
             f"The clip is too short: the filters need {bank.frames} good frames in a row, and it has {len(pictures)} "
             "in all. Record for longer, or train with a smaller `filter_frames`."
         )
-    tracks: list[list[tuple[slice, Window]]] = []
+    tracks: list[list[tuple[slice, SubjectWindow]]] = []
     for span in spans:
-        windows = [Window(bank, *each) for each in bank.subjects(pictures[span])]
+        windows = [SubjectWindow(bank, *each) for each in bank.subjects(pictures[span])]
         for window, place in zip(windows, paired([own[-1][1] for own in tracks], windows), strict=True):
             if place is None:
                 tracks.append([])
@@ -106,7 +106,7 @@ def subjects(pictures: FloatArray, bank: Bank) -> list[list[tuple[slice, Window]
 
 
 def _named(
-    own: list[tuple[slice, Window]], model: ActionModel, count: int, is_soft: bool
+    own: list[tuple[slice, SubjectWindow]], model: ActionModel, count: int, is_soft: bool
 ) -> tuple[float, ClipRecognition]:
     """With the strength of its responses."""
     windows = [window for _, window in own]

@@ -25,7 +25,7 @@ class Scale(NamedTuple):
     speed: float = 1.0
 
 
-class Window:
+class SubjectWindow:
     """One subject in pictures (T, H, W), about the cell `near`."""
 
     def __init__(self, bank: Bank, pictures: FloatArray, near: Shape) -> None:
@@ -83,7 +83,7 @@ class Window:
         return scaled, (row, col), corner
 
 
-def best_scale(windows: Sequence[Window]) -> Scale:
+def best_scale(windows: Sequence[SubjectWindow]) -> Scale:
     """First the size, and then the speed."""
 
     def best(scales: Iterable[Scale]) -> Scale:
@@ -93,7 +93,7 @@ def best_scale(windows: Sequence[Window]) -> Scale:
     return best(Scale(zoom, speed) for speed in SPEEDS)
 
 
-def paired(earlier: Sequence[Window], later: Sequence[Window]) -> list[int | None]:
+def paired(earlier: Sequence[SubjectWindow], later: Sequence[SubjectWindow]) -> list[int | None]:
     """For each later subject, which of the earlier it is. As many as can be are paired, the nearest together."""
     places: list[int | None] = [None] * len(later)
     distances = np.reshape([math.dist(a.near, b.near) for a in later for b in earlier], (len(later), len(earlier)))

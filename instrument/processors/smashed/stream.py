@@ -13,7 +13,7 @@ from .bank import Match
 from .model import ActionModel
 from .pacing import Pacer, Picture, slow_rate_warning
 from .recognition import Recognition
-from .search import SPEEDS, ZOOMS, Scale, Window, best_scale, paired
+from .search import SPEEDS, ZOOMS, Scale, SubjectWindow, best_scale, paired
 
 _HOP = 4
 """A stream is classified again after this many pictures."""
@@ -23,7 +23,7 @@ _WINDOWS_KEPT = 3
 class _Subject:
     """After a full search of its scale, it tries one other at each hop."""
 
-    def __init__(self, latest: Window, wait: int) -> None:
+    def __init__(self, latest: SubjectWindow, wait: int) -> None:
         self.latest, self.wait, self._due = latest, wait, 0
         self._matches: deque[Match] = deque(maxlen=_WINDOWS_KEPT)
         self._scale: Scale | None = None
@@ -33,7 +33,7 @@ class _Subject:
         """`pictures` are a whole window, in which any others are held still."""
         self._due -= elapsed
         if self._due <= 0 or self._scale is None:
-            window = Window(model.bank, pictures, self.latest.near)
+            window = SubjectWindow(model.bank, pictures, self.latest.near)
             rivals = self._scale and (self._scale, self._scale._replace(**next(self._trials)))
             self._scale, self._due = max(rivals, key=window.merit) if rivals else best_scale([window]), _HOP
             self._matches.append(window.match(window.possible(self._scale)))
@@ -91,7 +91,7 @@ class ActionRecogniser(Processor[Frame, Recognition]):
     def _recognise(self, pictures: FloatArray, elapsed: int) -> Recognition:
         bank, recent = self.model.bank, self.model.bank.frames + _HOP
         parts = bank.subjects(pictures, recent)
-        windows = [Window(bank, own[-recent:], near) for own, near in parts]
+        windows = [SubjectWindow(bank, own[-recent:], near) for own, near in parts]
         # Until the motion fills the window, the answer is usually wrong, and sure of itself.
         wait, self._first_wait = recent - 1 if self._first_wait is None else self._first_wait, None
         earlier, self._subjects, found = self._subjects, [], []

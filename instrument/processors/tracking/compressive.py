@@ -6,8 +6,8 @@ from ...core import FloatArray, Shape
 from ..integral import IntegralImage
 from ..integral.haar import FeatureBank, Term
 from .box import Box
-from .interface import Finding, ImageScale
-from .places import Window, ring
+from .interface import Candidate, ImageScale
+from .places import SearchArea, ring
 
 _FEATURES = 100
 _SEARCHES = ((25, 4), (10, 1))
@@ -23,22 +23,22 @@ class FastCompressive:
     """Sparse random sums of boxes, and a naive Bayes classifier on them that is updated at every frame."""
 
     def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
-        self._window = Window(box, image_scale, integral.shape)
+        self._window = SearchArea(box, image_scale, integral.shape)
         self._memory = 1 - image_scale.rate(_LEARNING_RATE)
         self._random = np.random.default_rng(0)
         features = [_random_feature(self._window.size, self._random) for _ in range(_FEATURES)]
         self._features = FeatureBank(features, 1 / image_scale.span)
         self._means, self._variances = self._observe(integral, box)
 
-    def find(self, integral: IntegralImage, near: Box) -> Finding:
+    def find(self, integral: IntegralImage, near: Box) -> Candidate:
         place = self._window.place(near)
         for radius, step in _SEARCHES:
             places = self._window.around(place, ring(0, radius, step))
             misfits = (self._features(integral, places)[:, None] - self._means) ** 2 / self._variances
             place = places[(misfits[:, 1] - misfits[:, 0]).sum(1).argmax()]
-        return Finding(self._window.box(place))
+        return Candidate(self._window.box(place))
 
-    def learn(self, integral: IntegralImage, found: Finding) -> None:
+    def learn(self, integral: IntegralImage, found: Candidate) -> None:
         means, variances = self._observe(integral, found.box)
         variances += self._memory * (self._means - means) ** 2
         self._variances = self._memory * self._variances + (1 - self._memory) * variances

@@ -12,7 +12,7 @@ from ..integral import IntegralImage
 from .box import SMALLEST_SIDE, Box
 from .features import CELLS, features
 from .filter import CorrelationFilter
-from .interface import Finding, ImageScale
+from .interface import Candidate, ImageScale
 
 _SURROUND = 3.0  # target sides that the search window adds to the target
 _LEAST_WINDOW_PX = 140.0
@@ -60,7 +60,7 @@ class Correlation:
         # No later frame fits the filter as well as the one that it was made from.
         self._usual_peak = max(0.7 * float(self._filter.response(self._first).max()), 1e-9)
 
-    def find(self, integral: IntegralImage, near: Box) -> Finding:
+    def find(self, integral: IntegralImage, near: Box) -> Candidate:
         pose = self._pose(near)
         view = self._view(integral, pose)
         _, centre = self._locate(self._features(view, pose), pose)
@@ -75,9 +75,9 @@ class Correlation:
         peak, centre = self._locate((trials[0] + trials[1]) / 2, pose._replace(centre=centre))
         least = max(_ZOOMS[0], min(1, max(SMALLEST_SIDE, self._image_scale.detail_px) / self._size.min()))
         size = self._size * np.clip(pose.zoom * math.exp(steps * zoom), least, _ZOOMS[1])
-        return Finding(Box.around(centre, size), peak / self._usual_peak, pose.angle + steps * turn)
+        return Candidate(Box.around(centre, size), peak / self._usual_peak, pose.angle + steps * turn)
 
-    def learn(self, integral: IntegralImage, found: Finding) -> None:
+    def learn(self, integral: IntegralImage, found: Candidate) -> None:
         assert found.strength is not None
         self._frames += 1
         self._angle = found.angle

@@ -47,7 +47,7 @@ class ImageScale(NamedTuple):
         return np.maximum(self.extent(box, details), np.multiply((box.h, box.w), _RIM))
 
 
-class Finding(NamedTuple):
+class Candidate(NamedTuple):
     box: Box
     strength: float | None = None
     """Of the tracker's response, as a share of the usual, if it can tell."""
@@ -58,8 +58,8 @@ class Finding(NamedTuple):
 class Tracker(Protocol):
     def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None: ...
 
-    def find(self, integral: IntegralImage, near: Box) -> Finding:
+    def find(self, integral: IntegralImage, near: Box) -> Candidate:
         """The best place close to `near`. It may be asked again about the same picture, near another box."""
 
-    def learn(self, integral: IntegralImage, found: Finding) -> None:
+    def learn(self, integral: IntegralImage, found: Candidate) -> None:
         """One of its findings in this picture was the target."""

@@ -8,7 +8,7 @@ from ...core import ByteArray, InputError
 from ...files.pictures import to_bytes
 from ..integral import IntegralImage
 from .box import Box
-from .interface import Finding, ImageScale
+from .interface import Candidate, ImageScale
 
 
 class _Stock:
@@ -29,21 +29,21 @@ class _Stock:
         except cv2.error:
             raise InputError(f"OpenCV's {self.name} cannot start from the box {box}. Choose another tracker.") from None
 
-    def find(self, integral: IntegralImage, near: Box) -> Finding:
+    def find(self, integral: IntegralImage, near: Box) -> Candidate:
         if integral is self._searched:
-            return Finding(near)
+            return Candidate(near)
         self._searched = integral
         try:
             found, box = self._tracker.update(self._bytes(integral))
         except cv2.error:
             # Its checks fail when the target is almost out of the frame.
-            return Finding(near, 0.0)
+            return Candidate(near, 0.0)
         if not found or min(box[2:]) < 1:
-            return Finding(near, 0.0)
+            return Candidate(near, 0.0)
         self._box = Box(*box)
-        return Finding(self._box)
+        return Candidate(self._box)
 
-    def learn(self, integral: IntegralImage, found: Finding) -> None:
+    def learn(self, integral: IntegralImage, found: Candidate) -> None:
         if found.box != self._box:
             self._start(integral, found.box)
 

@@ -23,7 +23,7 @@ def ring(inner: int, outer: int, step: int = 1) -> IntArray:
     return np.asarray(shifts[order[(lengths[order] >= inner) & (lengths[order] <= outer)]])
 
 
-class Window:
+class SearchArea:
     """The first box with its rim, cut to the picture and in whole pixels. It never leaves the picture."""
 
     def __init__(self, box: Box, image_scale: ImageScale, shape: Shape) -> None:

@@ -8,8 +8,8 @@ from ...core import IntArray
 from ..integral import HAAR_KINDS, IntegralImage
 from ..integral.haar import FeatureBank, haar_terms
 from .box import SMALLEST_SIDE, Box
-from .interface import Finding, ImageScale
-from .places import Window, ring
+from .interface import Candidate, ImageScale
+from .places import SearchArea, ring
 from .svm import StructuredSvm
 
 _SEARCH_RADIUS = 30
@@ -30,23 +30,23 @@ _TRAINING_SHIFTS = _polar_grid()
 
 class Struck:
     def __init__(self, integral: IntegralImage, box: Box, image_scale: ImageScale) -> None:
-        self._window = Window(box, image_scale, integral.shape)
+        self._window = SearchArea(box, image_scale, integral.shape)
         features = []
         for down, across, share, kind in product(_CENTRES, _CENTRES, _SIZES, HAAR_KINDS):
             (top, height), (left, width) = map(_span, (down, across), (share, share), self._window.size)
             features.append(haar_terms(kind, top, left, height, width))
         self._features = FeatureBank(features, 1 / image_scale.span)
         self._svm = StructuredSvm(len(features))
-        self.learn(integral, Finding(box))
+        self.learn(integral, Candidate(box))
 
-    def find(self, integral: IntegralImage, near: Box) -> Finding:
+    def find(self, integral: IntegralImage, near: Box) -> Candidate:
         # Every other pixel, then all those next to the best few: a quarter of the work of trying them all.
         places = self._window.around(self._window.place(near), ring(0, _SEARCH_RADIUS, 2))
         best = places[np.argsort(-self._svm.scores(self._features(integral, places)), kind="stable")[:_REFINED]]
         places = np.concatenate([self._window.around(place, ring(0, 2)) for place in best])
-        return Finding(self._window.box(places[self._svm.scores(self._features(integral, places)).argmax()]))
+        return Candidate(self._window.box(places[self._svm.scores(self._features(integral, places)).argmax()]))
 
-    def learn(self, integral: IntegralImage, found: Finding) -> None:
+    def learn(self, integral: IntegralImage, found: Candidate) -> None:
         place = self._window.place(found.box)
         places = self._window.around(place, _TRAINING_SHIFTS)
         shared = (self._window.size - np.abs(places - place)).clip(0).prod(1)

@@ -11,7 +11,7 @@ from .appearance import Appearance
 from .box import Box
 from .compressive import FastCompressive
 from .correlation import Correlation
-from .interface import Finding, ImageScale, Tracker
+from .interface import Candidate, ImageScale, Tracker
 from .opencv import Csrt, Kcf
 from .steps import USUAL_STEP_S
 from .struck import Struck
@@ -88,7 +88,7 @@ class TrackSupervisor:
         self._tracker.learn(integral, found)
         self._appearance.learn(integral, found.box)
 
-    def _judged(self, integral: IntegralImage, near: Box) -> tuple[Finding, float]:
+    def _judged(self, integral: IntegralImage, near: Box) -> tuple[Candidate, float]:
         box, strength, _ = found = self._tracker.find(integral, near)
         if box.share_inside(integral.shape) < _LEAST_INSIDE:
             return found, 0.0

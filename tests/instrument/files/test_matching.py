@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from imports import MISTAKES, outcome, scene_of
+from mistakes import MISTAKES, outcome, scene_of
 
 from muxcam.instrument import Bands, InputError, import_readings, patterns, reconstruct
 from muxcam.instrument.patterns.orders import HADAMARD_ORDERS, hadamard_order

@@ -16,7 +16,7 @@ Scorer = Callable[[IntArray, IntArray], FloatArray]
 """From a batch of runs and their limits to each body's squared distance."""
 
 
-class View(ABC):
+class CameraLikelihood(ABC):
     """One camera's likelihood. It compares differences from the background (equations 3 and 4)."""
 
     def __init__(self, camera: Camera, background: FloatArray, strip: int = 1) -> None:
@@ -61,7 +61,7 @@ class View(ABC):
     def _scorer(self, progress: float, empty: bool) -> Scorer: ...
 
 
-class PictureView(View):
+class PictureView(CameraLikelihood):
     """A likelihood that is given whole pictures, shaped like the background."""
 
     def observe(self, observation: FloatArray) -> None:

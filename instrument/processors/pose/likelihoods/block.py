@@ -9,7 +9,7 @@ from ..body import BAND_COUNT, BANDS
 from ..cameras import Camera
 from ..lanes import WIDTH, add_to, load, padded, whole_lanes
 from ..raster import Rasteriser
-from .base import Scorer, View
+from .base import CameraLikelihood, Scorer
 
 _TABLE_VALUES = 2**24
 """The size of one camera's table of sums. It bounds the features of a block, of which the strongest are kept."""
@@ -20,7 +20,7 @@ _MODEL_ERROR = 0.5
 """How far a feature of the template is from the subject's, as a share of the background's mean level."""
 
 
-class BlockView(View):
+class BlockView(CameraLikelihood):
     """Takes `Frame`s. Readings become orthonormal features, weighted by their noise; untrusted blocks count nothing."""
 
     def __init__(self, camera: Camera, background: FloatArray, strip: int = 1) -> None:

@@ -21,7 +21,8 @@ _NETWORK_ERROR = 0.01
 
 
 def _load(path: Path) -> tuple[UnrolledNetwork, Blend | None]:
-    return UnrolledNetwork.load(path).to(best_device()), Blend.among(load_tensors(path, *KINDS), path)
+    saved = load_tensors(path, *KINDS)
+    return UnrolledNetwork.among(saved, path).to(best_device()), Blend.among(saved, path)
 
 
 _shipped = cache(lambda kind: _load(SHIPPED[kind]))

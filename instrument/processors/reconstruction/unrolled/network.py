@@ -1,5 +1,6 @@
 """The unrolled network. It has no biases, so scaling the readings scales the picture, and it never sees the matrix."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -54,7 +55,12 @@ class UnrolledNetwork(nn.Module):
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        tensors = {name: each for name, each in load_tensors(Path(path), *KINDS).items() if not name.startswith(PREFIX)}
+        return cls.among(load_tensors(Path(path), *KINDS), path)
+
+    @classmethod
+    def among(cls, saved: Mapping[str, Tensor], path: Path | str) -> Self:
+        """From the tensors of the file at `path`, which may hold a blend too."""
+        tensors = {name: each for name, each in saved.items() if not name.startswith(PREFIX)}
         try:
             stages, (layers, state, hidden) = len(tensors["read"]), tensors["reduce"].shape
             coarse = tensors["up"].shape[2] if "up" in tensors else 0
