@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from muxcam.calibration import Calibration, assess
-from muxcam.instrument import Flag, Recording, patterns, reconstruct
+from muxcam.instrument import Flag, Reconstruction, Recording, patterns, reconstruct
 from muxcam.instrument.files.matrices import read_matrix
 from support import ROOT, photo, psnr
 
@@ -21,6 +21,24 @@ def test_a_photodiode_calibration():
     calibration = Calibration.load(FIXTURES / "photodiode-calibration-format-1.h5")
     assert calibration.optics is None
     assert {finding.name: finding.value for finding in assess(calibration)}["Settled after"] == "106 µs"
+
+
+def test_a_spectrometer_calibration_with_an_uneven_beam():
+    calibration = Calibration.load(FIXTURES / "spectrometer-calibration-format-1.h5")
+    assert calibration.bands.labels == (450, 550, 650, 750)
+    assert calibration.white.sum() == pytest.approx(140303.2, rel=1e-4)
+    assert calibration.beam.field == (0, 0, 64, 96)
+    assert calibration.beam.cells.max() > 2 * calibration.beam.cells.mean()
+
+
+def test_a_video_schedule_and_weights_of_the_video_network():
+    with Recording(FIXTURES / "schedule-format-2.h5") as run:
+        assert [frame.schedule_fps for frame in run] == [40] * 4
+        *_, linear = Reconstruction("linear").video(run)
+        # These weights were never trained.
+        *_, network = Reconstruction(weights=FIXTURES / "video-format-1.safetensors").video(run)
+    assert psnr(linear, photo(16)) > 33
+    assert psnr(network, photo(16)) == pytest.approx(30.6, abs=1.5)
 
 
 def test_a_recording():

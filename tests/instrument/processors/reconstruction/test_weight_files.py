@@ -16,7 +16,9 @@ def test_the_shipped_weights_fit_in_15_megabytes():
     assert 1e6 < sum(path.stat().st_size for path in SHIPPED["unrolled"].parent.iterdir()) <= 15e6
 
 
-@pytest.mark.parametrize("path", [UNROLLED, RECONNET], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [UNROLLED, RECONNET, FIXTURES / "unrolled-large-format-1.safetensors"], ids=lambda path: path.stem
+)
 def test_format_1_files_still_give_the_pictures_that_they_gave(path, monkeypatch):
     # The network's own picture, without the steps after it, which are free to improve.
     monkeypatch.setattr(
