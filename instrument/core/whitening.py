@@ -33,7 +33,7 @@ class Whitening:
         """Otherwise they would take longer to make than the factorisation, so each block is made when it is needed."""
         powers, vectors = eigh(self._gram(scale).T, lower=False, overwrite_a=True, check_finite=False, driver="evd")
         if powers[-1] <= 0:
-            raise InputError("The matrix is all zeros, so its readings say nothing about the scene.")
+            raise InputError("The measurement matrix is all zeros, so its readings say nothing about the scene.")
         self.powers, self.vectors = powers[::-1].clip(0), vectors[:, ::-1] * scale
         self.noise = 1 / self.powers[self.powers > _RANK_TOLERANCE * powers[-1]]
         self.flat = self._scaled(rows.sum((1, 2), dtype=np.float64) @ self.vectors)

@@ -114,7 +114,7 @@ def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C
         block, order = (matrix.shape[1], matrix.shape[2]), "C"
         matrix = matrix.reshape(len(matrix), -1)
     if matrix.ndim != 2 or not matrix.size:
-        raise InputError(f"A matrix has one row for each pattern, but this one is shaped {matrix.shape}.")
+        raise InputError(f"A measurement matrix has one row for each pattern, but this one is shaped {matrix.shape}.")
     shape = block_shape(math.isqrt(matrix.shape[1]) if block is None else block)
     if matrix.shape[1] != shape[0] * shape[1]:
         wanted = "a square block" if block is None else f"a {shape[0]}x{shape[1]} block"
@@ -123,9 +123,9 @@ def from_matrix(values: ArrayLike, block: Block | None = None, order: Literal["C
         )
     check_dense(len(matrix), shape)
     if not np.isfinite(matrix).all():
-        raise InputError("The matrix holds NaN or infinite values.")
+        raise InputError("The measurement matrix holds NaN or infinite values.")
     if not matrix.any():
-        raise InputError("The matrix is all zeros.")
+        raise InputError("The measurement matrix is all zeros.")
     # A copy, because the caller may reuse the array.
     stored = DenseMatrix(np.array(matrix, order="C"), shape)
     return PatternSet("matrix", stored.by_column() if order == "F" else stored)

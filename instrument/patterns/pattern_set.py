@@ -87,11 +87,13 @@ def count_for(block: Block, count: int | None = None, rate: float | None = None)
     shape = block_shape(block)
     pixels = shape[0] * shape[1]
     if count is not None and rate is not None:
-        raise InputError("Give the rate or the count of patterns, not both.")
+        raise InputError("Give the measurement rate or the count of patterns, not both.")
     if count is None:
         rate = 0.1 if rate is None else rate
         if not 0 < rate <= 1:
-            raise InputError(f"The rate is a fraction above 0 and at most 1, not {rate:g}. For 10%, give 0.1.")
+            raise InputError(
+                f"The measurement rate is a fraction above 0 and at most 1, not {rate:g}. For 10%, give 0.1."
+            )
         count = 109 if (shape, rate) == ((33, 33), 0.1) else math.floor(rate * pixels + 1e-9)
     if not 1 <= count <= pixels:
         raise InputError(f"A {shape[0]}x{shape[1]} block takes 1 to {pixels} patterns, and this asks for {count}.")
