@@ -5,12 +5,14 @@ Where no reading is redundant, a spike reads just as a grating in the scene does
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
-from ....drivers.arrays import BoolArray
+from ....drivers.arrays import BoolArray, FloatArray
 from ....drivers.events import Flag
 from ..frame import Frame
+from ..matrices import Matrix
 from . import assess, assessed
 from .plane import MOST_LOSS, doubts
 
@@ -48,5 +50,10 @@ def _contradicted(frame: Frame, other: Frame) -> BoolArray:
     change = first - second
     change = np.abs(change - lit * np.median(change[lit != 0] / lit[lit != 0]))
     # A scene that moves changes each reading in proportion to that pattern's usual detail.
-    spreads = np.sqrt(frame.sensing.matrix.detail_variances()) + 1e-30
+    spreads = _spreads(frame.sensing.matrix)
     return np.asarray(change > _SIGNIFICANT * np.hypot(noise, 1.5 * np.median(change / spreads) * spreads))
+
+
+@lru_cache(maxsize=2)
+def _spreads(matrix: Matrix) -> FloatArray:
+    return np.asarray(np.sqrt(matrix.detail_variances()) + 1e-30)
