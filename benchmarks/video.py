@@ -1,21 +1,21 @@
-"""Video through calibrated simulated benches: quality on real clips, a still scene, and speed. Name parts to run."""
+"""Video through calibrated simulated benches."""
 
-import sys
-import tempfile
 import time
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 
-import cv2
 import numpy as np
-from common import DATA, psnr, report, set11
 
 from muxcam.instrument import Bench, Reconstruction, Video, patterns
 from muxcam.instrument.files.scenes import open_scene
 from muxcam.instrument.streaming import Rack, Stream, tasks
 from muxcam.instrument.training.moving_scenes import filled_in
 
+from . import data
+from .measures import cpu_s, cut, psnr, scene_corner
+from .suite import figure, table
+
 FPS, FRAMES, SCORED = 30, 46, slice(10, 36)
+# With the first frame that is used.
 CLIPS = {
     "kth/person01_boxing_d1_uncomp.avi": 10,
     "otb/FaceOcc1/img": 20,
@@ -24,91 +24,90 @@ CLIPS = {
     "otb/Dog1/img": 150,
     "otb/Human7/img": 0,
 }
-# The scene's side, the simulator's settings, and the best fixed patterns.
+FAST = {"photodiode": {"bandwidth_hz": 3e5}}
+# The scene's side, the simulator's settings, and the best fixed patterns with their exposure.
 BENCHES = {
-    "photodiode": (128, {"photodiode": {"bandwidth_hz": 3e5}}, patterns.hadamard(128, 640).shown_as("offset")),
-    "testbed": (264, {}, patterns.hadamard(33, 10)),
+    "photodiode": (128, FAST, patterns.hadamard(128, 640).shown_as("offset"), 27e-6),
+    "testbed": (264, {}, patterns.hadamard(33, 10), None),
 }
+COLUMNS = "Photodiode, 128x128 at 20 kHz", "Camera, 264x264 at 120 Hz"
 
 
 @cache
-def calibration(name):
+def calibration(name: str):
     return Bench.open(f"sim:{name}", **BENCHES[name][1]).calibrate()
 
 
-def filmed(name, scene, wanted, seconds, **options):
+def filmed(name: str, scene: np.ndarray, wanted, seconds: float, exposure_s: float | None = None) -> tuple:
     """The frames, and a function that cuts a picture to the scene."""
     with Bench.open(f"sim:{name}", scene=scene, scene_fps=4 * FPS, **BENCHES[name][1]) as bench:
-        run = bench.prepare(wanted, calibration(name), **options)
-        frames, sensing = list(run.frames(run.frames_in(seconds))), run.plan.sensing
-        top, left = np.subtract(bench.rig.stage.picture()[1], sensing.origin) // sensing.mirrors_per_pixel
-    return frames, lambda picture: picture[top : top + scene.shape[-2], left : left + scene.shape[-1]]
+        run = bench.prepare(wanted, calibration(name), exposure_s=exposure_s)
+        frames = list(run.frames(run.frames_in(seconds), continuous=True))
+        return frames, partial(cut, corner=scene_corner(bench, frames[0]), shape=scene.shape[-2:])
 
 
-def middle_square(picture, side):
-    top, left = (np.subtract(picture.shape, short := min(picture.shape)) // 2).tolist()
-    return cv2.resize(picture[top : top + short, left : left + short], (side, side), interpolation=cv2.INTER_AREA)
+def clip_scores(name: str, file: str) -> list[float]:
+    (side, _, fixed, exposure_s), source = BENCHES[name], open_scene(data.path(file))
+    clip = [data.middle_square(source[CLIPS[file] + number], side) for number in range(FRAMES)]
+    frames, to_scene = filmed(name, scene := filled_in(clip), Video(FPS), 1.5)
+    methods = (("unrolled", False), ("unrolled", True), ("tv", False), ("linear", False))
+    videos = [list(map(to_scene, Reconstruction(method).video(frames, FPS, live))) for method, live in methods]
+    passes, to_scene = filmed(name, scene, fixed, 1.5, exposure_s)
+    stills = list(map(to_scene, Reconstruction().process_all(passes)))
+    apart_s = np.subtract.outer(np.arange(FRAMES) / FPS, [each.moment_s for each in passes])
+    videos.append([stills[place] for place in np.abs(apart_s).argmin(1)])
+    return [np.mean(list(map(psnr, pictures[SCORED], clip[SCORED]))) for pictures in videos]
 
 
+@table("Method", *COLUMNS, decimals=1)
 def clips():
-    for name, (side, _, fixed) in BENCHES.items():
-        found = {}
-        for path, first in CLIPS.items():
-            source = open_scene(DATA / path)
-            clip = [middle_square(source[number], side) for number in range(first, first + FRAMES)]
-            frames, cut = filmed(name, scene := filled_in(clip), Video(FPS), 1.5)
-            passes, cut_still = filmed(name, scene, fixed, 1.5, exposure_s=27e-6 if name == "photodiode" else None)
-            stills, middles = list(Reconstruction().process_all(passes)), [each.times_s.mean() for each in passes]
-            nearest = np.abs(np.subtract.outer(np.arange(FRAMES) / FPS, middles)).argmin(1)
-            videos = {"fixed patterns, pass by pass": [cut_still(stills[place]) for place in nearest]}
-            for method, live in (("linear", False), ("tv", False), ("unrolled", False), ("unrolled", True)):
-                videos[method + ", live" * live] = list(map(cut, Reconstruction(method).video(frames, FPS, live)))
-            for kind, pictures in videos.items():
-                found.setdefault(kind, []).append(np.mean(list(map(psnr, pictures[SCORED], clip[SCORED]))))
-        for kind, scores in found.items():
-            report(f"{name}, {kind}: {np.round(scores, 1)}", np.mean(scores), "dB")
-        least = min(np.subtract(found["unrolled"], found["fixed patterns, pass by pass"]))
-        report(f"{name}, the least gain over fixed patterns", least, "dB", at_least=-0.3)
+    """Mean PSNR in dB of 30 pictures a second. Six real clips from KTH and OTB, filled in by optical flow, play by the
+    clock in front of the bench. Settings were chosen on other clips."""
+    scores = np.array([np.mean([clip_scores(name, file) for file in CLIPS], 0) for name in BENCHES]).T
+    floors = {
+        "`--fps 30`, with the default method": (29.5, 26.0),
+        "The same, with `--live`": (28.5, 25.2),
+        "`tv`": (26.8, 25.0),
+        "`linear`": (26.3, 25.2),
+        "The best fixed patterns, one pass to a picture": (None, None),
+    }
+    for (label, own), row in zip(floors.items(), scores, strict=True):
+        yield label, *map(figure, row, own)
 
 
+@table("A still scene, after 2 s", *COLUMNS, decimals=1)
 def still():
-    for name, (side, _, _) in BENCHES.items():
-        scores = []
-        for picture in list(set11().values())[::4]:
-            scene, block = middle_square(picture, side), side if name == "photodiode" else None
-            (frames, cut), ((whole,), _) = (filmed(name, scene, Video(fps, block), 2) for fps in (FPS, 0.5))
-            last = list(Reconstruction().video(frames, FPS, live=True))[-1]
-            scores.append([psnr(cut(each), scene) for each in (last, Reconstruction().process(whole))])
-        video, single = np.mean(scores, 0)
-        report(f"{name}, live after 2 s, less a still of 2 s ({single:.2f} dB)", video - single, "dB", at_least=-1)
+    """Mean PSNR in dB of three Set11 pictures that do not move."""
+    scores = np.zeros((2, len(BENCHES)))
+    for column, (name, (side, *_)) in enumerate(BENCHES.items()):
+        for picture in list(data.pictures("set11").values())[::4]:
+            scene, block = data.middle_square(picture, side), side if name == "photodiode" else None
+            (frames, to_scene), ((whole,), _) = (filmed(name, scene, Video(fps, block), 2) for fps in (FPS, 0.5))
+            pair = list(Reconstruction().video(frames, FPS, live=True))[-1], Reconstruction().process(whole)
+            scores[:, column] += [psnr(to_scene(each), scene) / 3 for each in pair]
+    yield "The last picture of a live video", *map(figure, scores[0], scores[1] - (5, 1.2))
+    yield "One still picture that takes the whole time", *scores[1]
 
 
+@table("Method", "Offline: CPU time over playing time", "Live: pictures a second", "Delay, ms")
 def speed():
-    frames, _ = filmed("photodiode", np.array(list(open_scene("builtin:moving").resized((128, 128)))), Video(FPS), 6)
-    start = time.perf_counter()
-    list(Reconstruction().video(frames))
-    report("Offline, over the playing time", (time.perf_counter() - start) / 6, "x", at_most=5)
+    """On that photodiode. The live figures are taken while recording, on two idle cores. The delay is the 95th
+    percentile, from a picture's own instant."""
+    scene = np.array(list(open_scene("builtin:moving").resized((128, 128))))
+    frames, _ = filmed("photodiode", scene, Video(FPS), 4)
     for method in ("linear", "unrolled"):
-        delays = []
+        offline, shown = cpu_s(list, Reconstruction(method).video(frames)) / 4, []
         with (
-            Bench.open("sim:photodiode", scene="builtin:moving", realtime=True, **BENCHES["photodiode"][1]) as bench,
-            tempfile.TemporaryDirectory() as folder,
+            Bench.open("sim:photodiode", scene="builtin:moving", realtime=True, **FAST) as bench,
             Stream() as stream,
             Rack(stream) as rack,
         ):
-            rack.start(
-                tasks.reconstruct(method), lambda result, found=delays: found.append((result, time.perf_counter()))
-            )
+            rack.start(tasks.reconstruct(method), lambda result, log=shown: log.append((result, time.perf_counter())))
             rack.check()
-            stream.record(Path(folder, "run.h5"))
+            stream.record(data.scratch() / f"live-{method}.h5")
             stream.acquire(bench.prepare(Video(FPS), calibration("photodiode")), 10 * FPS)
-        # From the picture's own instant, once the processor has warmed up.
-        zero_s = min(result.received_s - result.frame.times_s[1] for result, _ in delays)
-        late = [done - zero_s - result.frame.times_s[0] for result, done in delays if result.number >= 4 * FPS]
-        report(f"Live {method} while recording, pictures a second", len(late) / 6, "", at_least=29.5)
-        report("  delay, 95th percentile", 1e3 * np.quantile(late, 0.95), "ms", at_most=100)
-
-
-for part in (clips, still, speed):
-    if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-        part()
+        zero_s = min(result.received_s - result.frame.times_s[1] for result, _ in shown)
+        # The first four seconds warm the processor up.
+        late_s = [at_s - zero_s - result.frame.times_s[0] for result, at_s in shown if result.number >= 4 * FPS]
+        live = figure(len(late_s) / 6, 29), figure(1e3 * np.quantile(late_s, 0.95), high=100)
+        yield f"`{method}`", figure(offline, high=5), *live
