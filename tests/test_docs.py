@@ -6,13 +6,14 @@ import shlex
 import pytest
 import typer.main
 
+from muxcam.instrument import Flag
 from muxcam.instrument.cli.app import build_app
 from muxcam.instrument.processors.reconstruction import METHODS
 from support import ROOT, prepare_deepinv
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
-    for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
+    for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md")))
 }
 
 
@@ -56,7 +57,12 @@ def test_commands_and_their_options_exist(page):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", PAGES[page]):
-        assert ((ROOT / page).parent / target).exists(), target
-    for script in re.findall(r"benchmarks/\w+\.py", PAGES[page]):
-        assert (ROOT / script).exists(), script
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists(), target
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (target, anchor)
+
+
+def test_every_flag_is_explained():
+    assert all(f"\n| {flag.describe()} |" in PAGES["docs/troubleshooting.md"] for flag in Flag)

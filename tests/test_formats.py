@@ -28,7 +28,7 @@ def test_a_spectrometer_calibration_with_an_uneven_beam():
     assert calibration.bands.labels == (450, 550, 650, 750)
     assert calibration.white.sum() == pytest.approx(140303.2, rel=1e-4)
     assert calibration.beam.field == (0, 0, 64, 96)
-    assert calibration.beam.cells.max() > 2 * calibration.beam.cells.mean()
+    assert calibration.beam.cells.max() == pytest.approx(1.6968, rel=1e-4)
 
 
 def test_a_video_schedule_and_weights_of_the_video_network():

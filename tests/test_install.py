@@ -61,7 +61,9 @@ def test_bootstrap_asks_for_torch_without_cuda_where_it_is_of_no_use(tmp_path, p
         PYTHON=tmp_path,
         sys=SimpleNamespace(platform=platform),
         shutil=SimpleNamespace(which=lambda _: gpu),
-        subprocess=SimpleNamespace(DEVNULL=None, call=lambda words, **_: asked.append(words) or statuses[len(asked) - 1]),
+        subprocess=SimpleNamespace(
+            DEVNULL=None, call=lambda words, **_: asked.append(words) or statuses[len(asked) - 1]
+        ),
     )
     script("")
     assert [words[-1][-4:] for words in asked] == expected

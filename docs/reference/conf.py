@@ -1,6 +1,5 @@
 """Builds the API reference from the docstrings: sphinx-build -W docs/reference site"""
 
-
 from sphinx.util import logging
 
 from muxcam.instrument import __version__
