@@ -5,6 +5,7 @@ set against the calibration's, by a linear fit to a sample of the pixels.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -22,8 +23,21 @@ _REACH = 5
 # A coarse sensor's picture rests on the exact footprints, and so allows less.
 _LIMITS = {False: (0.65, 0.25), True: (0.25, 0.06)}
 _SIGNIFICANT = 4.0
-# Of the pattern's own contrast, on a photograph.
-_USUAL_MISFIT = 0.1
+# The change of a pattern's mean that a calibration's own error gives, and the share of any more that biases the fit.
+_USUAL_CHANGE, _BIAS = 0.005, 0.5
+# A grating in the scene can change the contrast along its own axis by about this much.
+_MOST_BEAT = 0.35
+
+
+class _Fit(NamedTuple):
+    """Of one pattern's frame."""
+
+    weights: FloatArray
+    """A shift down and across, a turn and a zoom, all in mirrors; and the contrast, which should be 1."""
+    covariance: FloatArray
+    energies: FloatArray
+    """The mean square of what a unit of each weight adds to the pattern."""
+    mean_change: float
 
 
 class Watch:
@@ -79,32 +93,16 @@ class Watch:
         return self._moved
 
     def _shows_move(self, frames: Mapping[int, Pixels]) -> bool:
-        values = {place: frames[place][self._pixels].astype(float) for place in self.places}
-        information, scores, blurred = np.zeros((4, 4)), np.zeros(4), 0
-        for place, (on_place, (pattern, down, across)) in self._patterns.items():
-            on, seen = (values[each] - values[self._off] for each in (on_place, place))
-            # Where the scene has an edge, a pixel sees more of one side of the pattern. Those count for little.
-            edges = np.ptp(frames[on_place][self._around], axis=0) / (np.abs(on).mean() + 1e-30)
-            trust = ((values[on_place] < self._full_scale) & (on > self._faint)) / np.hypot(0.05, edges)
-            if np.count_nonzero(trust) < _FEWEST_PIXELS:
-                continue
-            y, x = self._field
-            # A shift down and across, a turn and a zoom; then the pattern itself, its mean, and stray light.
-            moves = [down, across, down * x - across * y, down * y + across * x]
-            design = np.column_stack([*(on * each for each in (*moves, pattern - pattern.mean(), 1)), np.ones(len(on))])
-            design, seen, on = design * trust[:, None], seen * trust, on * trust
-            inverse = np.linalg.pinv(design.T @ design, 1e-12, hermitian=True)
-            weights = inverse @ design.T @ seen
-            # White's estimate of the covariance, since a few pixels may have all the light.
-            influence = design @ inverse
-            misfit = np.square((seen - design @ weights) / (1.001 - np.vecdot(influence, design)))
-            covariance = influence.T * (misfit + misfit.mean() + 1e-4 * on**2 * pattern.var()) @ influence
-            # Texture finer than a pixel may keep time with the patterns, and then it does not average out.
-            covariance *= 1 + misfit.sum() / (_USUAL_MISFIT**2 * (on @ on) * pattern.var() + 1e-30)
-            contrast, error = weights[4], _SIGNIFICANT * np.sqrt(covariance[4, 4])
-            # The lamp may have changed between the two frames, which the pattern's mean shows.
-            options = contrast, contrast * pattern.mean() / max(weights[5], 1e-3)
-            blurred += bool(on.any() and (min(abs(each - 1) for each in options) - error > self._most_contrast))
+        fits = [fit for place in self._patterns if (fit := self._fit(place, frames))]
+        # Texture finer than a pixel may beat with the patterns, and pass for a shift or a blur. But it also changes
+        # their means, as motion and the lamp do and a knock does not. So that change measures the systematic error.
+        bias = _BIAS * max(
+            np.linalg.norm([fit.mean_change for fit in fits]) / np.sqrt(len(fits) or 1) - _USUAL_CHANGE, 0
+        )
+        information, scores, losses = np.zeros((4, 4)), np.zeros(4), np.zeros(len(self._patterns))
+        for number, (weights, covariance, energies, _) in enumerate(fits):
+            covariance = covariance + np.diag(bias**2 / (energies + 1e-12))
+            losses[number] = abs(weights[4] - 1) - _SIGNIFICANT * np.sqrt(covariance[4, 4])
             own = np.linalg.pinv(covariance[:4, :4], 1e-9, hermitian=True)
             information, scores = information + own, scores + own @ weights[:4]
         # What no pattern shows is taken not to have moved.
@@ -112,7 +110,32 @@ class Watch:
         shift = np.linalg.norm(
             np.maximum(np.abs(covariance @ scores) - _SIGNIFICANT * np.sqrt(covariance.diagonal()), 0)
         )
-        return bool(shift > self._most_mirrors or 2 * blurred >= len(self._patterns))
+        # A shift that is too large for a linear fit shows as lost contrast, though perhaps along one axis only.
+        blurred = np.mean(losses > self._most_contrast) > 0.5 or np.mean(losses > _MOST_BEAT) >= 0.5
+        return bool(shift > self._most_mirrors or blurred)
+
+    def _fit(self, place: int, frames: Mapping[int, Pixels]) -> _Fit | None:
+        """None if too few pixels are well lit."""
+        on_place, (pattern, down, across) = self._patterns[place]
+        seen, raw_on, off = (frames[each][self._pixels].astype(float) for each in (place, on_place, self._off))
+        on, seen = raw_on - off, seen - off
+        # Where the scene has an edge, a pixel sees more of one side of the pattern. Those count for little.
+        edges = np.ptp(frames[on_place][self._around], axis=0) / (np.abs(on).mean() + 1e-30)
+        trust = ((raw_on < self._full_scale) & (on > self._faint)) / np.hypot(0.05, edges)
+        if np.count_nonzero(trust) < _FEWEST_PIXELS:
+            return None
+        y, x = self._field
+        shapes = np.array([down, across, down * x - across * y, down * y + across * x, pattern - pattern.mean()])
+        # The last two columns are the pattern's mean, and stray light.
+        design = np.column_stack([*(on * shapes), on, np.ones(len(on))]) * trust[:, None]
+        seen, on = seen * trust, on * trust
+        inverse = np.linalg.pinv(design.T @ design, 1e-12, hermitian=True)
+        weights = inverse @ design.T @ seen
+        # White's estimate of the covariance, since a few pixels may have all the light.
+        influence = design @ inverse
+        misfit = np.square((seen - design @ weights) / (1.001 - np.vecdot(influence, design)))
+        covariance = influence.T * (misfit + misfit.mean() + 1e-4 * on**2 * pattern.var()) @ influence
+        return _Fit(weights[:5], covariance[:5, :5], np.mean(shapes**2, 1), weights[5] - pattern.mean())
 
 
 def _blurred(plan: Plan, index: int, mirrors: FloatArray) -> FloatArray:

@@ -73,7 +73,23 @@ def test_a_knock_or_a_defocus_during_a_run_is_noticed(preset, fault):
         bench.acquire(patterns.designed(33, 20), calibration_of(preset), survey=False)
 
 
-@pytest.mark.parametrize("fault", [{"knocks": [(100, 1.5)]}, {"defocus": [(100, 4)]}, {}])
+@pytest.mark.parametrize("family", ["designed", "gaussian"])
+@pytest.mark.parametrize("shift_px", [1.5, 4, 10, 40])
+def test_so_is_a_knock_of_any_size(family, shift_px):
+    run = small_bench(faults={"knocks": [(5, shift_px)]}).prepare(
+        patterns.named(family, 33, 20), calibration_of(), survey=False
+    )
+    assert list(run.frames(2))[1].flags == Flag.RIG_MOVED
+
+
+@pytest.mark.parametrize("period", [2, 4, 8, 16])
+def test_a_grating_that_beats_with_the_patterns_is_no_knock(period):
+    bench = small_bench("swir")
+    bench.set_scene(np.tile(np.arange(320) % period < period / 2, (320, 1)) * np.float32(0.95) + 0.02)
+    assert bench.acquire(patterns.hadamard(32, 43), calibration_of("swir"), survey=False).good
+
+
+@pytest.mark.parametrize("fault", [{"knocks": [(100, 1.5)]}, {"knocks": [(100, 10)]}, {"defocus": [(100, 4)]}, {}])
 def test_so_it_is_during_a_video(fault):
     run = small_bench(scene="builtin:moving", faults=fault).prepare(Video(30), calibration_of())
     flags = [frame.flags for frame in run.frames(run.frames_in(3))]
