@@ -26,7 +26,8 @@ def into_uploads(count: int, capacity: int, close_start: bool = False) -> list[l
 
     Each list ends off, on, off. No shift of its start, or of pairs of patterns, looks like that.
     """
-    uploads = [[ALL_ON]]
+    # With a zero at each end, a step of stray light cannot pass for one of the lamp.
+    uploads = [[ALL_ON, ALL_OFF] if close_start and count + 4 < capacity else [ALL_ON]]
     runs = itertools.chain(_FIRST_RUNS * close_start, itertools.cycle(_RUNS))
     due = next(runs)
     for index in range(count):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ class Acquisition:
         self.plan, self.average, self._starting = plan, average, starting
         # The halves of a thresholded pair are not each other's complement, so they do not check each other.
         is_thresholded = plan.exposures.bits == 1 and not plan.patterns.matrix.is_two_level
-        unchecked = plan.sensing.channels == 1 and (plan.exposures.encoding == "offset" or is_thresholded)
+        unchecked = plan.exposures.encoding == "offset" or is_thresholded
         self._cross_check = unchecked and not (plan.schedule or stepped)
         parts = plan.schedule and [part.tolist() for part in plan.schedule.parts]
         self.playback: Playback = (partial(LoopPlayback, parts=parts) if parts else Playback)(
@@ -81,7 +81,7 @@ class Acquisition:
             plan.channels.bin,
             keep_raw,
             variance=plan.channels.variance,
-            close_start=unchecked,
+            close_start=unchecked and plan.sensing.channels == 1,
         )
         self._watch = Watch(plan, self.playback.shown)
         self.playback.witnesses = self._watch.places
@@ -196,7 +196,7 @@ def _cross_checked(captures: Iterator[Capture], retake: Callable[[int], Capture]
     """Each against a further pass from `retake`, or else against the one before. The first is set against the next."""
     if retake:
         for capture in captures:
-            yield replace(capture, frame=cross_checked(capture.frame, lambda: retake(0).frame))
+            yield _better(capture, cache(partial(retake, capture.frame.index)))
         return
     captures, ahead = itertools.tee(captures)
     before: Frame | Callable[[], Frame] = partial(_second_frame, ahead)
@@ -204,6 +204,11 @@ def _cross_checked(captures: Iterator[Capture], retake: Callable[[int], Capture]
     for capture in captures:
         before = cross_checked(capture.frame, before)
         yield replace(capture, frame=before)
+
+
+def _better(capture: Capture, again: Callable[[], Capture]) -> Capture:
+    """If a second pass contradicts the first, it has all the readings that the first would lack."""
+    return capture if cross_checked(capture.frame, lambda: again().frame) is capture.frame else again()
 
 
 def _second_frame(captures: Iterator[Capture]) -> Frame:

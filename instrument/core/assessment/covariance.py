@@ -94,6 +94,13 @@ class Covariance:
             (power * weights - np.log(weights)).sum(1) / 2 + _NOISE_PENALTY * (scene.noise > _FREE_NOISE_RATIO)
         )
 
+    def steepened(self, scene: SceneStatistics, least_slope: float) -> SceneStatistics:
+        """With at least this slope, and the same variance in a typical feature."""
+        slope = np.minimum(scene.slope, np.count_nonzero(self.slopes >= least_slope) - 1)
+        band = np.searchsorted(self._starts, np.count_nonzero(~self.redundant) // 2, "right") - 1
+        ratio = self._shapes[scene.slope, band] / (self._shapes[slope, band] + 1e-300)
+        return scene._replace(slope=slope, contrast=scene.contrast * ratio)
+
     def pixel_variances(self, scene: SceneStatistics, natural: FloatArray) -> FloatArray:
         """Of a first channel's scene along unit pictures, whose variances under the prior are `natural`."""
         scale = scene.noise[0] * scene.contrast[0] * self._unit

@@ -19,6 +19,7 @@ from .timeline import Timeline
 MARGIN = 7.0
 # In standard deviations: with no score above this, nothing could reach the margin, and the search is skipped.
 _SUSPECT = 3.7
+_BELOW_ZERO = 3.5
 _LONGEST_BURST = 96
 _WANDER_ORDERS = 40
 _MAINS_HZ = (100, 120)
@@ -171,7 +172,7 @@ def is_suspect(line: Timeline, level: float, values: FloatArray, features: Float
     pull = still.rotation @ weighted
     if scene.noise[0] > 1.5 or np.any(pull**2 > (_SUSPECT + 0.7) ** 2 * still.spike_information(weights)):
         return True
-    if (readings := values + level * line.pedestal).min() < -6 and len(dropouts(line, readings)):
+    if (readings := values + level * line.pedestal).min() < -_BELOW_ZERO and len(dropouts(line, readings)):
         return True
     for heights in (np.ones(len(line)), line.pedestal):
         if np.any(np.cumsum(heights * pull) ** 2 > _SUSPECT**2 * still.step_information(weights, heights) + 1e-9):
@@ -184,7 +185,7 @@ def dropouts(line: Timeline, readings: FloatArray) -> IntArray:
     if not line.off.any():
         return np.zeros(0, int)
     lit = line.pedestal > 0.05 * line.pixels
-    below, dim = lit & (readings < -6), lit & (readings < 0.03 * np.median(readings[line.on]))
+    below, dim = lit & (readings < -_BELOW_ZERO), lit & (readings < 0.03 * np.median(readings[line.on]))
     # Nor can a scene darken one all-on reference, and leave the others.
     below |= dim & (dim & line.on).any()
     # With other readings near zero, it is likelier that the zero has moved.
@@ -194,11 +195,16 @@ def dropouts(line: Timeline, readings: FloatArray) -> IntArray:
 
 def outlying(line: Timeline, values: FloatArray) -> IntArray:
     """Large spikes hide each other from a fit, so they are found by their size against the median one."""
+    sizes = detail_sizes(line, values)
+    return np.flatnonzero(sizes > np.maximum(9 * _median(sizes) + 6 / line.spreads, 0.2 * sizes.max()))
+
+
+def detail_sizes(line: Timeline, values: FloatArray) -> FloatArray:
+    """(exposures,): how far each is from the median level, over what is usual for its pattern."""
     lit = line.pedestal > 0.1 * line.pixels
     if 2 * np.count_nonzero(lit) > len(lit):
         values = values - line.pedestal * _median(values[lit] / line.pedestal[lit])
-    sizes = np.abs(values) / line.spreads
-    return np.flatnonzero(sizes > np.maximum(9 * _median(sizes) + 6 / line.spreads, 0.2 * sizes.max()))
+    return np.asarray(np.abs(values) / line.spreads)
 
 
 def _median(values: FloatArray) -> float:

@@ -14,7 +14,7 @@ from ....drivers.arrays import BoolArray, FloatArray
 from ....drivers.events import Flag
 from .. import prior
 from .covariance import SceneStatistics
-from .events import MARGIN, Catalogue, best_span, dropouts
+from .events import MARGIN, Catalogue, best_span, detail_sizes, dropouts
 from .fit import Event, Fit
 from .motion import fine_wander
 from .timeline import Timeline
@@ -32,15 +32,22 @@ _PLAIN = 0.12
 # A pixel that is in every mask reads just as an offset does. No pixel is so far over the scene's mean, or its detail.
 _BRIGHTEST_PIXEL, _OVER_SHARPEST = 10.0, 1.5
 # In standard deviations, and as a share of the picture's squared error: a reading that is worth a second look.
-_UNLIKELY, _SHAPING = 2.5, 0.05
+_UNLIKELY, _SHAPING = 2.5, 0.12
+_LEAST_SLOPE = 0.8
+# Of the scene's variance.
+_TOLERATED = 0.2
 # With less of the lamp's light than this, readings are drop-outs, and dividing by it would only amplify noise.
 LEAST_GAIN = 0.3
 
 
 class Explanation:
-    """Of `values` (exposures,) in units of their noise: values = `gain` still readings + `offset` + spikes."""
+    """Of `values` (exposures,) in units of their noise: values = `gain` still readings + `offset` + spikes.
 
-    def __init__(self, line: Timeline, values: FloatArray, times_s: FloatArray, pooled: bool) -> None:
+    They are the sum of as many `channels` of equal weight. If `pooled`, those saw many different parts of the scene.
+    """
+
+    def __init__(self, line: Timeline, values: FloatArray, times_s: FloatArray, channels: float, pooled: bool) -> None:
+        self._channels = channels
         self._line, self._pooled, self._catalogue = line, pooled, Catalogue(line, times_s, pooled)
         self._level = line.level(values)
         self._values = values - self._level * line.pedestal
@@ -115,52 +122,44 @@ class Explanation:
         spikes = [event.columns.argmax(0) for event in self.fit.events if event.cause is Flag.SPIKES]
         return np.isin(np.arange(len(self._line)), np.concatenate([[], *spikes]))
 
-    def losses(self, typical: SceneStatistics) -> dict[Flag, float]:
+    def losses(self, typical: FloatArray, noise: float) -> dict[Flag, float]:
         """What each cause is expected to add to the picture's squared error, as a share of that of a clean pass.
 
-        Each channel loses its own reading to a spike, so that is judged on the `typical` channel's scene.
+        Each channel loses its own reading to a spike, so that is judged on a few `typical` ones, (channels, exposures).
+        Other errors are shared among all of them. `noise` is a channel's variance over the stated one.
         """
-        fit, still = self.fit, self._line.still
-        if len(fit.events) == 1 and fit.scene.noise[0] < 2:
+        fit, still, quiet = self.fit, self._line.still, _quiet(self.fit.scene)
+        if len(fit.events) == 1 and noise < 2:
             return {}
-        # Whatever moves, it is a still picture that is made.
-        scene = _quiet(fit.scene) if self.moving else fit.scene
-        quiet = _quiet(scene)
-        events = fit.events
-        clean, noisy = (self._error(Fit(still, self._values, events[:1], each, 0)) for each in (quiet, scene))
-        losses = {Flag.EXCESS_NOISE: noisy / clean - 1}
+        noisy = quiet._replace(contrast=quiet.contrast / noise, noise=quiet.noise * noise)
+        losses = {Flag.EXCESS_NOISE: self._error([], noisy) / self._error([], quiet) - 1}
         for cause in self.causes:
-            own = [events[0], *(event for event in events if event.cause is cause)]
-            before, after = (
-                self._error(
-                    Fit(
-                        still,
-                        self._values,
-                        each,
-                        _quiet(typical) if self._pooled and cause is Flag.SPIKES else scene,
-                        0,
-                    )
-                )
-                for each in (own[:1], own)
-            )
-            losses[cause] = after / before - 1
+            # Whatever moves, it is a still picture that is made.
+            scenes, sharing = [quiet if self.moving else fit.scene], self._channels
+            own = [event for event in fit.events if event.cause is cause]
+            if cause is Flag.SPIKES:
+                if self._pooled:
+                    scenes = [_quiet(Fit(still, values, [self._base, *own], None).scene) for values in typical]
+                # The lost readings may be the very ones that would show how strong the coarse detail is.
+                scenes, sharing = [still.steepened(each, _LEAST_SLOPE) for each in scenes], 1
+            before, after = (sum(self._error(events, each) for each in scenes) for events in ([], own))
+            losses[cause] = (after / before - 1) / sharing
         return losses
 
     def doubts(self) -> FloatArray:
         """(exposures,): for each reading that is unlikely and shapes the picture, the cost of leaving it out.
 
-        That is a share of the picture's squared error. It is NaN for the other readings.
+        That is a share of the picture's squared error. It is 0 for readings that are left out already, since the blame
+        may have fallen on the wrong one, and NaN for the rest.
         """
-        fit, found = self.fit, np.full(len(self._line), np.nan)
+        fit, found = self.fit, np.where(self.outliers, 0, np.nan)
         for place in np.argsort(-np.abs(fit.spike_scores()) * (self._line.rows >= 0))[:_TRIED_IN_FULL]:
             # The scene's statistics are fitted without it, or they would cover for it.
             spike = self._blind(self._catalogue.spikes(place[None], "spike"))
             scene = Fit(fit.covariance, fit.values, [*fit.events, spike], fit.scene).scene
             score = Fit(fit.covariance, fit.values, fit.events, scene, 0).spike_scores()[place]
-            before, after = (
-                self._error(Fit(fit.covariance, fit.values, [self._base, *more], scene, 0)) for more in ([], [spike])
-            )
-            if abs(score) > _UNLIKELY and score**2 * (after / before - 1) > _SHAPING:
+            before, after = self._error([], scene), self._error([spike], scene)
+            if abs(score) > _UNLIKELY and score**2 * (after / before - 1) > _SHAPING * np.sqrt(self._channels):
                 found[place] = after / before - 1
         return found
 
@@ -279,7 +278,8 @@ class Explanation:
         if checked and (unmended**2 - left**2)[still.redundant] @ weights[still.redundant] > needed:
             return True
         if event.kind.startswith("spike"):
-            return self._are_spikes(after)
+            # Where pairs are complements, their sums would have shown a spike.
+            return shares[still.empty].sum() < 0.3 * shares.sum() and self._are_spikes(after)
         plausible = _has_detail(after) and self._is_natural(after)
         gain = before.cost - after.cost - float(np.interp(len(self._line), *_IMPLAUSIBLE))
         return plausible and gain > 0 and event.kind not in ("burst", "mismatch")
@@ -298,19 +298,23 @@ class Explanation:
         # A complex or a difference picture has no such bound, and its other readings show that.
         if not line.matrix.is_masks and np.abs(self._detail(fit)).max() > line.pixels * abs(level):
             return False
-        if beyond > 0.1 or (beyond > -0.02 and (self._pooled or _has_detail(fit))):
+        if beyond > 0.1:
+            return True
+        # A grating leaves little behind. Summing many channels averages their detail away.
+        rest = np.median(detail_sizes(line, fit.left)[line.rows >= 0]) * np.sqrt(self._channels if self._pooled else 1)
+        is_plain = rest * prior.MEAN < _PLAIN * abs(level)
+        if beyond > -0.02 and not is_plain and (self._pooled or _has_detail(fit)):
             return True
         without = Fit(fit.covariance, fit.values, fit.events[:-1], fit.scene, 0)
         if (
-            len(places) > 1
+            is_plain
+            or len(places) > 1
             or abs(without.spike_scores()[places[0]])
             < _ISOLATION[self._is_natural(fit)] * np.abs(fit.spike_scores()).max()
         ):
             return False
-        # A grating leaves little behind, and a coarse one is no stronger than the shading of any photograph.
-        usual = abs(level) / prior.MEAN * line.spreads
-        rest = np.median(np.abs(self._detail(fit)[line.rows >= 0]) / (usual[line.rows >= 0] + 1e-300))
-        return self._pooled or bool(rest > _PLAIN and abs(fit.amounts[-1][0]) > 2 * usual[places[0]])
+        # A coarse grating is no stronger than the shading of any photograph.
+        return self._pooled or bool(abs(fit.amounts[-1][0]) * prior.MEAN > 2 * abs(level) * line.spreads[places[0]])
 
     def _detail_steadied(self, fit: Fit) -> FloatArray:
         """The events model the lamp's effect on the pedestal. Its smaller effect on the detail is divided out."""
@@ -352,7 +356,7 @@ class Explanation:
         still = self._line.still
         clean = Fit(still, fit.values, [self._base], _quiet(fit.scene), 0)
         added = np.square(event.columns @ fit.amounts[fit.events.index(event)] @ still.rotation * (1 - clean.weights))
-        return float(np.sum(added[~still.empty] / still.white[~still.empty])) / self._error(clean)
+        return float(np.sum(added[~still.empty] / still.white[~still.empty])) / self._error([], clean.scene)
 
     def _blind(self, event: Event) -> Event:
         """Readings with a spike are left out altogether."""
@@ -362,13 +366,16 @@ class Explanation:
             else event
         )
 
-    def _error(self, fit: Fit) -> float:
-        """The expected squared error of a block, taking each feature to measure one direction of it."""
-        still, noise = self._line.still, fit.scene.noise[0]
+    def _error(self, events: list[Event], scene: SceneStatistics) -> float:
+        """The expected squared error of a still block, taking each feature to measure one direction of it."""
+        still, noise = self._line.still, scene.noise[0]
+        fit = Fit(still, self._values, [self._base, *events], scene, 0)
         gains, seen = 1 - noise * fit.weights, ~still.redundant
-        measured = np.sum((gains * noise + gains**2 * fit.uncertainty)[seen] / still.white[seen])
-        tail = self._line.cosine_variances[np.count_nonzero(seen) :]
-        return float(measured + still.pixel_variances(fit.scene, tail).sum()) + 1e-300
+        measured = np.sum((gains * noise + gains**2 * fit.disturbance_variances())[seen] / still.white[seen])
+        variances = still.pixel_variances(scene, self._line.cosine_variances)
+        # Another camera's readings cannot be taken again, so only what spoils the picture counts against them.
+        tolerated = 0 if self._line.off.any() else _TOLERATED * variances[1:].sum()
+        return float(measured + variances[np.count_nonzero(seen) :].sum() + tolerated) + 1e-300
 
 
 def _has_detail(fit: Fit) -> bool:

@@ -68,7 +68,7 @@ class Fit:
         information = self._design.T * self.weights @ self._design
         information[np.diag_indices_from(information)] += 1 + 1e-13 * information.diagonal()
         self._factor = np.linalg.cholesky(information)
-        inverse = dtrtri(self._factor, lower=True)[0]
+        self._inverse = inverse = dtrtri(self._factor, lower=True)[0]
         self._spread = self._design @ inverse.T
         """Its outer product is the posterior covariance of what the events add to the features."""
         self._amounts = self._features * self.weights @ self._spread @ inverse
@@ -102,6 +102,11 @@ class Fit:
     @cached_property
     def _explained(self) -> FloatArray:
         return np.asarray(self.covariance.rotation @ (self.weights[:, None] * self._spread))
+
+    def disturbance_variances(self) -> FloatArray:
+        """(features,): `uncertainty` without the first column. That is the level, which is a part of the scene."""
+        spread = self._design[:, 1:] @ self._inverse.T[1:]
+        return np.asarray(np.vecdot(spread, spread))
 
     def spike_scores(self) -> FloatArray:
         """(exposures,): by how many standard deviations each reading departs from what the others predict."""

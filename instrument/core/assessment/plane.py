@@ -1,5 +1,6 @@
 """The assessment of one pass: first what all channels share, and then each by itself. Each band counts as a channel."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,7 +26,12 @@ from .timeline import Timeline, pedestal, timeline
 MOST_LOSS = {Flag.NONE: 0.3, Flag.SPIKES: 0.1, Flag.EXCESS_NOISE: 0.5}
 # Of the all-on reading. A smaller shortfall is a bent response, which is corrected.
 _MOST_CLIPPING = 0.04
+# Quantiles of the channels' detail. The busy ones have most of a picture's error.
+_TYPICAL = np.array([0.45, 0.65, 0.8, 0.9])
 _FEWEST_EXPOSURES = 8
+# The share of a lost reading's cost that remains once neighbouring blocks, or a coarse sensor's pixels, have spoken.
+_UNRECOVERED = {False: 0.25, True: 0.02}
+_SLIGHT_LOSS = 0.005
 _FEW_MISSING = 0.002
 # Of the largest reading: float32 sums are no more exact.
 _ROUNDING = 1e-6
@@ -73,6 +79,14 @@ def assess_pass(frame: Frame) -> Assessment:
         found = _Pass(completed(frame)).result()
         return found._replace(variance=np.where(missing, np.inf, found.variance).astype(np.float32))
     found = _Pass(frame).result()
+    lost = np.isinf(found.variance).all(0) & ~_by_channel(missing).all(0)
+    if lost.any():
+        # Their stand-ins would pass for motion, or for further spikes.
+        again = _Pass(replace(frame, variance=np.where(lost, np.inf, frame.variance))).result()
+        findings = again.findings._replace(
+            outliers=again.findings.outliers + int(lost.sum()), loss_db=found.findings.loss_db
+        )
+        found = again._replace(flags=found.flags or again.flags, findings=findings)
     return Assessment(found.flags, found.findings, *(each.reshape(frame.readings.shape) for each in found[2:]))
 
 
@@ -127,15 +141,7 @@ class _Pass:
         story, several = None, int(whole.sum()) > 1
         pooled = _at_rest(line, (self._shares(rest) @ readings[whole])[None]) if several else rest
         if is_suspect(line, pooled.level[0], pooled.values[0], pooled.features[0], pooled.scene):
-            # Once the worst has gone, it is clearer which channels say most.
-            for _ in range(1 + several):
-                shares = self._shares(rest)
-                story = Explanation(
-                    line, shares @ self._measured[whole], self._times_s, min(whole.sum(), frame.sensing.channels) > 8
-                )
-                if len(story.fit.events) == 1 and not np.ptp(story.gain) and not story.has_offset:
-                    break
-                rest = self._at_rest(readings := self._steadied(story, shares))
+            story, shares, readings, rest = self._explained(rest)
         motion = stilled(line, rest.values, rest.scene, bool(story and not several and story.wanders))
         if story is None and not motion.moving.any() and motion.noise.max() == 1:
             return Assessment.of(frame)
@@ -154,10 +160,11 @@ class _Pass:
         flags = Flag.NONE
         if story:
             variance[:, rows] /= story.gain[patterns].clip(LEAST_GAIN) ** 2
-            if frame.sensing.coarse:
-                # Neighbouring pixels know more of a lost reading than its own pixel does.
+            losses = self._losses(story, findings.noise_ratio, rest)
+            if frame.sensing.coarse or (frame.sensing.channels > 1 and losses.get(Flag.SPIKES, 0) > _SLIGHT_LOSS):
+                # Neighbouring channels know more of a lost reading than its own channel does.
                 variance[:, line.rows[patterns & story.outliers]] = np.inf
-            flags, findings = self._verdict(story, findings, rest.scene, shares.sum())
+            flags, findings = self._verdict(story, findings, losses, shares.sum())
         variance[channels[:, None], rows] += np.outer(
             (motion.noise - 1) * self._sigma[whole] ** 2, line.profile[patterns]
         )
@@ -168,17 +175,44 @@ class _Pass:
     def doubts(self) -> FloatArray:
         line, found = self._line, np.full(self._frame.sensing.exposures, np.nan)
         if self._whole.any() and len(line) >= _FEWEST_EXPOSURES:
-            values = self._shares(self._at_rest(self._measured)) @ self._measured[self._whole]
-            found[line.rows[line.rows >= 0]] = Explanation(line, values, self._times_s, False).doubts()[line.rows >= 0]
+            story = self._explained(self._at_rest(self._measured))[0]
+            found[line.rows[line.rows >= 0]] = story.doubts()[line.rows >= 0] * self._unrecovered
         return found
 
-    def _verdict(
-        self, story: Explanation, findings: Findings, scene: SceneStatistics, pooling: float
-    ) -> tuple[Flag, Findings]:
-        line, losses = self._line, story.losses(scene.of(np.argsort(scene.cost)[[len(scene.cost) * 3 // 4]]))
+    def _explained(self, rest: _AtRest) -> tuple[Explanation, FloatArray, FloatArray, _AtRest]:
+        """What all channels share, their weights in that, and the readings without it: as they are, and at rest."""
+        whole = self._whole
+        pooled = min(whole.sum(), self._frame.sensing.channels) > 8
+        # Once the worst has gone, it is clearer which channels say most.
+        for _ in range(min(whole.sum(), 2)):
+            shares = self._shares(rest)
+            channels = (shares @ self._sigma[whole]) ** 2
+            story = Explanation(self._line, shares @ self._measured[whole], self._times_s, channels, pooled)
+            is_quiet = len(story.fit.events) == 1 and not np.ptp(story.gain) and not story.has_offset
+            rest = self._at_rest(readings := self._measured if is_quiet else self._steadied(story, shares))
+            if is_quiet:
+                break
+        return story, shares, readings, rest
+
+    @property
+    def _unrecovered(self) -> float:
+        sensing = self._frame.sensing
+        return 1 if sensing.channels == 1 else _UNRECOVERED[sensing.coarse]
+
+    def _losses(self, story: Explanation, noise_ratio: float, rest: _AtRest) -> dict[Flag, float]:
+        typical = np.argsort(rest.scene.cost)[(len(rest.values) * _TYPICAL).astype(int)]
+        losses = story.losses(rest.values[typical], noise_ratio**2)
+        if Flag.SPIKES in losses:
+            losses[Flag.SPIKES] *= self._unrecovered
         # Without references the noise is itself only an estimate, and there is no cleaner pass to be had.
-        if story.moving or not line.off.any() or findings.noise_ratio < 1.5:
+        if story.moving or not self._line.off.any() or noise_ratio < 1.5:
             losses.pop(Flag.EXCESS_NOISE, None)
+        return losses
+
+    def _verdict(
+        self, story: Explanation, findings: Findings, losses: dict[Flag, float], pooling: float
+    ) -> tuple[Flag, Findings]:
+        line = self._line
         findings = findings._replace(
             stray_light=float(np.ptp(np.append(story.added(Flag.STRAY_LIGHT), 0)) / pooling / line.pixels),
             lamp_change=float(np.ptp(story.gain)),

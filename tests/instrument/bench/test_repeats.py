@@ -1,4 +1,4 @@
-"""A photodiode with offset patterns has no redundancy, so only a second pass tells a spike from a grating."""
+"""Offset patterns have no redundancy, so only a second pass tells a spike from a grating."""
 
 from dataclasses import replace
 
@@ -13,9 +13,11 @@ CHOSEN = patterns.hadamard(32, 43).shown_as("offset")
 PLAIN = np.full((32, 32), 0.5) + np.linspace(0, 0.05, 32)
 
 
-@pytest.mark.parametrize("seed", [94, 177, 286, 374])
-def test_a_spike_that_could_be_a_grating_is_mended(seed):
-    (loss_db,) = fault_outcomes(replace(Case.draw(seed, "photodiode"), encoding="offset"), ("spike",)).values()
+@pytest.mark.parametrize(
+    ("rig", "seed"), [*(("photodiode", seed) for seed in (94, 177, 286, 374)), ("testbed", 193), ("testbed", 505)]
+)
+def test_a_spike_that_could_be_a_grating_is_mended(rig, seed):
+    (loss_db,) = fault_outcomes(replace(Case.draw(seed, rig), encoding="offset"), ("spike",)).values()
     assert loss_db < 1
 
 
@@ -35,7 +37,7 @@ def test_a_continuous_run_takes_no_further_pass_and_keeps_the_reading(spoilt):
     calibration = calibration_of("photodiode")
     with small_bench("photodiode") as bench:
         length = len(bench.prepare(CHOSEN, calibration).playback.shown)
-    with small_bench("photodiode", scene=PLAIN, faults={"spikes": [(spoilt * length + 34, 0.02)]}) as bench:
+    with small_bench("photodiode", scene=PLAIN, faults={"spikes": [(spoilt * length + 35, 0.02)]}) as bench:
         run = bench.prepare(CHOSEN, calibration)
         frames = list(run.frames(3, continuous=True))
     assert [frame.findings.outliers for frame in frames] == [number == spoilt for number in range(3)]

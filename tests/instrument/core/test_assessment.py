@@ -169,3 +169,26 @@ def test_matrix_free_tables_equal_the_stored_ones():
     np.testing.assert_allclose(rotation.T * line.profile @ rotation, np.eye(45), atol=1e-12)
     steps = np.square(np.cumsum(line.pedestal[:, None] * rotation, 0)) @ weights
     np.testing.assert_allclose(line.still.step_information(weights, line.pedestal), steps, atol=1e-6)
+
+
+@pytest.mark.parametrize("encoding", ["differential", "offset"])
+@pytest.mark.parametrize(("rig", "period"), [("testbed", 16), ("testbed", 32), ("photodiode", 32)])
+def test_bars_in_step_with_a_pattern_are_no_spike(rig, period, encoding):
+    side = 32 if rig == "photodiode" else 220
+    bars = np.tile((np.arange(side) + 2) % period < period / 2, (side, 1)).astype(np.float32)
+    frame = Case(rig, "hadamard", encoding, 43, seed=1).frame(bars)
+    assert frame.good
+    assert frame.findings.outliers == 0
+
+
+@pytest.mark.parametrize("seed", [115, 147, 200, 308, 463, 655, 791, 823])
+def test_the_loss_of_the_first_patterns_is_mended_or_flagged(seed):
+    (loss_db,) = fault_outcomes(Case.draw(seed, RIGS[seed % 3]), ("drop-out",)).values()
+    assert loss_db is None or loss_db < 2.5
+
+
+@pytest.mark.parametrize("seed", [84, 381, 945])
+def test_a_lamp_step_is_not_taken_for_stray_light(seed):
+    case = Case.draw(seed, "photodiode")
+    found = case.frame(case.scene(), **case.fault("lamp step", mild=True)).findings
+    assert (found.stray_light, found.lamp_change) == (0, pytest.approx(0.05, rel=0.1))
