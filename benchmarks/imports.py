@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from mistakes import MISTAKES, outcome
+from mistakes import MISTAKES, outcome_and_doubt
 from scipy.io import loadmat
 from scipy.linalg import hadamard
 from scipy.ndimage import gaussian_filter
@@ -95,12 +95,19 @@ def block_camera():
     yield "Arizona", *map(figure, np.mean(scores, 0), (24.8, None, None, 22.7))
 
 
-@table("Mistake", "Imports", "Refused or flagged", "Accepted, but over 3 dB worse")
+@table("Mistake", "Imports", "Refused or flagged", "With a warning", "Accepted without one, but over 3 dB worse")
 def mistakes():
     """Seeded imports of 64 to 1,024 patterns. The scenes are photographs, some of them noisy, and charts. The correct
     imports also have points and speckle."""
     names = ("A slip of 1 to 3 readings", "One reading lost", "One added", "Another Hadamard order", "Other masks")
     for name, mistake in (*zip(names, MISTAKES, strict=True), ("None", None)):
-        losses = np.array([outcome(FIRST_SEED + seed, mistake) for seed in range(100 if mistake else 500)], float)
-        refused = figure(np.isnan(losses).sum(), high=None if mistake else 10)
-        yield name, len(losses), refused, figure(np.sum(losses > 3), high=12 if mistake else 2)
+        found = [outcome_and_doubt(FIRST_SEED + seed, mistake) for seed in range(200 if mistake else 1000)]
+        losses, warned = np.array([(loss, bool(doubt)) for loss, doubt in found], float).T
+        refused = figure(np.isnan(losses).sum(), high=None if mistake else 15)
+        yield (
+            name,
+            len(losses),
+            refused,
+            int(warned.sum()),
+            figure(np.sum(losses[warned == 0] > 3), high=8 if mistake else 2),
+        )

@@ -32,6 +32,10 @@ def scene_of(kind, side, random):
 
 def outcome(seed, mistake=None):
     """The loss in dB against importing the true readings unchecked, or None if the import is refused or flagged."""
+    return outcome_and_doubt(seed, mistake)[0]
+
+
+def outcome_and_doubt(seed, mistake=None):
     random = np.random.default_rng(seed)
     kind, side = random.choice(SCENES[:4] if mistake else SCENES), int(random.choice([16, 32]))
     scene, count = scene_of(kind, side, random), int(side**2 * random.choice([0.25, 0.5, 1]))
@@ -59,11 +63,11 @@ def outcome(seed, mistake=None):
         "added": np.insert(readings, at, readings[at]),
     }.get(mistake, readings)
     try:
-        frame = import_readings(given, stated, kind=layout)[0]
+        frames = import_readings(given, stated, kind=layout)
     except InputError:
-        return None
-    if not frame.good and mistake:
-        return None
+        return None, ""
+    if not (frame := frames[0]).good:
+        return None, ""
     plain = import_readings(readings, chosen, kind=layout, check=False).as_given(0)
     errors = [np.mean((reconstruct(each, "linear", anyway=True) - scene) ** 2) for each in (frame, plain.frozen())]
-    return 10 * np.log10(errors[0] / errors[1]) if frame.good else None
+    return 10 * np.log10(errors[0] / errors[1]), frames.doubt

@@ -90,8 +90,8 @@ def import_(
     )
     if frames.notes:
         say(f"Assumed {'; '.join(frames.notes)}.")
-    if frames.match.fit.startswith("unknown"):
-        note("Warning: the picture is as rough as noise, so the readings cannot show that they belong to the patterns.")
+    if doubt := frames.doubt:
+        note(f"Warning: the readings do not show that they belong to these patterns: {doubt}.")
     if tally.describe():
         say(f"Found {tally.describe()}. This is corrected when the frames are used.")
     if tally.flagged:

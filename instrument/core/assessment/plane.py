@@ -186,7 +186,7 @@ class _Pass:
         # Once the worst has gone, it is clearer which channels say most.
         for _ in range(min(whole.sum(), 2)):
             shares = self._shares(rest)
-            channels = (shares @ self._sigma[whole]) ** 2
+            channels = float(shares @ self._sigma[whole]) ** 2
             story = Explanation(self._line, shares @ self._measured[whole], self._times_s, channels, pooled)
             is_quiet = len(story.fit.events) == 1 and not np.ptp(story.gain) and not story.has_offset
             rest = self._at_rest(readings := self._measured if is_quiet else self._steadied(story, shares))

@@ -43,6 +43,11 @@ class Imported:
         variance = self.as_given(0).variance
         return float(np.sqrt(variance.max(where=np.isfinite(variance), initial=0)))
 
+    @property
+    def doubt(self) -> str:
+        """Why the readings do not show that they belong to their patterns. It is empty if they do."""
+        return self.match.fit.partition("unknown: ")[2]
+
     def __len__(self) -> int:
         return len(self.values)
 

@@ -81,6 +81,8 @@ def best_match(sample: FloatArray, patterns: PatternSet, kind: Kind | None, find
             "The readings show no sign of belonging to these patterns, in any of the usual orders. Check "
             "the matrix, its seed and the block. To import them as they are, give `check=False`."
         )
+    if found[0].sequence != best.sequence and search.beats(found[0], best, 0.25):
+        fit = f"unknown: they also fit, and perhaps better, {_describe(found[0], best)}"
     notes = (*_notes(best, patterns, length, kind, find_sequence), *best.notes)
     # Patterns that a late log never reached are no missing readings.
     count = (

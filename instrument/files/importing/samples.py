@@ -16,8 +16,11 @@ def samples_per_pattern(sample: FloatArray) -> int:
             by_place = np.append(steps, np.nan).reshape(-1, count)
             # The detector may still be settling in the first half of a run.
             within, between = by_place[:, (count - 1) // 2 : -1].mean(), by_place[:-1, -1].mean()
-            if within < 0.3 * between and by_place[:, :-1].mean(0).max() < between and np.median(by_place[:-1, -1]) > 0:
-                best = count
+            if within < 0.3 * between and by_place[:, :-1].mean(0).max() < between:
+                # Hadamard's natural order has a large reading at even intervals too, but that does not last.
+                levels = np.median(np.nan_to_num(sample).reshape(len(sample), -1, count)[..., count // 2 :], -1)
+                if np.abs(np.diff(levels)).sum(0).mean() > 1.5 * within and np.median(by_place[:-1, -1]) > 0:
+                    best = count
     return best
 
 

@@ -31,6 +31,10 @@ class Search:
         spread = np.nanmedian(np.abs(centred), 1, keepdims=True) * 1.5 + 1e-6 * np.nanmax(np.abs(sample)) + 1e-300
         self._unused = np.nansum(student(centred, spread, 2), 0)
         """What each reading costs if no pattern takes it."""
+        # A line that the logger wrote twice needs no other explanation, unless many readings are alike.
+        repeats = 1 + np.flatnonzero((np.diff(sample) == 0).all(0))
+        self._repeats = repeats[: _MOST_BREAKS * (len(np.unique(sample[0])) >= sample.shape[1] - _MOST_BREAKS)]
+        self._unused[self._repeats] -= _DECISIVE * len(sample)
         self._count, self._slack = count, _EACH * min(sample.size, 4000)
         self.slipped = cache(self._slipped)
 
@@ -70,9 +74,7 @@ class Search:
 
     def _shows_points(self, match: Assignment) -> bool:
         """A slip can make a spot too, but then the all-on reading is not the largest."""
-        matrix, readings = reduced(match, self._sample[:1])
-        sizes, all_on = np.nan_to_num(np.abs(readings[0])), judge(matrix).all_on
-        return self._sparsity(match) < _SPARSE and (not len(all_on) or sizes[all_on[0]] > 0.8 * sizes.max())
+        return self._sparsity(match) < _SPARSE and self._all_on_is_largest(match)
 
     def _broad_gain(self, match: Assignment) -> float:
         matrix, readings = reduced(match, self._sample)
@@ -95,11 +97,23 @@ class Search:
             *([spare] if 0 < spare < len(match.sources) / 4 else []),
         } - {0}
         options = [self._shifted(match, 0, shift) for shift in sorted(shifts)]
+        options += [each for shift in range(1, LONGEST_SLIP + 1) if not spare and (each := self._wrapped(match, shift))]
         # Points suit the prior in no order, but only in the right one are they points.
         if (best := self._cheapest([match, *options])) is match and self._gain(match) < _RELATED:
             sparsest = min(options, key=self._sparsity)
             return sparsest if self._sparsity(sparsest) < self._sparsity(match) - 0.3 else match
         return best if self._is_shown(best, match) else match
+
+    def _wrapped(self, match: Assignment, count: int) -> Assignment | None:
+        """A log that starts late on a looping modulator ends with the first patterns. None if all-on would be dim."""
+        note = f"the first {plural(count, 'reading')} at the end, from the next loop"
+        wrapped = replace(match, sources=np.roll(match.sources, count), shifts=-count, notes=(*match.notes, note))
+        return wrapped if self._all_on_is_largest(wrapped) else None
+
+    def _all_on_is_largest(self, match: Assignment) -> bool:
+        matrix, readings = reduced(match, self._sample[:1])
+        sizes, all_on = np.nan_to_num(np.abs(readings[0])), judge(matrix).all_on
+        return bool(not len(all_on) or sizes[all_on[0]] > 0.8 * sizes.max())
 
     def _penalty(self, match: Assignment) -> float:
         """A count that is out shows that something happened, so the first irregularity is then free."""
@@ -114,11 +128,8 @@ class Search:
         if len(all_on := judge(matrix).all_on):
             sizes = np.nan_to_num(np.abs(readings[0] - np.nanmedian(readings[0])))
             beside = sizes[(all_on[0] + np.arange(-LONGEST_SLIP, LONGEST_SLIP + 1)) % len(sizes)]
-            penalty += (
-                3
-                * _IRREGULARITY
-                * bool(beside.max() == sizes.max() > 1.8 * max(sizes[all_on[0]], np.partition(sizes, -2)[-2]))
-            )
+            excess = beside.max() / (max(sizes[all_on[0]], np.partition(sizes, -2)[-2]) + 1e-300)
+            penalty += 3 * _IRREGULARITY * np.log2(np.clip(excess, 2, 16)) * (excess > 1.8)
             # Most labs show the positive mask first.
             penalty += _IRREGULARITY / 2 * (match.paired and readings[0, all_on[0]] * np.nanmedian(self._sample) < 0)
         return float(penalty)
@@ -160,6 +171,8 @@ class Search:
                 int
             )
         )
+        repeated = np.flatnonzero(np.isin(match.sources, self._repeats))
+        places = np.union1d(places, repeated[repeated >= first])
         while True:
             options = [self._shifted(match, place, shift) for place in places.tolist()]
             at = options.index(best := self._cheapest(options))

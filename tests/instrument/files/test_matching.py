@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from mistakes import MISTAKES, outcome, scene_of
+from mistakes import MISTAKES, outcome, outcome_and_doubt, scene_of
 
 from muxcam.instrument import Bands, InputError, import_readings, patterns, reconstruct
 from muxcam.instrument.patterns.orders import HADAMARD_ORDERS, hadamard_order
@@ -33,6 +33,9 @@ def quality(frames, scene=SCENE):
         (np.r_[0, 0, read()[:-2]], "2 readings before the first pattern"),
         (np.delete(read(), 300), "1 reading lost at about number"),
         (np.insert(read(), 64, 0), "1 reading too many at about number"),
+        (np.insert(read(), 700, read()[700]), "1 reading too many at about number 701"),
+        (np.roll(read(), -3), "the first 3 readings at the end"),
+        (np.roll(in_pairs(read()), -1), "the first 1 reading at the end"),
         (np.r_[read(), 7], "1 spare reading"),
         (in_pairs(read()), "positive and negative readings in turn"),
         (in_pairs(-read()), "the negative reading first"),
@@ -197,3 +200,8 @@ def test_a_tilted_wavefront_is_no_spike():
     field = SCENE * np.exp(1j * np.pi * (np.arange(32) // 8))[:, None] * np.exp(0.7j)
     (frame,) = import_readings(NATURAL.matrix.dense() @ field.ravel(), NATURAL, noise=0.1, check=False)
     assert psnr(np.abs(reconstruct(frame, "linear")), SCENE) > 35
+
+
+@pytest.mark.parametrize(("seed", "order"), [(3027, "zigzag"), (3113, "frequency"), (3127, "sequency")])
+def test_an_order_that_is_likelier_but_not_certain_is_named(seed, order):
+    assert order in outcome_and_doubt(seed, "order")[1]
