@@ -82,7 +82,7 @@ def on_benches():
         truth, cameras = pose.read_joints(filmed / "truth.csv"), pose.read_cameras(filmed / "calibration.toml")
         clicks = np.random.default_rng(0).normal([camera.project(truth[0]) for camera in cameras], CLICK_PX)
         clicks[:, :2] = np.nan
-        for hz in (500, 120):
+        for hz in (1000, 500, 120):
             record(filmed, folder := data.scratch() / f"{clip} at {hz}", hz, (RESTING_FRAMES + len(truth) - 12) / FPS)
             pose.write_joints(pose.joints_from_clicks(cameras, clicks)[None], folder / "first_pose.csv")
             with pose.open_sequence(folder) as sequence:
@@ -90,6 +90,6 @@ def on_benches():
                 places = np.array([frames[0].moment_s * FPS - RESTING_FRAMES for frames in sequence])
             wanted = make_interp_spline(np.arange(len(truth)), truth, 1)(places.clip(0, len(truth) - 1))
             errors, lost = errors_mm(results, wanted).mean(1), np.array([result.lost for result in results])
-            error = figure(errors.mean(), high=most if hz == 500 else None)
+            error = figure(errors.mean(), high=most if hz >= 500 else None)
             silent = figure(100 * np.mean((errors > 150) & ~lost), high=2)
             yield f"{clip}, {hz} Hz", sequence.fps, error, 100 * lost.mean(), silent

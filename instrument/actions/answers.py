@@ -11,7 +11,7 @@ from ..batch import Task, Workspace
 from ..batch.workspace import Arrays, load
 from ..files.recording import Recording
 from ..processors.smashed import ActionModel, ClipRecognition, classify
-from .clips import Clip, scene_frames
+from .clips import Clip
 from .model_file import load_actions, save_model
 
 
@@ -33,7 +33,7 @@ def _classify(clip: Clip, file: Path) -> Arrays:
     model = _model(file)
     if clip.is_recording:
         with Recording(clip.path) as run:
-            result = classify(scene_frames(run), model)
+            result = classify(run.scene_frames(), model)
     else:
         result = classify(clip.sensed(model.patterns), model)
     words = np.frombuffer(json.dumps([result.label, result.warning]).encode(), np.uint8)

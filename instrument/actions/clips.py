@@ -11,7 +11,6 @@ import numpy as np
 from natsort import natsorted
 
 from ..core import FloatArray, Frame, InputError
-from ..core.frame import SCENE_STEP
 from ..files.output import RECORDING_SUFFIXES, VIDEO_SUFFIXES
 from ..files.picture_reader import PICTURE_SUFFIXES, TIFF_SUFFIXES
 from ..files.recording import Recording
@@ -81,7 +80,7 @@ class Clip:
         if self.is_recording:
             with Recording(self.path) as run:
                 wanted = islice(
-                    scene_frames(run), frames.stop and math.ceil(frames.stop * run.fps / (self.fps or run.fps)) + 1
+                    run.scene_frames(), frames.stop and math.ceil(frames.stop * run.fps / (self.fps or run.fps)) + 1
                 )
                 return project_frames(wanted, patterns, cell, self.fps)[0][frames]
         scene, _ = self.scene()
@@ -120,15 +119,6 @@ def label_folders(folder: Path | str, item: str) -> list[Path]:
             f"'{UNKNOWN}' is the answer for what was not taught, and needs no examples. Remove its folder."
         )
     return found
-
-
-def scene_frames(run: Recording, segment: int | None = None) -> Iterator[Frame]:
-    """Its frames. Those that have no clock, or whose simulated scene was frozen, are marked as steps of the scene."""
-    settings = run.segments[0].settings
-    frozen = settings.get("frozen", "simulator" in settings.get("bench", {}))
-    for frame in map(run.__getitem__, run.numbers(segment)):
-        unclocked = settings.get("source") == "import" and frame.offsets_s is None
-        yield frame.at(**{SCENE_STEP: frame.index}) if frozen or unclocked else frame
 
 
 def recorded_patterns(clips: Sequence[Clip]) -> PatternSet | None:

@@ -13,7 +13,7 @@ import typer
 from ... import actions
 from ...actions import reports
 from ...actions.classifier import FEWEST_TO_CALIBRATE
-from ...actions.clips import PICTURE_CLIP_SUFFIXES, Clip, recorded_patterns, scene_frames
+from ...actions.clips import PICTURE_CLIP_SUFFIXES, Clip, recorded_patterns
 from ...actions.model_file import load_actions
 from ...actions.puppets import ACTIONS, write_puppets
 from ...core import Frame, InputError, plural
@@ -203,7 +203,7 @@ def _opened(source: Path, model: smashed.ActionModel, segment: int | None) -> It
         yield range(len(open_scene(source))), Clip(source).sensed(model.patterns)
         return
     with Recording(source) as run:
-        yield run.numbers(segment), scene_frames(run, segment)
+        yield run.numbers(segment), run.scene_frames(segment)
         warn_of_flags(run, run.numbers(segment))
 
 

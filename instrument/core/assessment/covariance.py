@@ -35,6 +35,10 @@ class SceneStatistics(NamedTuple):
     def of(self, channels: Any) -> "SceneStatistics":
         return SceneStatistics(self.slope[channels], self.contrast[channels], self.noise[channels], self.cost[channels])
 
+    def quiet(self) -> "SceneStatistics":
+        """The same scene, with the stated noise."""
+        return self._replace(contrast=self.contrast * self.noise, noise=np.ones_like(self.noise))
+
 
 class Covariance:
     """Features z = y `rotation` are independent, of variance noise (contrast shape + 1), for y in units of its noise.

@@ -10,12 +10,12 @@ from functools import cache, cached_property
 import numpy as np
 from scipy import ndimage
 
-from ....drivers.arrays import BoolArray, FloatArray
+from ....drivers.arrays import BoolArray, FloatArray, IntArray
 from ....drivers.events import Flag
 from .. import prior
-from .covariance import SceneStatistics
 from .events import MARGIN, Catalogue, best_span, detail_sizes, dropouts
 from .fit import Event, Fit
+from .losses import effect
 from .motion import fine_wander
 from .timeline import Timeline
 
@@ -31,11 +31,6 @@ _ISOLATION = {True: 2.8, False: 6.0}
 _PLAIN = 0.12
 # A pixel that is in every mask reads just as an offset does. No pixel is so far over the scene's mean, or its detail.
 _BRIGHTEST_PIXEL, _OVER_SHARPEST = 10.0, 1.5
-# In standard deviations, and as a share of the picture's squared error: a reading that is worth a second look.
-_UNLIKELY, _SHAPING = 2.5, 0.12
-_LEAST_SLOPE = 0.8
-# Of the scene's variance.
-_TOLERATED = 0.2
 # With less of the lamp's light than this, readings are drop-outs, and dividing by it would only amplify noise.
 LEAST_GAIN = 0.3
 
@@ -47,8 +42,8 @@ class Explanation:
     """
 
     def __init__(self, line: Timeline, values: FloatArray, times_s: FloatArray, channels: float, pooled: bool) -> None:
-        self._channels = channels
-        self._line, self._pooled, self._catalogue = line, pooled, Catalogue(line, times_s, pooled)
+        self.channels = channels
+        self._line, self.pooled, self._catalogue = line, pooled, Catalogue(line, times_s, pooled)
         self._level = line.level(values)
         self._values = values - self._level * line.pedestal
         # The zero is known as well as the all-off references are, and without them not at all.
@@ -122,46 +117,9 @@ class Explanation:
         spikes = [event.columns.argmax(0) for event in self.fit.events if event.cause is Flag.SPIKES]
         return np.isin(np.arange(len(self._line)), np.concatenate([[], *spikes]))
 
-    def losses(self, typical: FloatArray, noise: float) -> dict[Flag, float]:
-        """What each cause is expected to add to the picture's squared error, as a share of that of a clean pass.
-
-        Each channel loses its own reading to a spike, so that is judged on a few `typical` ones, (channels, exposures).
-        Other errors are shared among all of them. `noise` is a channel's variance over the stated one.
-        """
-        fit, still, quiet = self.fit, self._line.still, _quiet(self.fit.scene)
-        if len(fit.events) == 1 and noise < 2:
-            return {}
-        noisy = quiet._replace(contrast=quiet.contrast / noise, noise=quiet.noise * noise)
-        losses = {Flag.EXCESS_NOISE: self._error([], noisy) / self._error([], quiet) - 1}
-        for cause in self.causes:
-            # Whatever moves, it is a still picture that is made.
-            scenes, sharing = [quiet if self.moving else fit.scene], self._channels
-            own = [event for event in fit.events if event.cause is cause]
-            if cause is Flag.SPIKES:
-                if self._pooled:
-                    scenes = [_quiet(Fit(still, values, [self._base, *own], None).scene) for values in typical]
-                # The lost readings may be the very ones that would show how strong the coarse detail is.
-                scenes, sharing = [still.steepened(each, _LEAST_SLOPE) for each in scenes], 1
-            before, after = (sum(self._error(events, each) for each in scenes) for events in ([], own))
-            losses[cause] = (after / before - 1) / sharing
-        return losses
-
-    def doubts(self) -> FloatArray:
-        """(exposures,): for each reading that is unlikely and shapes the picture, the cost of leaving it out.
-
-        That is a share of the picture's squared error. It is 0 for readings that are left out already, since the blame
-        may have fallen on the wrong one, and NaN for the rest.
-        """
-        fit, found = self.fit, np.where(self.outliers, 0, np.nan)
-        for place in np.argsort(-np.abs(fit.spike_scores()) * (self._line.rows >= 0))[:_TRIED_IN_FULL]:
-            # The scene's statistics are fitted without it, or they would cover for it.
-            spike = self._blind(self._catalogue.spikes(place[None], "spike"))
-            scene = Fit(fit.covariance, fit.values, [*fit.events, spike], fit.scene).scene
-            score = Fit(fit.covariance, fit.values, fit.events, scene, 0).spike_scores()[place]
-            before, after = self._error([], scene), self._error([spike], scene)
-            if abs(score) > _UNLIKELY and score**2 * (after / before - 1) > _SHAPING * np.sqrt(self._channels):
-                found[place] = after / before - 1
-        return found
+    def without_reading(self, place: IntArray) -> Event:
+        """What leaves out the reading at this one place."""
+        return self._blind(self._catalogue.spikes(place, "spike"))
 
     def has_slipped(self) -> bool:
         """Whether it is likelier that some readings belong to the patterns beside their own."""
@@ -192,7 +150,7 @@ class Explanation:
             hopeful = self._hopeful(fit)
             if fit.scene.noise[0] > 2:
                 # The noise has been raised to cover for something, which shows better without that.
-                hopeful += self._hopeful(Fit(fit.covariance, fit.values, fit.events, _quiet(fit.scene), 0))
+                hopeful += self._hopeful(Fit(fit.covariance, fit.values, fit.events, fit.scene.quiet(), 0))
             trials = sorted(
                 (Fit(fit.covariance, fit.values, [*fit.events, event], fit.scene) for event in hopeful), key=_cost
             )
@@ -201,7 +159,9 @@ class Explanation:
             better = next((trial for trial in tried if trial.cost < fit.cost and self._is_credible(fit, trial)), fit)
             if (best := min(better, self._at_other_speed(fit), key=self._cost_with_motion)) is fit:
                 break
-            slight = best is better and self._effect(best, best.events[-1]) < _NEGLIGIBLE and best.scene.noise[0] < 2
+            slight = (
+                best is better and effect(self._line, best, best.events[-1]) < _NEGLIGIBLE and best.scene.noise[0] < 2
+            )
             fit = best if slight else self._revised(best)
             if slight:
                 break
@@ -286,7 +246,7 @@ class Explanation:
 
     def _is_natural(self, fit: Fit) -> bool:
         """Whether the detail fades towards the fine patterns, as a photograph's does. Pooled, it need not."""
-        return self._pooled or bool(fit.covariance.slopes[fit.scene.slope[0]] > 0.5)
+        return self.pooled or bool(fit.covariance.slopes[fit.scene.slope[0]] > 0.5)
 
     def _are_spikes(self, fit: Fit) -> bool:
         """With nothing redundant, a spike reads just as a grating in the shape of its pattern does."""
@@ -301,9 +261,9 @@ class Explanation:
         if beyond > 0.1:
             return True
         # A grating leaves little behind. Summing many channels averages their detail away.
-        rest = np.median(detail_sizes(line, fit.left)[line.rows >= 0]) * np.sqrt(self._channels if self._pooled else 1)
+        rest = np.median(detail_sizes(line, fit.left)[line.rows >= 0]) * np.sqrt(self.channels if self.pooled else 1)
         is_plain = rest * prior.MEAN < _PLAIN * abs(level)
-        if beyond > -0.02 and not is_plain and (self._pooled or _has_detail(fit)):
+        if beyond > -0.02 and not is_plain and (self.pooled or _has_detail(fit)):
             return True
         without = Fit(fit.covariance, fit.values, fit.events[:-1], fit.scene, 0)
         if (
@@ -314,7 +274,7 @@ class Explanation:
         ):
             return False
         # A coarse grating is no stronger than the shading of any photograph.
-        return self._pooled or bool(abs(fit.amounts[-1][0]) * prior.MEAN > 2 * abs(level) * line.spreads[places[0]])
+        return self.pooled or bool(abs(fit.amounts[-1][0]) * prior.MEAN > 2 * abs(level) * line.spreads[places[0]])
 
     def _detail_steadied(self, fit: Fit) -> FloatArray:
         """The events model the lamp's effect on the pedestal. Its smaller effect on the detail is divided out."""
@@ -351,13 +311,6 @@ class Explanation:
             np.zeros(len(self._line)),
         )
 
-    def _effect(self, fit: Fit, event: Event) -> float:
-        """The squared error that an event would add to the picture if it were left, over that of a clean pass."""
-        still = self._line.still
-        clean = Fit(still, fit.values, [self._base], _quiet(fit.scene), 0)
-        added = np.square(event.columns @ fit.amounts[fit.events.index(event)] @ still.rotation * (1 - clean.weights))
-        return float(np.sum(added[~still.empty] / still.white[~still.empty])) / self._error([], clean.scene)
-
     def _blind(self, event: Event) -> Event:
         """Readings with a spike are left out altogether."""
         return (
@@ -366,25 +319,9 @@ class Explanation:
             else event
         )
 
-    def _error(self, events: list[Event], scene: SceneStatistics) -> float:
-        """The expected squared error of a still block, taking each feature to measure one direction of it."""
-        still, noise = self._line.still, scene.noise[0]
-        fit = Fit(still, self._values, [self._base, *events], scene, 0)
-        gains, seen = 1 - noise * fit.weights, ~still.redundant
-        measured = np.sum((gains * noise + gains**2 * fit.disturbance_variances())[seen] / still.white[seen])
-        variances = still.pixel_variances(scene, self._line.cosine_variances)
-        # Another camera's readings cannot be taken again, so only what spoils the picture counts against them.
-        tolerated = 0 if self._line.off.any() else _TOLERATED * variances[1:].sum()
-        return float(measured + variances[np.count_nonzero(seen) :].sum() + tolerated) + 1e-300
-
 
 def _has_detail(fit: Fit) -> bool:
     return bool(np.mean(fit.weights * fit.scene.noise < 0.5) > 0.1)
-
-
-def _quiet(scene: SceneStatistics) -> SceneStatistics:
-    """The same scene, with the stated noise."""
-    return scene._replace(contrast=scene.contrast * scene.noise, noise=np.ones_like(scene.noise))
 
 
 def _cost(fit: Fit) -> float:

@@ -17,6 +17,7 @@ from ..sensing import Sensing
 from .covariance import SceneStatistics
 from .events import MARGIN, is_suspect
 from .explanation import LEAST_GAIN, Explanation
+from .losses import doubtful_readings, expected_losses
 from .motion import Stilled, stilled
 from .scheduled import steadied
 from .timeline import Timeline, pedestal, timeline
@@ -91,7 +92,7 @@ def assess_pass(frame: Frame) -> Assessment:
 
 
 def doubts(frame: Frame) -> FloatArray:
-    """(exposures,): as `Explanation.doubts`."""
+    """(exposures,): as `doubtful_readings`. One that is left out already costs 0: it may have been wrongly blamed."""
     return _Pass(frame).doubts()
 
 
@@ -176,7 +177,8 @@ class _Pass:
         line, found = self._line, np.full(self._frame.sensing.exposures, np.nan)
         if self._whole.any() and len(line) >= _FEWEST_EXPOSURES:
             story = self._explained(self._at_rest(self._measured))[0]
-            found[line.rows[line.rows >= 0]] = story.doubts()[line.rows >= 0] * self._unrecovered
+            costs = doubtful_readings(line, story.fit, story.without_reading, story.channels) * self._unrecovered
+            found[line.rows[line.rows >= 0]] = np.where(story.outliers, 0, costs)[line.rows >= 0]
         return found
 
     def _explained(self, rest: _AtRest) -> tuple[Explanation, FloatArray, FloatArray, _AtRest]:
@@ -201,7 +203,8 @@ class _Pass:
 
     def _losses(self, story: Explanation, noise_ratio: float, rest: _AtRest) -> dict[Flag, float]:
         typical = np.argsort(rest.scene.cost)[(len(rest.values) * _TYPICAL).astype(int)]
-        losses = story.losses(rest.values[typical], noise_ratio**2)
+        typical = typical if story.pooled else typical[:0]
+        losses = expected_losses(self._line, story.fit, rest.values[typical], noise_ratio**2, story.channels)
         if Flag.SPIKES in losses:
             losses[Flag.SPIKES] *= self._unrecovered
         # Without references the noise is itself only an estimate, and there is no cleaner pass to be had.

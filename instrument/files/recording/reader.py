@@ -11,6 +11,7 @@ import numpy as np
 
 from ....calibration import hdf5
 from ...core import Closeable, Flag, Frame, InputError, suppressed
+from ...core.frame import SCENE_STEP
 from ..output import RECORDING_SUFFIXES
 from .layout import FORMAT, FORMAT_VERSION
 from .segment import Segment
@@ -61,6 +62,14 @@ class Recording(Closeable):
         if not 0 <= segment < len(self.segments):
             raise InputError(f"{self.path} has segments 0 to {len(self.segments) - 1}, not {segment}.")
         return range(self._starts[segment], self._starts[segment + 1])
+
+    def scene_frames(self, segment: int | None = None) -> Iterator[Frame]:
+        """Frames of one segment, or of all. Those with no clock, or of a frozen simulated scene, are marked as steps."""
+        for number in self.numbers(segment):
+            frame, settings = self[number], self.locate(number)[0].settings
+            frozen = settings.get("frozen", "simulator" in settings.get("bench", {}))
+            unclocked = settings.get("source") == "import" and frame.offsets_s is None
+            yield frame.at(**{SCENE_STEP: frame.index}) if frozen or unclocked else frame
 
     @property
     def flagged(self) -> dict[int, Flag]:
