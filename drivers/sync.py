@@ -80,7 +80,7 @@ def _displaced(brightness: FloatArray, places: IntArray, margin: float) -> bool:
     """Whether all-on references are dim, with readings nearby as bright as they should be. A drop-out has none."""
     light, inner = brightness - brightness[-1], places[1:-1]
     nearby = light[np.clip(inner[:, None] + _NEARBY, 0, len(light) - 4)]
-    expected = np.minimum(light[places[0]], light[places[-1]])
+    expected = np.minimum(light[:3].max(), light[places[-1]])
     dim = light[inner] < np.minimum(0.8 * expected, 0.7 * nearby.max(1)) - margin
     if np.any(dim & (nearby.max(1) > 0.85 * expected)):
         return True

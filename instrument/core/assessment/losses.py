@@ -16,9 +16,10 @@ from .timeline import Timeline
 # In standard deviations, and as a share of the picture's squared error: a reading that is worth a second look.
 _UNLIKELY, _SHAPING = 2.5, 0.12
 _MOST_DOUBTS = 3
+# Bad readings flatten the spectrum that is fitted, and then each would seem to matter little.
 _LEAST_SLOPE = 0.8
-# Of the scene's variance.
-_TOLERATED = 0.2
+# Of the scene's variance: an error too small to see, and one for readings with no references, which cannot be retaken.
+_INVISIBLE, _TOLERATED = 0.001, 0.2
 
 
 def expected_losses(line: Timeline, fit: Fit, typical: FloatArray, noise: float, channels: float) -> dict[Flag, float]:
@@ -38,7 +39,6 @@ def expected_losses(line: Timeline, fit: Fit, typical: FloatArray, noise: float,
         own = [event for event in fit.events if event.cause is cause]
         if cause is Flag.SPIKES:
             scenes = [Fit(still, values, [fit.events[0], *own], None).scene.quiet() for values in typical] or scenes
-            # The lost readings may be the very ones that would show how strong the coarse detail is.
             scenes, sharing = [still.steepened(each, _LEAST_SLOPE) for each in scenes], 1
         before, after = (sum(_error(line, fit, each, events) for each in scenes) for events in ([], own))
         losses[cause] = (after / before - 1) / sharing
@@ -53,6 +53,7 @@ def doubtful_readings(line: Timeline, fit: Fit, leave_out: Callable[[IntArray], 
         spike = leave_out(place[None])
         scene = Fit(fit.covariance, fit.values, [*fit.events, spike], fit.scene).scene
         score = Fit(fit.covariance, fit.values, fit.events, scene, 0).spike_scores()[place]
+        scene = line.still.steepened(scene, _LEAST_SLOPE)
         loss = _error(line, fit, scene, [spike]) / _error(line, fit, scene) - 1
         # A part of the channels' detail averages out in their sum, and a part is common to them.
         if abs(score) > _UNLIKELY and score**2 * loss > _SHAPING * np.sqrt(channels):
@@ -75,6 +76,5 @@ def _error(line: Timeline, fit: Fit, scene: SceneStatistics, events: Sequence[Ev
     gains, seen = 1 - noise * fit.weights, ~still.redundant
     measured = np.sum((gains * noise + gains**2 * fit.disturbance_variances())[seen] / still.white[seen])
     variances = still.pixel_variances(scene, line.cosine_variances)
-    # Another camera's readings cannot be taken again, so only what spoils the picture counts against them.
-    tolerated = 0 if line.off.any() else _TOLERATED * variances[1:].sum()
+    tolerated = (_INVISIBLE if line.off.any() else _TOLERATED) * variances[1:].sum()
     return float(measured + variances[np.count_nonzero(seen) :].sum() + tolerated) + 1e-300

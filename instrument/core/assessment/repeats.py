@@ -27,10 +27,12 @@ def cross_checked(frame: Frame, other: Frame | Callable[[], Frame]) -> Frame:
     """
     if not frame.good or (isinstance(other, Frame) and not _contradicted(frame, other).any()):
         return frame
-    if np.isnan(costs := doubts(frame)).all():
+    # A lost trigger and an extra one may show only as an outlier at a reference.
+    disturbed = bool(frame.findings and frame.findings.outliers)
+    if np.isnan(costs := doubts(frame)).all() and not disturbed:
         return frame
     wrong = _contradicted(frame, other if isinstance(other, Frame) else other())
-    if np.isnan(costs[wrong]).all():
+    if np.isnan(costs[wrong]).all() and not (disturbed and wrong.sum() > 1):
         return frame
     if wrong.sum() > 1 or costs[wrong].sum() > MOST_LOSS[Flag.SPIKES]:
         return replace(frame, flags=Flag.SPIKES)

@@ -64,7 +64,7 @@ class Recording(Closeable):
         return range(self._starts[segment], self._starts[segment + 1])
 
     def scene_frames(self, segment: int | None = None) -> Iterator[Frame]:
-        """Frames of one segment, or of all. Those with no clock, or of a frozen simulated scene, are marked as steps."""
+        """Of one segment, or of all. Frames with no clock, or of a frozen simulated scene, are marked as steps."""
         for number in self.numbers(segment):
             frame, settings = self[number], self.locate(number)[0].settings
             frozen = settings.get("frozen", "simulator" in settings.get("bench", {}))

@@ -44,3 +44,9 @@ def test_a_continuous_run_takes_no_further_pass_and_keeps_the_reading(spoilt):
     assert np.abs(frames[spoilt].readings - frames[spoilt - 1].readings).max() > 0.015 * 32**2
     assert np.allclose(np.diff([frame.times_s[0] for frame in frames]), run.exposing_s())
     assert all(np.abs(reconstruct(frame, "linear") - PLAIN).max() < 0.01 for frame in frames)
+
+
+@pytest.mark.parametrize("seed", [5015, 5023, 5095, 5488, 5550, 5644, 5799])
+def test_a_short_slip_is_mended_or_flagged(seed):
+    (loss_db,) = fault_outcomes(replace(Case.draw(seed, "photodiode"), encoding="offset"), ("triggers",)).values()
+    assert loss_db is None or loss_db < 1
