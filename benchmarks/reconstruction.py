@@ -37,7 +37,7 @@ def designed(count: int) -> patterns.PatternSet:
 def gaussian():
     """Mean PSNR in dB on Set11, by measurement rate. Blocks are 33x33, the measurement matrices are those that were
     published with ReconNet, and there is no noise. ISTA-Net+ was run with its authors' weights."""
-    floors = {"unrolled-large": 28.1, "unrolled": 27.9, "tv": 24.0, "wavelet": 24.0, "reconnet": 23.5, "linear": 23.2}
+    floors = {"unrolled-large": 28.3, "unrolled": 27.9, "tv": 24.0, "wavelet": 24.0, "reconnet": 23.5, "linear": 23.2}
     yield from (by_rate(method, data.reconnet_matrix, floor) for method, floor in floors.items())
     yield "ISTA-Net++, as published", None, None, "28.34"
     yield "ISTA-Net+", "17.45", "21.56", "26.49", "32.44"
@@ -50,7 +50,7 @@ def designed_patterns():
     """The same with `designed` patterns, beside networks that learn their own. OPINE-Net+ was run with its authors'
     weights. OCTUF+ takes about 15 times the arithmetic of `unrolled`. Set11 has been scored after each training run, so
     Urban100 is the untouched set."""
-    for method, floors in {"unrolled-large": (29.5, 24.7), "unrolled": (29.4, 24.6), "linear": (26.6, 22.0)}.items():
+    for method, floors in {"unrolled-large": (29.6, 24.8), "unrolled": (29.4, 24.6), "linear": (26.6, 22.0)}.items():
         yield *by_rate(method, designed, floors[0]), figure(mean_psnr(method, designed(109), "urban100"), floors[1])
     yield "OCTUF+, as published", "21.94", "26.54", "30.73", "36.10", "27.28"
     yield "OPINE-Net+", "20.02", "25.52", "29.81", "34.81"

@@ -103,6 +103,7 @@ Encoding = Annotated[
         "--encoding", help="How m signed patterns are shown: offset takes m + 1 exposures, and differential 2m."
     ),
 ]
+ExposureMs = Annotated[float | None, typer.Option(help="The exposure time of each pattern. Default: automatic.")]
 Bits = Annotated[int | None, typer.Option("--bits", help="8 for grey patterns, 1 for binary.")]
 MirrorsPerPixel = Annotated[
     int | None, typer.Option("--mirrors-per-pixel", help="Mirrors along a pattern pixel's side.")

@@ -33,9 +33,7 @@ Process = Annotated[
 def _run_options(
     sizes: options.PatternOptions,
     patterns: Annotated[str | None, typer.Option(help=f"{options.PATTERNS_HELP} Default: designed.")] = None,
-    exposure_ms: Annotated[
-        float | None, typer.Option(help="The exposure time of each pattern. Default: automatic.")
-    ] = None,
+    exposure_ms: options.ExposureMs = None,
     average: Annotated[int, typer.Option(min=1, help="Passes to average into each frame.")] = 1,
     encoding: options.Encoding = None,
     bits: options.Bits = None,

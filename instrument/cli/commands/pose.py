@@ -177,6 +177,8 @@ def acquire(
     block: options.BlockSize = None,
     rate: Rate = None,
     count: options.Count = None,
+    bits: options.Bits = None,
+    exposure_ms: options.ExposureMs = None,
     force: options.Force = False,
 ) -> None:
     """Record with several benches at once, on one clock."""
@@ -189,7 +191,8 @@ def acquire(
         raise InputError(f"There are {len(benches)} benches. Give --calibration, and any --scene, once for each.")
     if live and empty:
         raise InputError("--empty has no subject for --live to track. Leave one out.")
-    chosen = _patterns(patterns, block, count, rate)
+    chosen = _patterns(patterns, block, count, rate).shown_as(bits=bits)
+    exposure_s = None if exposure_ms is None else exposure_ms / 1e3
     output.guard.protect([*calibration, *map(Path, scene or ())])
     paths = [output.inside(f"{'background/' * empty}cam{n:02d}.h5").claim() for n in range(1, len(benches) + 1)]
     with ExitStack() as stack:
@@ -198,7 +201,7 @@ def acquire(
             bench = stack.enter_context(Bench.open(name))
             if scene:
                 bench.set_scene(scene[place])
-            runs.append(bench.prepare(chosen, Calibration.load(calibration[place])))
+            runs.append(bench.prepare(chosen, Calibration.load(calibration[place]), exposure_s=exposure_s))
         fps = 1 / max(run.exposing_s() for run in runs)
         say(f"The slowest bench takes {fps:.3g} frames a second.")
         if not live:

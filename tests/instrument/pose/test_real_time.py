@@ -118,3 +118,12 @@ def test_the_command_records_a_file_for_each_bench(cli, tmp_path):
     cli(*command, "--calibration", tmp_path / "cal.h5").refused("once for each")
     cli(*command, *["--calibration", tmp_path / "cal.h5"] * 2).succeeded()
     assert sorted(path.name for path in (tmp_path / "take/background").iterdir()) == ["cam01.h5", "cam02.h5"]
+
+
+def test_the_command_can_use_a_fast_camera_at_its_full_speed(cli, tmp_path):
+    calibration_of().save(tmp_path / "cal.h5")
+    bench = write_bench(tmp_path / "bench.toml", camera={"fastest_hz": 1000})
+    command = ["pose", "acquire", bench, "--calibration", tmp_path / "cal.h5", "-o", tmp_path, "--seconds", "0.2"]
+    cli(*command, "--bits", 1, "--exposure-ms", 0.8).succeeded()
+    with Recording(tmp_path / "cam01.h5") as run:
+        assert run.fps > 35
