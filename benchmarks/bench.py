@@ -55,7 +55,8 @@ def cases(count: int) -> list[Case]:
 def faults():
     """Seeded faults on photographs, through the three presets with smaller fields. The patterns are designed and
     Hadamard, in both encodings, and the method is `linear`. Stray light reaches 10% of white, and lamp steps and spikes
-    20%. The clean frames go from dim to bright and from sparse to busy, and are set against no assessment at all."""
+    20%. The clean frames go from dim to bright and from sparse to busy, and are set against no assessment at all.
+    The assessment was changed after its first scores here, with other seeds to guide it."""
     scenes = cases(1250)
     unchecked = np.array([(case.rig, case.encoding) == ("photodiode", "offset") for case in scenes])
     outcomes = np.array([list(fault_outcomes(case).values()) for case in scenes], float)

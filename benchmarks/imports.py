@@ -109,5 +109,5 @@ def mistakes():
             len(losses),
             refused,
             int(warned.sum()),
-            figure(np.sum(losses[warned == 0] > 3), high=8 if mistake else 2),
+            figure(np.sum(losses[warned == 0] > 3), high=8 if mistake else 4),
         )

@@ -76,7 +76,7 @@ def record(filmed: Path, folder: Path, camera_hz: int, seconds: float) -> None:
 def on_benches():
     """Four calibrated `sim:testbed` benches acquire together, in grey at 1%. The subject rests for half a second and
     then moves by the clock. The first pose comes from simulated clicks, each wrong by 1.5 pixels on each axis. Each
-    row is the mean of three seeds of the search, since at 500 Hz chance decides whether the legs are swapped. The
+    row is the mean of three seeds of the search, since chance decides whether the legs are swapped for a while. The
     rules for marking a frame lost were changed after first scores at 120 Hz and on the real clip."""
     for clip in ("Walk", "Turn"):
         film_from_rest(clip, filmed := data.scratch() / f"{clip} from rest")
