@@ -87,7 +87,8 @@ def assess_pass(frame: Frame) -> Assessment:
         findings = again.findings._replace(
             outliers=again.findings.outliers + int(lost.sum()), loss_db=found.findings.loss_db
         )
-        found = again._replace(flags=found.flags or again.flags, findings=findings)
+        readings, steady = np.where(lost, (found.readings, found.steady), (again.readings, again.steady))
+        found = Assessment(found.flags or again.flags, findings, readings, again.variance, steady)
     return Assessment(found.flags, found.findings, *(each.reshape(frame.readings.shape) for each in found[2:]))
 
 

@@ -192,3 +192,10 @@ def test_a_lamp_step_is_not_taken_for_stray_light(seed):
     case = Case.draw(seed, "photodiode")
     found = case.frame(case.scene(), **case.fault("lamp step", mild=True)).findings
     assert (found.stray_light, found.lamp_change) == (0, pytest.approx(0.05, rel=0.1))
+
+
+def test_a_reading_that_a_camera_leaves_out_is_not_handed_on_as_it_was():
+    chosen = DESIGNED.shown_as("offset")
+    clean, frame = (corrected(taken(chosen, "swir", faults={"dropouts": lost})[1]) for lost in ([], [20]))
+    assert np.isinf(frame.variance).all(0).sum() == 1
+    assert np.allclose(frame.readings.mean(0), clean.readings.mean(0), rtol=0.05)
