@@ -205,7 +205,9 @@ class _Pass:
     def _losses(self, story: Explanation, noise_ratio: float, rest: _AtRest) -> dict[Flag, float]:
         typical = np.argsort(rest.scene.cost)[(len(rest.values) * _TYPICAL).astype(int)]
         typical = typical if story.pooled else typical[:0]
-        losses = expected_losses(self._line, story.fit, rest.values[typical], noise_ratio**2, story.channels)
+        # An error of the zero looks like noise in a channel by itself, and a common flicker does in their sum.
+        noise = min(noise_ratio**2, float(story.fit.scene.noise[0]))
+        losses = expected_losses(self._line, story.fit, rest.values[typical], noise, story.channels)
         if Flag.SPIKES in losses:
             losses[Flag.SPIKES] *= self._unrecovered
         # Without references the noise is itself only an estimate, and there is no cleaner pass to be had.

@@ -114,7 +114,7 @@ def test_the_command_saves_errors_and_says_what_it_corrected(cli):
     record(bench.prepare(patterns.designed(33, 43), calibration_of("photodiode")).frames(2), "run.h5")
     outcome = cli("reconstruct", "run.h5", "--errors", "sigma.npy", "-o", "out.npy")
     assert "stray light in 1 frame" in outcome.succeeded()
-    assert "1 (spikes)" in outcome.err
+    assert "1 (lamp change)" in outcome.err
     pictures, errors = np.load("out.npy"), np.load("sigma.npy")
     assert pictures.shape == errors.shape
     assert (errors[0] > 0).all()
